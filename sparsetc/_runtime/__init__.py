@@ -1,0 +1,1 @@
+"""Private: threads, compilation, memory, progress and input checks, shared by every stage."""

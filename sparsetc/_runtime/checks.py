@@ -1,0 +1,57 @@
+"""Checks of parameters, and warnings that point at the caller's own line."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_PACKAGE_FOLDER = str(Path(__file__).parent.parent)
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    return value
+
+
+def check_count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, got {value!r}")
+    return int(value)
+
+
+def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool = False) -> float:
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (number >= 0 if zero else number > 0) or (math.isinf(number) and not infinite):
+        kind = "non-negative" if zero else "positive"
+        raise ValueError(f"{name} must be a {kind}{'' if infinite else ', finite'} number, got {value!r}")
+    return number
+
+
+def draw_seed(random_state: Any) -> int:
+    """One seed from any kind of `random_state`, without touching NumPy's global generator."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    try:
+        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "random_state must be None, a non-negative integer or a NumPy generator, "
+            f"got {random_state!r}"
+        ) from error
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,145 @@
+"""X as every stage expects it: a finite float array, or a canonical CSR array."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a csr_array; SciPy ships no types
+
+VALUES_PER_BLOCK = 1 << 21  # a float64 block of X then takes 16 MB
+FLOAT32_EXACT_INTEGERS = 1 << 24
+LARGEST_VALUE = 1e100  # sums of squares must stay finite
+
+
+def rows_per_block(n_columns: int) -> int:
+    return max(1, VALUES_PER_BLOCK // max(1, n_columns))
+
+
+def row_blocks(X: Matrix) -> Iterator[slice]:
+    """Ranges of rows that are small enough to convert to float64."""
+    step = rows_per_block(X.shape[1])
+    return (slice(start, start + step) for start in range(0, X.shape[0], step))
+
+
+def sample_rows(n: int, size: int, seed: int = 0) -> Array:
+    """At most `size` distinct rows, ascending."""
+    if n <= size:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
+
+
+def is_mapped(X: Any) -> bool:
+    while X is not None and not isinstance(X, np.memmap):
+        X = getattr(X, "base", None)
+    return X is not None
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Check X, and copy it only where its type or layout makes that necessary."""
+    names = getattr(X, "columns", None)
+    if names is not None and hasattr(X, "select_dtypes"):
+        X = _frame_values(X)
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if X.dtype not in (np.float32, np.float64):
+        X = X.astype(_exact_float_type(X))
+    if sp.issparse(X):
+        X = sp.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    elif not is_mapped(X):
+        X = np.ascontiguousarray(X)
+    _check_finite(X, names)
+    return X
+
+
+def _frame_values(frame: Any) -> Any:
+    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        try:
+            column.dropna().astype(float)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {name!r} of X is not numeric ({error}); encode it or drop it"
+            ) from error
+    if any(dtype == np.dtype(object) for dtype in frame.dtypes):
+        return frame.to_numpy(dtype=float, na_value=np.nan)
+    return frame
+
+
+def _exact_float_type(X: Matrix) -> type:
+    if X.dtype.itemsize <= 2 or (X.dtype.kind == "f" and X.dtype.itemsize == 4):
+        return np.float32
+    if X.dtype.kind in "iu" and max(int(X.max()), -int(X.min())) <= FLOAT32_EXACT_INTEGERS:
+        return np.float32
+    return np.float64
+
+
+def _check_finite(X: Matrix, names: Any) -> None:
+    values = X.data[:, None] if sp.issparse(X) else X
+    limit = min(LARGEST_VALUE, float(np.finfo(X.dtype).max))
+    for rows in row_blocks(values):
+        block = values[rows]
+        if -limit <= block.min() and block.max() <= limit:
+            continue
+        row, column = np.argwhere(~(np.abs(block) <= limit))[0]
+        value, row = block[row, column], row + rows.start
+        if sp.issparse(X):
+            row, column = np.searchsorted(X.indptr, row, side="right") - 1, X.indices[row]
+        where = f"row {row}, column {column if names is None else repr(list(names)[column])}"
+        if np.isfinite(value):
+            raise ValueError(f"{where} of X is {value:g}, too large to square; rescale or drop it")
+        kind = "NaN" if np.isnan(value) else "infinity"
+        raise ValueError(f"{where} of X is {kind}; impute or drop it")
+
+
+def squared_norms(X: Matrix) -> Array:
+    if sp.issparse(X):
+        squares = np.square(X.data, dtype=np.float64)
+        return sp.csr_array((squares, X.indices, X.indptr), shape=X.shape).sum(axis=1)
+    return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+
+
+def in_metric(X: Matrix, metric: str) -> Matrix:
+    """The rows that the models see: scaled to unit length under cosine. Empty rows stay empty."""
+    if metric != "cosine":
+        return X
+    norms = np.sqrt(squared_norms(X))
+    norms[norms == 0] = 1
+    if np.abs(norms - 1).max() <= 4 * np.finfo(X.dtype).eps:
+        return X
+    if sp.issparse(X):
+        data = (X.data / np.repeat(norms, np.diff(X.indptr))).astype(X.dtype)
+        return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
+    unit = np.empty(X.shape, np.float32 if is_mapped(X) else X.dtype)
+    return np.divide(X, norms[:, None], out=unit, casting="same_kind")
+
+
+def stored_like(rows: Matrix, X: Matrix) -> Matrix:
+    """`rows`, sparse if X is and dense if X is."""
+    if sp.issparse(rows) == sp.issparse(X):
+        return rows
+    return sp.csr_array(rows) if sp.issparse(X) else rows.toarray()
+
+
+def column_means(X: Matrix) -> Array:
+    if sp.issparse(X):
+        return np.bincount(X.indices, X.data, X.shape[1]) / X.shape[0]
+    return X.mean(axis=0, dtype=np.float64)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def for_kernels(X: Matrix) -> Any:
+    """X as kernels take it. Always read-only, so that one compilation serves both kinds."""
+    if sp.issparse(X):
+        return read_only(X.indptr), read_only(X.indices), read_only(X.data)
+    return read_only(X)

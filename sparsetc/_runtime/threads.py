@@ -1,0 +1,145 @@
+"""Run kernels on several cores.
+
+Plain threads over GIL-free kernels stand in for numba's own threading layers, one of which kills a
+forked child while another aborts on concurrent calls. No thread outlives the call that started it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from sparsetc._runtime import progress
+
+T = TypeVar("T")
+
+# Starting a thread costs about as much as a sparse product over a few thousand rows.
+ROWS_PER_TASK = 16_384
+
+_thread_count: ContextVar[int | None] = ContextVar("sparsetc_threads", default=None)
+_core_count = cache(joblib.cpu_count)
+
+
+def thread_count() -> int:
+    return _thread_count.get() or _core_count()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimits:
+    """BLAS has one thread count per process, so concurrent callers get the least they asked for."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.requests: list[int] = []
+        self.original: list[int] = []
+
+    def _apply(self) -> None:
+        for library, original in zip(_blas().lib_controllers, self.original, strict=True):
+            library.set_num_threads(min([original, *self.requests]))
+
+    @contextmanager
+    def at_most(self, count: int) -> Iterator[None]:
+        with self.lock:
+            if not self.requests:
+                self.original = [library.num_threads for library in _blas().lib_controllers]
+            self.requests.append(count)
+            self._apply()
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.requests.remove(count)
+                self._apply()
+
+    def replace_lock(self) -> None:
+        self.lock = threading.Lock()
+
+
+_blas_limits = _BlasLimits()
+blas_threads = _blas_limits.at_most
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blas_limits.replace_lock)
+
+
+@contextmanager
+def use_threads(n_jobs: int | None) -> Iterator[None]:
+    """Limit kernels and BLAS alike. Negative values count back from all cores, as in joblib."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a non-zero integer or None, got {n_jobs!r}")
+    count = 1 if n_jobs is None else int(n_jobs)
+    if count < 0:
+        count = max(1, _core_count() + 1 + count)
+    token = _thread_count.set(count)
+    try:
+        with blas_threads(count):
+            yield
+    finally:
+        _thread_count.reset(token)
+
+
+def map_ranges(
+    task: Callable[[int, int], T], n: int, *, step: int = ROWS_PER_TASK, stage: str | None = None
+) -> list[T]:
+    """Return `task(start, stop)` for consecutive ranges that cover `n` rows, in order.
+
+    The ranges do not depend on the number of threads, so neither do sums over the results.
+    """
+    starts = range(0, n, step)
+    results: list[Any] = [None] * len(starts)
+    pending = list(reversed(range(len(starts))))
+    failures: list[BaseException] = []
+
+    def work(reports: bool) -> None:
+        token = _thread_count.set(1)
+        try:
+            while not failures:
+                try:
+                    index = pending.pop()
+                except IndexError:
+                    return
+                results[index] = task(starts[index], min(starts[index] + step, n))
+                if reports and stage:
+                    progress.report(stage, f"{1 - len(pending) / len(starts):.0%}")
+        except BaseException as failure:  # Ctrl-C too must stop the other threads
+            failures.append(failure)
+        finally:
+            _thread_count.reset(token)
+
+    n_helpers = min(thread_count(), len(starts)) - 1
+    helpers = [threading.Thread(target=work, args=(False,)) for _ in range(n_helpers)]
+    for helper in helpers:
+        helper.start()
+    work(reports=True)
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]
+    return results
+
+
+def map_blas_ranges(
+    task: Callable[[int, int], T], n: int, *, step: int, stage: str | None = None
+) -> list[T]:
+    """As `map_ranges`, for tasks that call BLAS, whose own threads would compete with ours."""
+    with blas_threads(1):
+        return map_ranges(task, n, step=step, stage=stage)
+
+
+def run_kernel(
+    function: Callable[..., T], n: int, *arguments: Any, step: int = ROWS_PER_TASK
+) -> list[T]:
+    """Run a kernel whose first two parameters are a range of rows."""
+    return map_ranges(lambda start, stop: function(start, stop, *arguments), n, step=step)

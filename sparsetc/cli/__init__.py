@@ -1,0 +1,1 @@
+"""Private: argument parsing and printing for the `sparsetc` command."""

@@ -1,0 +1,1 @@
+"""Private: the scikit-learn classes. Import them from `sparsetc`."""

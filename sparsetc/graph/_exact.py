@@ -1,0 +1,92 @@
+"""Exact search: a k-d tree in a few dimensions, and a scan of all pairs otherwise."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+
+from sparsetc._runtime.matrix import Array, for_kernels, squared_norms
+from sparsetc.graph._scan import scan_dense, scan_sparse
+from sparsetc.graph._task import Found, Task
+
+TREE_COLUMNS = 6  # beyond this a k-d tree visits most of its leaves
+TREE_PAIRS = 1e8  # fewer pairs are scanned in a fraction of a second, with ties in row order
+QUERIES_PER_TASK = 256
+SELECTION_COST = 16  # looking at one product costs about as much as this many columns of it
+SPARSE_STEP_COST = 16  # a scattered multiply-add, against one inside BLAS
+
+
+def suits_tree(task: Task) -> bool:
+    many_pairs = len(task.members) * len(task.queries) > TREE_PAIRS and len(task.queries) > 1000
+    return many_pairs and not sp.issparse(task.X) and task.X.shape[1] <= TREE_COLUMNS
+
+
+def pair_cost(task: Task) -> float:
+    """The work of scanning one pair of rows, in dense multiply-adds."""
+    if not sp.issparse(task.X):
+        return task.X.shape[1] + SELECTION_COST
+    shares = np.unique(task.X.indices, return_counts=True)[1] / task.X.shape[0]
+    return SELECTION_COST + SPARSE_STEP_COST * float(shares @ shares)
+
+
+def scan_cost(task: Task) -> float:
+    return len(task.members) * len(task.queries) * pair_cost(task)
+
+
+def search_exact(task: Task) -> Found:
+    if suits_tree(task):
+        return _search_tree(task)
+    return task.run(scanner(task), QUERIES_PER_TASK)
+
+
+def scanner(task: Task) -> Callable[[Array], Found]:
+    """A function from query rows to their exact neighbours."""
+    X, Q = for_kernels(task.X), for_kernels(task.Q)
+
+    def search_dense(rows: Array) -> Found:
+        found = task.nothing_found(len(rows))
+        scan_dense(X, task.members, Q, rows, np.arange(len(rows)), task.skip_self, *found)
+        return found
+
+    if not sp.issparse(task.X):
+        return search_dense
+
+    members = task.X[task.members]
+    by_column, lengths = for_kernels(members.T.tocsr()), squared_norms(members)
+
+    def search_sparse(rows: Array) -> Found:
+        found = task.nothing_found(len(rows))
+        scan_sparse(X, task.members, by_column, lengths, Q, rows, task.skip_self, *found)
+        return found
+
+    return search_sparse
+
+
+def _search_tree(task: Task) -> Found:
+    from scipy.spatial import KDTree
+
+    wanted = task.k + task.skip_self
+    kept = _without_surplus_copies(task.X[task.members], wanted)
+    tree = KDTree(task.X[task.members[kept]], leafsize=32, balanced_tree=False)
+    positions = np.append(kept, -1)  # the tree reports a missing neighbour as one past its end
+
+    def search(rows: Array) -> Found:
+        offers = tree.query(task.Q[rows], wanted)[1].reshape(len(rows), wanted)
+        return task.rank(rows, positions[offers])
+
+    # In the tree's own order, consecutive queries visit the same leaves.
+    in_tree_order = task.skip_self and len(kept) == len(task.queries)
+    return task.run(search, 16 * QUERIES_PER_TASK, tree.indices if in_tree_order else None)
+
+
+def _without_surplus_copies(points: Array, limit: int) -> Array:
+    """The positions of each point's first `limit` copies. A tree is quadratic in the rest."""
+    mixture = np.zeros(len(points))
+    for weight, column in zip(np.sqrt([2, 3, 5, 7, 11, 13]), points.T, strict=False):
+        mixture += weight * column
+    order = np.argsort(mixture, kind="stable")
+    points = points[order]
+    starts_run = np.append(True, (points[1:] != points[:-1]).any(axis=1))
+    places = np.arange(len(points))
+    copy_number = places - np.maximum.accumulate(np.where(starts_run, places, 0))
+    return np.sort(order[copy_number < limit])

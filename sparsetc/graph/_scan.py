@@ -1,0 +1,226 @@
+"""Kernels that keep each query's nearest rows among the candidates offered to it.
+
+Inner products are fast but cancel, so they only rule candidates out, with a margin for their
+rounding. Whatever passes is measured again from its offsets, in float64. Each query's results are
+two sorted rows, `ids` and `keys` (squared distances); ties go to the lower row number.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.jit import kernel, summing_kernel
+from sparsetc._runtime.matrix import Array
+
+MEMBERS_PER_TILE = 512  # a tile of products then stays in the second-level cache
+QUERIES_PER_TILE = 128
+FLOAT32_EPS = 1.2e-7
+FLOAT64_MARGIN = 1e-12
+KEY_SPLITTER = 2.0**20 + 1
+
+
+@kernel
+def offer(ids: Array, keys: Array, query: int, row: int, squared_distance: float) -> None:
+    # Dropping the last 20 bits keeps ties tied when X is rescaled, or summed in another order.
+    spread = squared_distance * KEY_SPLITTER
+    key = spread - (spread - squared_distance)
+    place = last = ids.shape[1] - 1
+    if key > keys[query, last] or (key == keys[query, last] and row > ids[query, last]):
+        return
+    while place > 0 and (
+        key < keys[query, place - 1]
+        or (key == keys[query, place - 1] and row < ids[query, place - 1])
+    ):
+        keys[query, place] = keys[query, place - 1]
+        ids[query, place] = ids[query, place - 1]
+        place -= 1
+    keys[query, place] = key
+    ids[query, place] = row
+
+
+@summing_kernel
+def dense_distance(Q: Array, query: int, X: Array, row: int) -> float:
+    total = 0.0
+    for column in range(X.shape[1]):
+        offset = np.float64(Q[query, column]) - np.float64(X[row, column])
+        total += offset * offset
+    return total
+
+
+@kernel
+def sparse_distance(Q: Any, query: int, X: Any, row: int) -> float:
+    (q_indptr, q_columns, q_values), (indptr, columns, values) = Q, X
+    a, a_end, b, b_end = q_indptr[query], q_indptr[query + 1], indptr[row], indptr[row + 1]
+    total = 0.0
+    while a < a_end or b < b_end:
+        take_a = b == b_end or (a < a_end and q_columns[a] <= columns[b])
+        take_b = a == a_end or (b < b_end and columns[b] <= q_columns[a])
+        offset = 0.0
+        if take_a:
+            offset += q_values[a]
+            a += 1
+        if take_b:
+            offset -= values[b]
+            b += 1
+        total += offset * offset
+    return total
+
+
+@summing_kernel
+def _place(X: Array, row: int, centre: Array, scale: float, tile: Array, slot: int) -> float:
+    """Write a row into a float32 tile, in the tile's own frame. Returns its squared length."""
+    length = 0.0
+    for column in range(X.shape[1]):
+        value = (X[row, column] - centre[column]) * scale
+        tile[slot, column] = value
+        length += value * value
+    return length
+
+
+@kernel
+def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Array) -> float:
+    """Centre and scale a tile on its own rows. The last column holds −|x|²/2."""
+    centre[:] = 0.0
+    sample = rows[:: max(1, len(rows) // 16)]
+    for row in sample:
+        for column in range(X.shape[1]):
+            centre[column] += X[row, column]
+    centre /= len(sample)
+    spread = 0.0
+    for row in sample:
+        spread = max(spread, _place(X, row, centre, 1.0, tile, 0))
+    scale = 1.0 / np.sqrt(spread) if spread > 0 else 1.0
+    for slot, row in enumerate(rows):
+        tile[slot, X.shape[1]] = -0.5 * shrink * _place(X, row, centre, scale, tile, slot)
+    return scale
+
+
+@kernel
+def scan_dense(
+    X: Array,
+    members: Array,
+    Q: Array,
+    query_rows: Array,
+    queries: Array,
+    skip_self: bool,
+    ids: Array,
+    keys: Array,
+) -> None:
+    """Offer the rows `members` of X to `queries`, which are positions in `query_rows`."""
+    n_columns, last = X.shape[1], ids.shape[1] - 1
+    shrink = 1.0 - (n_columns + 8) * FLOAT32_EPS
+    centre = np.empty(n_columns)
+    member_tile = np.empty((min(MEMBERS_PER_TILE, len(members)), n_columns + 1), np.float32)
+    query_tile = np.ones((min(QUERIES_PER_TILE, len(queries)), n_columns + 1), np.float32)
+    lengths = np.empty(QUERIES_PER_TILE)
+    for first_member in range(0, len(members), MEMBERS_PER_TILE):
+        # Nothing beats exact copies, and without this a million copies would take n² steps.
+        queries = np.array([query for query in queries if keys[query, last] > 0])
+        if len(queries) == 0:
+            return
+        rows = members[first_member : first_member + MEMBERS_PER_TILE]
+        scale = _load_members(X, rows, centre, shrink, member_tile)
+        for first_query in range(0, len(queries), QUERIES_PER_TILE):
+            batch = queries[first_query : first_query + QUERIES_PER_TILE]
+            for slot, query in enumerate(batch):
+                lengths[slot] = shrink * _place(Q, query_rows[query], centre, scale, query_tile, slot)
+            products = np.dot(query_tile[: len(batch)], member_tile[: len(rows)].T)
+            for slot, query in enumerate(batch):
+                own = query_rows[query]
+                floor = np.float32(0.5 * (lengths[slot] - keys[query, last] * scale * scale))
+                for member in range(len(rows)):
+                    # An overflowed product rules nothing out.
+                    if products[slot, member] < floor and products[slot, member] > -np.inf:
+                        continue
+                    row = rows[member]
+                    if not (skip_self and row == own):
+                        offer(ids, keys, query, row, dense_distance(Q, own, X, row))
+                        floor = np.float32(0.5 * (lengths[slot] - keys[query, last] * scale * scale))
+
+
+@kernel
+def scan_cells(
+    X: Array,
+    cell_starts: Array,
+    members: Array,
+    Q: Array,
+    query_rows: Array,
+    probes: Array,
+    skip_self: bool,
+    ids: Array,
+    keys: Array,
+) -> None:
+    """Offer each query the members of the cells in its row of `probes`; −1 is no cell."""
+    starts = np.zeros(len(cell_starts) + 1, np.int64)
+    for cell in probes.flat:
+        if cell >= 0:
+            starts[cell + 2] += 1
+    starts = np.cumsum(starts)
+    visitors = np.empty(starts[-1], np.int64)
+    for query in range(len(probes)):
+        for cell in probes[query]:
+            if cell >= 0:
+                visitors[starts[cell + 1]] = query
+                starts[cell + 1] += 1
+    for cell in range(len(cell_starts) - 1):
+        queries = visitors[starts[cell] : starts[cell + 1]]
+        if len(queries):
+            rows = members[cell_starts[cell] : cell_starts[cell + 1]]
+            scan_dense(X, rows, Q, query_rows, queries, skip_self, ids, keys)
+
+
+@kernel
+def scan_sparse(
+    X: Any,
+    members: Array,
+    by_column: Any,
+    member_lengths: Array,
+    Q: Any,
+    query_rows: Array,
+    skip_self: bool,
+    ids: Array,
+    keys: Array,
+) -> None:
+    """Offer every member to every query. `by_column` is the members' transpose, as CSR."""
+    (q_indptr, q_columns, q_values), (column_starts, holders, values) = Q, by_column
+    last = ids.shape[1] - 1
+    halves = -0.5 * (1 - FLOAT64_MARGIN) * member_lengths
+    products = np.empty(len(members))
+    for query, own in enumerate(query_rows):
+        products[:] = halves
+        length = 0.0
+        for entry in range(q_indptr[own], q_indptr[own + 1]):
+            column, value = q_columns[entry], np.float64(q_values[entry])
+            length += (1 - FLOAT64_MARGIN) * value * value
+            for other in range(column_starts[column], column_starts[column + 1]):
+                products[np.uint64(holders[np.uint64(other)])] += value * values[np.uint64(other)]
+        floor = -np.inf
+        for member in range(len(members)):
+            if products[member] >= floor and not (skip_self and members[member] == own):
+                row = members[member]
+                offer(ids, keys, query, row, sparse_distance(Q, own, X, row))
+                if keys[query, last] == 0:
+                    break
+                floor = 0.5 * (length - keys[query, last])
+
+
+@kernel
+def rank_dense(
+    X: Array, Q: Array, query_rows: Array, offers: Array, skip_self: bool, ids: Array, keys: Array
+) -> None:
+    """Measure and sort the candidates that another engine found; −1 is no candidate."""
+    for query, own in enumerate(query_rows):
+        for row in offers[query]:
+            if row >= 0 and not (skip_self and row == own):
+                offer(ids, keys, query, row, dense_distance(Q, own, X, row))
+
+
+@kernel
+def rank_sparse(
+    X: Any, Q: Any, query_rows: Array, offers: Array, skip_self: bool, ids: Array, keys: Array
+) -> None:
+    """As `rank_dense`."""
+    for query, own in enumerate(query_rows):
+        for row in offers[query]:
+            if row >= 0 and not (skip_self and row == own):
+                offer(ids, keys, query, row, sparse_distance(Q, own, X, row))

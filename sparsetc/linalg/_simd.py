@@ -1,0 +1,124 @@
+"""Explicit vectors for numba: one row of a block of right-hand sides is one value.
+
+LLVM does not vectorise a short loop of unknown length well, but lowers explicit vectors on any CPU.
+`lanes` is a tuple whose length, which is part of its type, gives the width of the block.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(name=f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
+    """Of a row, for intrinsics whose first two arguments are a C-ordered block and a row number."""
+    block = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    first = builder.gep(block.data, [builder.mul(row, row.type(vector.width))])
+    return builder.bitcast(first, context.get_value_type(vector).as_pointer())
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    target = context.get_value_type(vector)
+    if given == vector:
+        return value
+    if isinstance(given, Vector):
+        widens = given.dtype.bitwidth < vector.dtype.bitwidth
+        return builder.fpext(value, target) if widens else builder.fptrunc(value, target)
+    scalar = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(target(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.width)(None))
+
+
+@intrinsic
+def zero(_: Any, block: Any, lanes: Any) -> Any:
+    vector = Vector(block.dtype, len(lanes))
+
+    def generate(context: Any, *_: Any) -> Any:
+        return context.get_value_type(vector)(None)
+
+    return vector(block, lanes), generate
+
+
+@intrinsic
+def load(_: Any, block: Any, row: Any, lanes: Any) -> Any:
+    vector = Vector(block.dtype, len(lanes))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+
+    return vector(block, row, lanes), generate
+
+
+@intrinsic
+def store(_: Any, block: Any, row: Any, value: Any) -> Any:
+    vector = Vector(block.dtype, value.width)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        converted = _as_vector(context, builder, arguments[2], value, vector)
+        builder.store(converted, _address(context, builder, signature, arguments, vector), align=4)
+
+    return types.void(block, row, value), generate
+
+
+@intrinsic
+def prefetch(_: Any, block: Any, row: Any, lanes: Any) -> Any:
+    vector = Vector(block.dtype, len(lanes))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, vector)
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, all_caches, as_data = int32(0), int32(3), int32(1)
+        builder.call(
+            function, [builder.bitcast(address, cgutils.voidptr_t), for_reading, all_caches, as_data]
+        )
+
+    return types.void(block, row, lanes), generate
+
+
+def _define(python_operator: Callable[..., Any], instruction: str) -> None:
+    """The result has the type of the left operand if that is a vector, else of the right one."""
+
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        vector = left if isinstance(left, Vector) else right
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            operands = [
+                _as_vector(context, builder, value, given, vector)
+                for value, given in zip(arguments, signature.args, strict=True)
+            ]
+            return getattr(builder, instruction)(*operands, flags=["contract"])
+
+        return vector(left, right), generate
+
+    @overload(python_operator)
+    def on_vectors(left: Any, right: Any) -> Any:
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation if isinstance(left, Vector) or isinstance(right, Vector) else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

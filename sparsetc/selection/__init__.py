@@ -1,0 +1,1 @@
+"""Private: model selection by leave-one-out. Import its names from `sparsetc`."""
