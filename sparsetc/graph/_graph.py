@@ -42,15 +42,19 @@ class NeighborGraph:
     indices: Array
     distances: Array
     metric: str
+    _searched: int
 
     def __init__(self, indices: Any, distances: Any, metric: str = "euclidean") -> None:
         self.metric = check_choice("metric", metric, METRICS)
         self.indices, self.distances = _cleaned(np.asarray(indices), np.asarray(distances), metric)
+        # A search for k that counted each row as its own neighbour still serves n_neighbors=k.
+        self._searched = np.shape(indices)[1]
 
     @classmethod
     def _trusted(cls, indices: Array, distances: Array, metric: str) -> Self:
         graph = cls.__new__(cls)
         graph.indices, graph.distances, graph.metric = indices, distances, metric
+        graph._searched = indices.shape[1]
         return graph
 
     @classmethod
@@ -102,7 +106,7 @@ class NeighborGraph:
         if n_neighbors is None:
             return self
         k = min(check_count("n_neighbors", n_neighbors), len(self.indices) - 1)
-        if k > self.n_neighbors:
+        if k > self._searched:
             raise ValueError(
                 f"n_neighbors={n_neighbors}, but the graph holds only {self.n_neighbors} neighbours "
                 "per row, not counting the row itself; search for more, or lower n_neighbors"

@@ -31,7 +31,7 @@ BYTES_PER_EDGE = 24
 
 def neighbor_graph(
     X: Any,
-    n_neighbors: int = 10,
+    n_neighbors: int = 20,
     *,
     metric: str = "euclidean",
     algorithm: str = "auto",

@@ -1,0 +1,1 @@
+"""Benchmarks against peers. Run each from the repository root: `python -m benchmarks.NAME`."""
