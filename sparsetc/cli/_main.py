@@ -1,0 +1,110 @@
+"""The `sparsetc` command: parse, run one command's module, and turn failures into exit codes.
+
+A command is a module of this package with `run(arguments)`. It is imported only when it runs, so
+that `--help` does not wait for NumPy.
+"""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from enum import IntEnum
+from importlib import import_module
+from typing import Any, NoReturn
+
+from sparsetc import __version__
+from sparsetc.cli import _options
+from sparsetc.cli._signals import exit_on_signals
+from sparsetc.io._atomic import WriteError
+
+
+class Exit(IntEnum):
+    """Python itself exits with 1 after a traceback, which is always a fault in sparsetc."""
+
+    DONE = 0
+    BAD_INPUT = 2
+    CANNOT_WRITE = 3
+    OUT_OF_MEMORY = 4
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+
+
+EXIT_CODES = (
+    "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
+    "written; 4 not enough memory; 130 interrupted"
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a longer option is added.
+        super().__init__(allow_abbrev=False, epilog=EXIT_CODES, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(Exit.BAD_INPUT, f"sparsetc: error: {message}; see '{self.prog} --help'\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="sparsetc", description="Label millions of rows from a few.")
+    parser.add_argument("--version", action="version", version=f"sparsetc {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(module=f"sparsetc.cli._{name.replace('-', '_')}")
+        return subparser
+
+    demo = command("demo", "recover the hidden labels of handwritten digits")
+    _options.add_seed_option(demo)
+
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code. Without `argv`, take charge of the process."""
+    if argv is None:
+        exit_on_signals()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not suit the console
+            sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = build_parser().parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or Exit.DONE)
+    try:
+        _run(arguments)
+    except KeyboardInterrupt:
+        print("sparsetc: interrupted", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except BrokenPipeError:  # whoever read our output has left, and Python would complain at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    except WriteError as error:
+        return _fail(error, Exit.CANNOT_WRITE)
+    except MemoryError as error:
+        return _fail(str(error) or "the machine ran out of memory", Exit.OUT_OF_MEMORY)
+    except OSError as error:
+        cause = f"cannot read {error.filename}: {error.strerror}" if error.filename else error
+        return _fail(cause, Exit.BAD_INPUT)
+    except (ValueError, ModuleNotFoundError) as error:
+        return _fail(error, Exit.BAD_INPUT)
+    return Exit.DONE
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        import_module(arguments.module).run(arguments)
+    sys.stdout.flush()
+
+
+def _fail(cause: object, code: Exit) -> int:
+    _say("error", cause)
+    return code
+
+
+def _say(kind: str, message: object) -> None:
+    clear_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(f"{clear_progress}sparsetc: {kind}:", *str(message).splitlines(), file=sys.stderr)

@@ -1,0 +1,127 @@
+"""Groups of options that several commands share. Nothing here may import NumPy."""
+
+import argparse
+
+# Each single model but Poisson learning is TransductiveClassifier with the regularizer named here.
+REGULARIZERS = {
+    "local-linear": "LocalLinear",
+    "local-kernel-ridge": "LocalKernelRidge",
+    "locally-linear-embedding": "LocallyLinearEmbedding",
+    "laplacian": "Laplacian",
+    "normalized-laplacian": "NormalizedLaplacian",
+    "global-linear": "GlobalLinear",
+    "global-kernel": "GlobalKernel",
+}
+METHODS = ("auto", *REGULARIZERS, "poisson")
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """DATA, and how to read it."""
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help="CSV or TSV (gzipped too), Parquet, .npy, .npz (dense or sparse) or LIBSVM text",
+    )
+    group = parser.add_argument_group("reading the data")
+    group.add_argument(
+        "--id-column", metavar="NAME", help="names each row in the output, and is no feature"
+    )
+    group.add_argument(
+        "--impute",
+        action="store_true",
+        help="fill in missing values: a column's median, or a category of their own",
+    )
+    group.add_argument(
+        "--decimal",
+        choices=("point", "comma"),
+        help="the decimal mark, for a file in which 1,234 or 1.234 could be read either way",
+    )
+    group.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="of a text file that is neither Unicode nor Windows-1252, such as cp1251",
+    )
+    return group
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    """Everything that `_data.load_data` needs: DATA, its labels and its features."""
+    group = add_file_options(parser)
+    source = group.add_mutually_exclusive_group()
+    source.add_argument(
+        "--label-column", metavar="NAME", help="the column of labels; blank means unlabelled"
+    )
+    source.add_argument(
+        "--labels",
+        metavar="FILE",
+        help="a file with one label per row (text or .npy), or a table of ids and labels",
+    )
+    group.add_argument(
+        "--unlabeled",
+        metavar="VALUE",
+        help="the only marker of unlabelled rows (default: blanks or, if there are none, -1)",
+    )
+    for flag, meaning in (
+        ("--ignore", "columns to leave out"),
+        ("--categorical", "columns to one-hot code, whatever they hold"),
+    ):
+        group.add_argument(
+            flag, metavar="NAME", nargs="+", action="extend", default=[], help=meaning
+        )
+    group.add_argument(
+        "--scale",
+        choices=("auto", "standard", "none"),
+        default="auto",
+        help="auto (the default) standardises a table's columns and leaves vectors alone",
+    )
+
+
+def add_model_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = METHODS) -> None:
+    """Everything that `_fitting.fit_model` needs."""
+    group = parser.add_argument_group("the model")
+    group.add_argument(
+        "--method",
+        choices=methods,
+        default="auto",
+        metavar="NAME",
+        help=f"{', '.join(methods)}; auto (the default) blends models by leave-one-out",
+    )
+    group.add_argument(
+        "--metric",
+        choices=("euclidean", "cosine"),
+        default="euclidean",
+        help="euclidean by default; cosine suits text",
+    )
+    add_seed_option(group)
+    group.add_argument(
+        "--cache", metavar="DIR", help="keep the neighbour graph here, so that a rerun skips it"
+    )
+
+
+def add_seed_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="0 by default, so that reruns agree"
+    )
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        required=True,
+        help="CSV, or Parquet if the name ends in .parquet",
+    )
+    add_json_option(group)
+    return group
+
+
+def add_json_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 up, got {text!r}")
+    return int(text)

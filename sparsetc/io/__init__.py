@@ -1,0 +1,1 @@
+"""Private: tables, arrays and model files. Nothing here prints."""

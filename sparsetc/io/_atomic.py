@@ -1,0 +1,96 @@
+"""Write a file so that, whenever the process dies, its path holds the old or the whole new one."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_drafts: set[Path] = set()
+
+
+class WriteError(OSError):
+    """A file could not be written. Whatever was at its path is still there."""
+
+    def __str__(self) -> str:
+        full = self.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = "; the disk is full, so free some space or write elsewhere" if full else ""
+        return f"cannot write {self.filename}: {self.strerror}{advice}"
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary stream that takes the place of `path` once the block has ended without an error."""
+    with _as_write_error(path):
+        if _is_device(path):
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        target = _checked_target(path)
+        with _draft_beside(target) as draft:
+            with open(draft, "xb") as stream:
+                with suppress(OSError):  # there may be no old file, or no modes on this disk
+                    shutil.copymode(target, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(draft, target)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now the `WriteError` that `atomic_write` would raise after the work."""
+    with _as_write_error(path):
+        if not _is_device(path):
+            with _draft_beside(_checked_target(path)) as draft:
+                draft.write_bytes(b"\n")  # a full disk still has room for an empty file
+
+
+def discard_drafts() -> None:
+    """Remove unfinished files, for a process that is about to exit without unwinding."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _is_device(path: PathLike) -> bool:
+    """Pipes and devices, such as /dev/null, must be written to and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _checked_target(path: PathLike) -> Path:
+    target = Path(os.path.realpath(path))  # a symbolic link stays one
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise OSError(errno.EISDIR, "it is a folder; name a file")
+    if not target.parent.is_dir():
+        raise OSError(errno.ENOENT, f"there is no folder {target.parent}")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, "the file is read-only")
+    return target
+
+
+@contextmanager
+def _draft_beside(target: Path) -> Iterator[Path]:
+    # In the same folder, because only a rename within one file system is atomic.
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
+    _drafts.add(draft)
+    try:
+        yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+        _drafts.discard(draft)
+
+
+@contextmanager
+def _as_write_error(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (WriteError, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise WriteError(error.errno, error.strerror or str(error), os.fspath(path)) from error
