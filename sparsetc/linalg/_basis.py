@@ -1,0 +1,103 @@
+"""Smooth basis functions, one for each group of rows.
+
+R acts like a fourth-order operator, so a group's indicator is far too rough for a coarse space. It
+is smoothed with the local models themselves, keeping each row's few largest entries.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.matrix import Array, for_kernels
+from sparsetc._runtime.threads import run_kernel
+
+DAMPING = 0.75
+SMALLEST_ENTRY = 0.01
+
+
+def smooth_basis(walk: Any, groups: Array, passes: int, width: int) -> Any:
+    """Rows sum to 1 over `walk`'s off-diagonal weights. A group of −1 has no basis function."""
+    n, n_groups = len(groups), int(groups.max()) + 1
+    # Rows in no group share a last column while smoothing, so that the others fade towards them.
+    columns, values = np.full((n, width), -1, np.int32), np.zeros((n, width), np.float32)
+    columns[:, 0], values[:, 0] = np.where(groups < 0, n_groups, groups), 1.0
+    spare = np.empty_like(columns), np.empty_like(values)
+    for _ in range(passes):
+        run_kernel(_smooth, n, for_kernels(walk), n_groups + 1, columns, values, *spare)
+        (columns, values), spare = spare, (columns, values)
+    del spare
+    kept = (columns >= 0) & (columns < n_groups)
+    indptr = np.append(0, np.cumsum(kept.sum(axis=1))).astype(walk.indptr.dtype)
+    return sp.csr_array((values[kept], columns[kept], indptr), shape=(n, n_groups))
+
+
+@kernel
+def _smooth(
+    start: int,
+    stop: int,
+    walk: Any,
+    n_groups: int,
+    columns: Array,
+    values: Array,
+    new_columns: Array,
+    new_values: Array,
+) -> None:
+    indptr, indices, weights = walk
+    width = columns.shape[1]
+    totals = np.zeros(n_groups, np.float32)
+    seen = np.full(n_groups, -1, np.int32)
+    touched = np.empty(n_groups + 1, np.uint32)
+    for row in range(start, stop):
+        entries = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))
+        mass = spread = 0.0
+        for entry in entries:
+            if indices[entry] != row:
+                mass += weights[entry]
+                spread += abs(weights[entry])
+        # Large weights of both signs would amplify rough parts, so they get a shorter step.
+        step = DAMPING * min(1.0, 2 * abs(mass) / spread) if mass != 0 else 0.0
+        count = np.uint64(0)
+        for entry in range(entries.start, entries.stop + np.uint64(1)):
+            source, weight = np.uint64(row), np.float32(1 - step)
+            if entry < entries.stop:
+                if indices[entry] == row or step == 0:
+                    continue
+                source, weight = np.uint64(indices[entry]), np.float32(step / mass * weights[entry])
+            for slot in range(width):
+                if columns[source, slot] < 0:
+                    break
+                group = np.uint32(columns[source, slot])
+                touched[count] = group
+                count += np.uint64(seen[group] != row)
+                seen[group] = row
+                totals[group] += weight * values[source, slot]
+        _keep_largest(totals, touched, count, new_columns, new_values, np.uint64(row))
+
+
+@kernel
+def _keep_largest(
+    totals: Array, touched: Array, count: int, columns: Array, values: Array, row: int
+) -> None:
+    """Write a row, rescaled to sum to 1, and clear `totals`."""
+    width, used = columns.shape[1], 0
+    for index in range(count):
+        group = touched[index]
+        value, totals[group] = totals[group], 0.0
+        if value < SMALLEST_ENTRY or (used == width and value <= values[row, width - 1]):
+            continue
+        place = min(used, width - 1)
+        while place > 0 and values[row, place - 1] < value:
+            values[row, place], columns[row, place] = values[row, place - 1], columns[row, place - 1]
+            place -= 1
+        values[row, place], columns[row, place] = value, group
+        used = min(used + 1, width)
+    total = np.float32(0)
+    for slot in range(used):
+        total += values[row, slot]
+    for slot in range(width):
+        if slot < used:
+            values[row, slot] /= total
+        else:
+            columns[row, slot] = -1
