@@ -59,6 +59,16 @@ def build_parser() -> argparse.ArgumentParser:
     demo = command("demo", "recover the hidden labels of handwritten digits")
     _options.add_seed_option(demo)
 
+    check = command("check-kernel", "say whether a kernel classifier would beat a linear one")
+    _options.add_data_options(check).add_argument(
+        "--scaling",
+        choices=("feature", "row", "none"),
+        default="feature",
+        help="divide each column by its largest value (the default), or each row by its length",
+    )
+    _options.add_seed_option(check)
+    _options.add_json_option(check)
+
     return parser
 
 

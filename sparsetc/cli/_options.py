@@ -44,7 +44,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     return group
 
 
-def add_data_options(parser: argparse.ArgumentParser) -> None:
+def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Everything that `_data.load_data` needs: DATA, its labels and its features."""
     group = add_file_options(parser)
     source = group.add_mutually_exclusive_group()
@@ -64,16 +64,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in (
         ("--ignore", "columns to leave out"),
         ("--categorical", "columns to one-hot code, whatever they hold"),
+        ("--numeric", "columns to use as numbers, though they look like identifiers"),
     ):
         group.add_argument(
             flag, metavar="NAME", nargs="+", action="extend", default=[], help=meaning
         )
-    group.add_argument(
-        "--scale",
-        choices=("auto", "standard", "none"),
-        default="auto",
-        help="auto (the default) standardises a table's columns and leaves vectors alone",
-    )
+    return group
 
 
 def add_model_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = METHODS) -> None:
@@ -91,6 +87,12 @@ def add_model_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] 
         choices=("euclidean", "cosine"),
         default="euclidean",
         help="euclidean by default; cosine suits text",
+    )
+    group.add_argument(
+        "--scale",
+        choices=("auto", "standard", "none"),
+        default="auto",
+        help="auto (the default) standardises a table's columns and leaves vectors alone",
     )
     add_seed_option(group)
     group.add_argument(

@@ -1,0 +1,26 @@
+"""What the user has said about a data file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the command-line option of the same name, which is how messages refer to it."""
+
+    label_column: str | None = None
+    labels: str | None = None
+    unlabeled: str | None = None
+    id_column: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    impute: bool = False
+    scale: str = "none"
+    decimal: str | None = None
+    encoding: str | None = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
+        return [name for name in names if name]
