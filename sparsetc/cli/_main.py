@@ -56,6 +56,30 @@ def build_parser() -> argparse.ArgumentParser:
         subparser.set_defaults(module=f"sparsetc.cli._{name.replace('-', '_')}")
         return subparser
 
+    fit = command("fit", "label every row of a file from the few that have labels")
+    _options.add_data_options(fit)
+    _options.add_model_options(fit)
+    output = _options.add_output_options(fit)
+    output.add_argument("--save", metavar="FILE", help="keep the model, for 'sparsetc predict'")
+    output.add_argument("--report", metavar="FILE", help="write a report as one HTML page")
+
+    predict = command("predict", "label new rows with a saved model")
+    predict.add_argument("model", metavar="MODEL", help="a file from 'sparsetc fit --save'")
+    _options.add_file_options(predict)
+    _options.add_output_options(predict)
+
+    audit = command("audit", "rank the given labels by how strongly the data contradicts them")
+    _options.add_data_options(audit)
+    _options.add_model_options(audit, _options.LEAVE_ONE_OUT_METHODS)
+    _options.add_output_options(audit)
+
+    suggest = command("suggest", "choose the rows that are most worth labelling next")
+    _options.add_data_options(suggest)
+    _options.add_model_options(suggest, _options.LEAVE_ONE_OUT_METHODS)
+    _options.add_output_options(suggest).add_argument(
+        "-n", type=_options.count, default=10, metavar="N", help="how many rows; 10 by default"
+    )
+
     demo = command("demo", "recover the hidden labels of handwritten digits")
     _options.add_seed_option(demo)
 
@@ -103,9 +127,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    def show_warning(message: object, *_: Any, **__: Any) -> None:
+        arguments.warnings.append(str(message))
+        _say("warning", message)
+
+    arguments.warnings = []
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        warnings.showwarning = show_warning
         import_module(arguments.module).run(arguments)
     sys.stdout.flush()
 

@@ -12,7 +12,8 @@ REGULARIZERS = {
     "global-linear": "GlobalLinear",
     "global-kernel": "GlobalKernel",
 }
-METHODS = ("auto", *REGULARIZERS, "poisson")
+LEAVE_ONE_OUT_METHODS = ("auto", *REGULARIZERS)
+METHODS = (*LEAVE_ONE_OUT_METHODS, "poisson")
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -73,7 +74,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 
 
 def add_model_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = METHODS) -> None:
-    """Everything that `_fitting.fit_model` needs."""
+    """Everything that `_job.run_job` needs."""
     group = parser.add_argument_group("the model")
     group.add_argument(
         "--method",
@@ -121,6 +122,12 @@ def add_output_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
 
 def add_json_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, got {text!r}")
+    return int(text)
 
 
 def _seed(text: str) -> int:

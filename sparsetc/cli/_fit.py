@@ -1,0 +1,89 @@
+"""`sparsetc fit`: a label for every row."""
+
+import argparse
+import math
+import os
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+import sparsetc
+from sparsetc._runtime import progress
+from sparsetc.cli._job import Job, run_job
+from sparsetc.cli._options import LEAVE_ONE_OUT_METHODS, REGULARIZERS
+from sparsetc.cli._results import confidence, with_ids
+from sparsetc.cli._summary import Summary
+from sparsetc.io._atomic import atomic_write
+from sparsetc.io._cells import as_text
+from sparsetc.io._models import write_model
+from sparsetc.io._output import write_table
+
+
+def run(arguments: argparse.Namespace) -> None:
+    summary = Summary(arguments)
+    if arguments.report is not None:
+        _check_report(arguments.method)
+    with progress.showing(True):
+        job = run_job(arguments)
+        # The labels come first, so that they are safe whatever becomes of the rest.
+        _write_labels(job, arguments.output)
+        if arguments.save is not None:
+            progress.report(f"writing {arguments.save}")
+            write_model(arguments.save, job.model, job.data.preprocessing.to_tree())
+        if arguments.report is not None:
+            _write_report(job, arguments.report)
+        summary.add_job(job)
+        summary.add_error(_expected_error(job.model, arguments.method))
+    _add_outcome(summary, job)
+    summary.show()
+
+
+def _check_report(method: str) -> None:
+    if method not in LEAVE_ONE_OUT_METHODS:
+        raise ValueError(f"--report needs leave-one-out, which --method {method} does not have")
+    if find_spec("matplotlib") is None:
+        raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
+
+
+def _write_labels(job: Job, path: str) -> None:
+    model = job.model
+    columns = {
+        "label": model.transduction_,
+        "confidence": confidence(model.classes_, model.transduction_, model.label_distributions_),
+        "given": job.data.y,
+        "reached": model.reached_,
+    }
+    progress.report(f"writing {path}")
+    write_table(path, with_ids(job.data, columns))
+
+
+def _write_report(job: Job, path: str) -> None:
+    from sparsetc.report._page import render_report
+
+    progress.report(f"writing {path}")
+    data = job.data
+    names = None
+    if data.ids is not None:
+        names = as_text(data.ids).to_pylist()
+    elif data.lines is not None:
+        names = [f"line {line}" for line in data.lines.tolist()]
+    page = render_report(job.model, title=os.path.basename(data.path), row_names=names)
+    with atomic_write(path) as stream:
+        stream.write(page.encode(errors="replace"))
+
+
+def _expected_error(model: Any, method: str) -> float:
+    if method in REGULARIZERS:
+        return sparsetc.leave_one_out(model).error
+    return getattr(model, "loo_error_", math.nan)
+
+
+def _add_outcome(summary: Summary, job: Job) -> None:
+    model, labels = job.model, job.data.labels
+    summary.add_predictions(model.classes_, model.transduction_)
+    unreached = int(np.count_nonzero(~model.reached_))
+    summary.add("Unreached rows", f"{unreached:,}", unreached=unreached)
+    overruled = int((model.transduction_[labels.rows] != labels.classes[labels.codes]).sum())
+    text = f"{overruled:,} of the given labels; see 'sparsetc audit'" if overruled else ""
+    summary.add("Overruled", text, overruled=overruled, converged=bool(model.converged_))

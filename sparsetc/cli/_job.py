@@ -1,0 +1,75 @@
+"""What `fit`, `audit` and `suggest` share: check the paths, read the data and fit a model."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Any
+
+import scipy.sparse as sp
+
+import sparsetc
+from sparsetc._runtime.matrix import Matrix, is_mapped
+from sparsetc._runtime.memory import require_memory
+from sparsetc.cli._data import settings_of
+from sparsetc.cli._options import REGULARIZERS
+from sparsetc.io._cache import cached_graph, prepare_cache
+from sparsetc.io._dataset import Dataset, read_dataset
+from sparsetc.io._output import check_outputs, check_table_name
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Dataset
+    model: Any
+    graph_from_cache: bool
+
+
+def check_paths(arguments: argparse.Namespace) -> None:
+    given = vars(arguments)
+    check_table_name(arguments.output)
+    check_outputs(
+        {f"--{name}": given.get(name) for name in ("output", "save", "report")},
+        {"DATA": arguments.data, "MODEL": given.get("model"), "--labels": given.get("labels")},
+    )
+    if given.get("cache") is not None:
+        prepare_cache(arguments.cache)
+
+
+def run_job(arguments: argparse.Namespace) -> Job:
+    check_paths(arguments)
+    model = _new_model(arguments)
+    data = read_dataset(
+        arguments.data,
+        settings_of(arguments),
+        check_size=lambda X, n_classes: _check_memory(model, X, n_classes, arguments),
+    )
+    graph, from_cache = None, False
+    if arguments.cache is not None and (width := model._graph_width()):
+        graph, from_cache = cached_graph(
+            arguments.cache, data.X, width, arguments.metric, arguments.seed
+        )
+    return Job(data, model.fit(data.X, data.y, graph=graph), from_cache)
+
+
+def _new_model(arguments: argparse.Namespace) -> Any:
+    shared = {"metric": arguments.metric, "unlabeled": None, "random_state": arguments.seed}
+    if arguments.method in REGULARIZERS:
+        regularizer = getattr(sparsetc.regularizers, REGULARIZERS[arguments.method])()
+        return sparsetc.TransductiveClassifier(regularizer, **shared)
+    blends = arguments.method == "auto"
+    return (sparsetc.AutoClassifier if blends else sparsetc.PoissonClassifier)(**shared)
+
+
+def _check_memory(model: Any, X: Matrix, n_classes: int, arguments: argparse.Namespace) -> None:
+    n_rows, n_columns = X.shape
+    if sp.issparse(X):
+        n_columns, held = X.nnz // n_rows + 1, X.data.nbytes + X.indices.nbytes
+    else:
+        changed = arguments.scale == "standard" or arguments.impute or arguments.metric == "cosine"
+        stays_on_disk = is_mapped(X) and X.dtype.char in "fd" and not changed
+        held = 0 if stays_on_disk else X.size * max(4, X.itemsize)
+    cheaper = "--method local-linear, " if arguments.method == "auto" else ""
+    require_memory(
+        held + model._memory_needed(n_rows, n_columns, n_classes),
+        f"labelling {n_rows:,} rows of {X.shape[1]:,} columns with {n_classes:,} classes",
+        f"use {cheaper}fewer rows or a larger machine",
+    )

@@ -1,0 +1,47 @@
+"""`sparsetc predict`: label new rows with a saved model."""
+
+import argparse
+import warnings
+from typing import Any
+
+from sparsetc._runtime import progress
+from sparsetc.cli._data import settings_of
+from sparsetc.cli._job import check_paths
+from sparsetc.cli._results import rounded, with_ids
+from sparsetc.cli._summary import Summary
+from sparsetc.io._columns import Column, NumberColumn
+from sparsetc.io._dataset import read_new_rows
+from sparsetc.io._models import read_model
+from sparsetc.io._output import write_table
+from sparsetc.io._preprocessing import Preprocessing
+
+
+def run(arguments: argparse.Namespace) -> None:
+    summary = Summary(arguments)
+    check_paths(arguments)
+    with progress.showing(True):
+        progress.report(f"reading {arguments.model}")
+        model, tree = read_model(arguments.model)
+        steps = Preprocessing.from_tree(tree) if tree else _no_preprocessing(model, arguments.model)
+        data = read_new_rows(arguments.data, steps, settings_of(arguments))
+        with warnings.catch_warnings():  # the columns have been matched by name already
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            probabilities = model.predict_proba(data.X)
+        labels = model.classes_[probabilities.argmax(axis=1)]
+        progress.report(f"writing {arguments.output}")
+        columns = {"label": labels, "confidence": rounded(probabilities.max(axis=1))}
+        write_table(arguments.output, with_ids(data, columns))
+    summary.add_rows(data)
+    summary.add_predictions(model.classes_, labels)
+    summary.show()
+
+
+def _no_preprocessing(model: Any, path: str) -> Preprocessing:
+    """For a model that was saved from Python."""
+    if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
+        raise ValueError(
+            f"{path} holds a {type(model).__name__} that cannot label new rows; save a classifier "
+            "that was fitted on X, as 'sparsetc fit --save' does"
+        )
+    columns: list[Column] = [NumberColumn(name) for name in getattr(model, "feature_names_in_", ())]
+    return Preprocessing(model.n_features_in_, columns or None)

@@ -1,0 +1,33 @@
+"""Columns that the commands' output tables share."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.io._dataset import Rows
+
+DECIMALS = 6
+
+
+def with_ids(data: Rows, columns: dict[str, Any], rows: Array | None = None) -> dict[str, Any]:
+    """`columns`, after the identifiers of `rows` or of all rows."""
+    if data.ids is None or data.id_column is None:
+        return columns
+    name = "id" if data.id_column in columns else data.id_column
+    return {name: data.ids if rows is None else data.ids.take(rows), **columns}
+
+
+def for_rows(data: Rows, rows: Array, columns: dict[str, Any]) -> dict[str, Any]:
+    """`columns` of chosen rows, after whatever helps to find those rows in their file."""
+    lines = {} if data.lines is None else {"line": data.lines[rows]}
+    return with_ids(data, {"row": rows, **lines, **columns}, rows)
+
+
+def confidence(classes: Array, labels: Array, probabilities: Array) -> Array:
+    chosen = probabilities[np.arange(len(labels)), np.searchsorted(classes, labels)]
+    return rounded(chosen)
+
+
+def rounded(values: Array) -> Array:
+    return np.round(values.astype(float), DECIMALS)

@@ -1,0 +1,113 @@
+"""What a command read and did: gathered once, and printed for people or as JSON."""
+
+import argparse
+import json
+import math
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.cli._job import Job
+from sparsetc.io._cells import listed
+from sparsetc.io._columns import CategoryColumn
+from sparsetc.io._dataset import Dataset, Rows
+
+MOST_CLASSES_SHOWN = 20
+MANY_NUMBERED_COLUMNS = 32
+
+
+class Summary:
+    """Make it first: it also times the command."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.started = time.perf_counter()
+        self.facts: dict[str, Any] = {}
+        self.lines: list[tuple[str, str]] = []
+
+    def add(self, heading: str, text: str, **facts: Any) -> None:
+        """An empty `text` is for scripts only."""
+        self.facts.update(facts)
+        if text:
+            self.lines.append((heading, text))
+
+    def add_rows(self, rows: Rows) -> None:
+        n_rows, n_columns = rows.X.shape
+        self.add("Read", f"{rows.path} ({rows.format})", data=rows.path, notes=rows.notes)
+        for note in rows.notes:
+            self.add("", note)
+        self.add("Rows", f"{n_rows:,}", rows=n_rows, columns=n_columns)
+
+    def add_job(self, job: Job) -> None:
+        data, arguments = job.data, self.arguments
+        self.add_rows(data)
+        self._add_columns(data)
+        classes, counts = data.labels.classes.tolist(), data.labels.counts
+        self.add("Classes", f"{len(classes):,}", classes=classes)
+        self.add_counts("Labels", "labels_per_class", classes, counts)
+        self.add("", "", labels=int(counts.sum()))
+
+        weights = {name: float(w) for name, w in getattr(job.model, "weights_", {}).items() if w}
+        blend = ", ".join(f"{weight:.0%} {name}" for name, weight in weights.items())
+        self.add(
+            "Method",
+            f"{arguments.method}{f' ({blend})' if blend else ''}, {arguments.metric} distance",
+            method=arguments.method,
+            weights=weights,
+            metric=arguments.metric,
+            seed=arguments.seed,
+        )
+        cached = job.graph_from_cache
+        self.add("Graph", "taken from the cache" if cached else "", graph_from_cache=cached)
+
+    def add_counts(self, heading: str, key: str, classes: Iterable[Any], counts: Array) -> None:
+        per_class = dict(zip(map(str, classes), counts.tolist(), strict=True))
+        shown = [f"{_printable(name)}: {count:,}" for name, count in per_class.items()]
+        if len(shown) > MOST_CLASSES_SHOWN:
+            shown = [f"from {counts.min():,} to {counts.max():,} per class"]
+        self.add(heading, f"{counts.sum():,} ({', '.join(shown)})", **{key: per_class})
+
+    def add_predictions(self, classes: Array, labels: Array) -> None:
+        counts = np.bincount(np.searchsorted(classes, labels), minlength=len(classes))
+        self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
+
+    def add_error(self, error: float) -> None:
+        known = not math.isnan(error)
+        text = f"{error:.1%} (leave-one-out)" if known else "cannot be estimated"
+        self.add("Expected error", text, expected_error=float(error) if known else None)
+
+    def show(self) -> None:
+        seconds = round(time.perf_counter() - self.started, 2)
+        paths = (vars(self.arguments).get(name) for name in ("output", "save", "report"))
+        self.add("Wrote", ", ".join(filter(None, paths)), output=self.arguments.output)
+        self.add("Time", f"{seconds:,.1f} s", seconds=seconds, warnings=self.arguments.warnings)
+        if self.arguments.json:
+            print(json.dumps(self.facts, indent=2, allow_nan=False))
+            return
+        width = max(len(heading) for heading, _ in self.lines)
+        for heading, text in self.lines:
+            print(f"{heading:<{width}}  {text}")
+
+    def _add_columns(self, data: Dataset) -> None:
+        steps = data.preprocessing
+        columns = steps.columns or []
+        scaled = steps.scale is not None
+        self.add("Columns", f"{steps.width:,}, {'standardised' if scaled else 'not scaled'}")
+        stems = {column.name.rstrip("0123456789") for column in columns}
+        by_default = scaled and self.arguments.scale == "auto"
+        if by_default and len(columns) >= MANY_NUMBERED_COLUMNS and len(stems) == 1:
+            self.add("", "if these are pixels or embeddings, --scale none suits them better")
+        coded = {each.name: each.width for each in columns if isinstance(each, CategoryColumn)}
+        text = f"one-hot coded: {listed(coded)}" if coded else ""
+        self.add("", text, standardized=scaled, one_hot=coded)
+        for name, reason in data.left_out.items():
+            self.add("", f"left out: {name!r} {reason}")
+        filled = f"missing numbers filled in: {data.n_imputed:,}" if data.n_imputed else ""
+        self.add("", filled, left_out=data.left_out, imputed=data.n_imputed)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)

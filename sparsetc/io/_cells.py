@@ -1,0 +1,77 @@
+"""Columns of text cells: their padding, their spellings, and what stands for a missing value."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsetc._runtime.matrix import Array
+
+Cells: TypeAlias = Any  # an Arrow array, chunked or not; pyarrow ships no types
+
+PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
+# Among words the case matters, and "None" or "-" may well be a category.
+MISSING_WORDS = frozenset(
+    ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
+)
+MOST_LISTED = 8
+
+
+def as_text(cells: Cells) -> Cells:
+    """A column of any plain type as strings, in which a missing value is empty."""
+    if pa.types.is_floating(cells.type):
+        cells = cells.cast(pa.float64()) if cells.type == pa.float16() else cells
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    return cells.cast(pa.string()).fill_null("")
+
+
+def trimmed(cells: Cells) -> Cells:
+    return pc.utf8_trim(cells, PADDING)
+
+
+def to_array(cells: Cells) -> Array:
+    return cells.to_numpy(zero_copy_only=False)
+
+
+def distinct(cells: Cells) -> tuple[Cells, Array]:
+    """The different values, and each cell's position among them."""
+    values = pc.unique(cells)
+    return values, to_array(pc.index_in(cells, values))
+
+
+def spellings(cells: Cells) -> tuple[list[str], Array]:
+    """As `distinct`, for the cells as Python strings."""
+    values, positions = distinct(as_text(cells))
+    return values.to_pylist(), positions
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(PADDING)
+
+
+def folded(text: str) -> str:
+    """Without case, width, spaces or a full stop, for comparing what people have typed."""
+    return "".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split()).removesuffix(".")
+
+
+def look_alikes(texts: Iterable[str]) -> str:
+    """The texts that differ only in case or spaces, ready for a message; empty if none do."""
+    groups = defaultdict(list)
+    for text in sorted(texts):
+        groups[folded(text)].append(repr(text))
+    return "; ".join([" and ".join(group) for group in groups.values() if group[1:]][:MOST_LISTED])
+
+
+def listed(items: Iterable[object]) -> str:
+    texts = [repr(item) for item in items]
+    more = f" and {len(texts) - MOST_LISTED:,} more" if len(texts) > MOST_LISTED else ""
+    return ", ".join(texts[:MOST_LISTED]) + more
+
+
+def first_true(flags: Array) -> int:
+    return int(np.argmax(flags))
