@@ -7,9 +7,13 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array
 
-SETS = (
+MAIN_SETS = (
     *("banana", "ring", "phoneme", "satimage", "magic", "splice", "segment", "spambase"),
     *("german", "wdbc", "twonorm", "pima", "australian"),
+)
+FURTHER_SETS = (
+    *("vowel", "tic-tac-toe", "penbased", "vehicle", "contraceptive", "optdigits", "chess"),
+    *("titanic", "mammographic", "texture", "wisconsin"),
 )
 
 

@@ -1,7 +1,5 @@
 """Compare a linear SVM with cheap non-linear probes on held-out labelled rows."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,32 +10,28 @@ from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.memory import memory_limit
 from sparsetc.estimators._labels import encode_labels
-from sparsetc.kernel_check._degree2 import Degree2SVC, cheapest_form
+from sparsetc.kernel_check._degree2 import fastest_form
 from sparsetc.kernel_check._folds import deal_folds
-from sparsetc.kernel_check._gaussian import predict_gaussian
-from sparsetc.kernel_check._multilinear import MultiLinearSVC
-from sparsetc.kernel_check._problems import count_entries
-from sparsetc.kernel_check._result import (
-    DEGREE2,
-    GAUSSIAN,
-    MULTILINEAR,
-    WORTHWHILE_GAP,
-    KernelCheck,
-    compare,
+from sparsetc.kernel_check._probes import (
+    Degree2Model,
+    GaussianModel,
+    LinearModel,
+    Model,
+    MultiLinearModel,
 )
+from sparsetc.kernel_check._result import LINEAR, WORTHWHILE_GAP, KernelCheck, compare
 from sparsetc.kernel_check._scaling import check_scaling, scaled
 from sparsetc.kernel_check._svm import without_empty_columns
 
-Predictor = Callable[[Matrix, Array, Matrix, int], Array]
-
-LINEAR = "linear"
 N_ROTATIONS = 4
-MOST_GAUSSIAN_ROWS = 500  # up to here, tuning the Gaussian SVM takes about a second
-# The rotation ends early once this many validated rows put the gaps this many standard errors
-# from the threshold; the remaining rows would then change about one verdict in a thousand.
-SETTLING_ROWS, SETTLING_ERRORS = 1000, 3.0
-# Time grows with the expansion, so a large one may take only this many times the rows' own bytes.
-SMALL_EXPANSION_BYTES, MOST_GROWTH = 2e9, 32
+# The rotation ends once this many validated rows put the best gap this many standard errors from
+# the threshold. The other rows would take it back across about one time in a hundred, at most.
+SETTLING_ROWS, SETTLING_ERRORS = 1000, 2.0
+# The Gaussian SVM always runs up to the first number of labels, where it takes a second, and
+# breaks ties up to the second, where it takes several.
+FEW_LABELS, MOST_GAUSSIAN_LABELS = 500, 5000
+MEMORY_SHARE = 0.25  # a mere check should leave the machine usable
+SLOW_WORK = 1 << 25  # entries of the expansion times SVMs: about two seconds on one core
 
 
 def check_kernel(
@@ -81,24 +75,58 @@ def check_kernel(
     seed = draw_seed(random_state)
     X = as_matrix(X)
     labels = encode_labels(y, unlabeled, X.shape[0], warn_on_signs=False)
-    X, codes = _labeled_rows(X, labels.rows, scaling), labels.codes
-    folds = deal_folds(codes, N_ROTATIONS, seed)
-    predictors, skipped = _choose_models(X[folds != 0], len(codes), len(labels.classes))
-    hits: dict[str, list[Array]] = {name: [] for name in predictors}
+    trial = _Trial(_labeled_rows(X, labels.rows, scaling), labels.codes, seed)
     with progress.showing("auto"):
-        for fold in np.unique(folds):
-            held = folds == fold
-            X_kept, kept_codes, X_held = X[~held], codes[~held], X[held]
-            for name, predict in predictors.items():
-                progress.report(f"checking {name},", f"split {fold + 1} of at most {N_ROTATIONS}")
-                if kept_codes.min() == kept_codes.max():
-                    hits[name].append(codes[held] == kept_codes[0])
-                else:
-                    hits[name].append(codes[held] == predict(X_kept, kept_codes, X_held, seed))
-            result = _summarise(hits, skipped, len(codes))
-            if _is_settled(result):
-                break
-    return result
+        trial.hold_out_next_fold()
+        trial.enter(LinearModel(seed))
+        trial.enter(MultiLinearModel(seed))
+        _enter_if_worthwhile(trial, Degree2Model(seed), len(labels.classes))
+        while abs(trial.lead()) < SETTLING_ERRORS and trial.has_next_fold():
+            trial.hold_out_next_fold()
+        is_tie = trial.result().verdict == "undecided"
+        if len(labels.rows) <= (MOST_GAUSSIAN_LABELS if is_tie else FEW_LABELS):
+            trial.enter(GaussianModel(seed))
+    return trial.result()
+
+
+class _Trial:
+    """The models entered so far, each tried on all the folds held out so far."""
+
+    def __init__(self, X: Matrix, codes: Array, seed: int) -> None:
+        self.X, self.codes = X, codes
+        self.folds = deal_folds(codes, N_ROTATIONS, seed)
+        self.n_held = 0
+        self.correct: dict[Model, list[Array]] = {}
+        self.skipped: dict[str, str] = {}
+
+    def has_next_fold(self) -> bool:
+        return self.n_held <= self.folds.max()
+
+    def hold_out_next_fold(self) -> None:
+        self.n_held += 1
+        for model, correct in self.correct.items():
+            correct.append(self._try(model, self.n_held - 1))
+
+    def enter(self, model: Model) -> None:
+        self.correct[model] = [self._try(model, fold) for fold in range(self.n_held)]
+
+    def result(self) -> KernelCheck:
+        correct = {model.name: np.concatenate(parts) for model, parts in self.correct.items()}
+        linear = correct.pop(LINEAR)
+        probes = {name: compare(rows, linear) for name, rows in correct.items()}
+        return KernelCheck(float(linear.mean()), probes, self.skipped, len(self.codes), len(linear))
+
+    def lead(self) -> float:
+        """How many standard errors the best probe is above the threshold; 0 on too few rows."""
+        result = self.result()
+        if result.n_validated < SETTLING_ROWS:
+            return 0.0
+        return max((p.gap - WORTHWHILE_GAP) / p.standard_error for p in result.probes.values())
+
+    def _try(self, model: Model, fold: int) -> Array:
+        progress.report(f"{model.name} model,", f"split {fold + 1} of up to {N_ROTATIONS}")
+        held = self.folds == fold
+        return model.predict_held(self.X, self.codes, held) == self.codes[held]
 
 
 def _labeled_rows(X: Matrix, rows: Array, scaling: str | None) -> Matrix:
@@ -109,40 +137,16 @@ def _labeled_rows(X: Matrix, rows: Array, scaling: str | None) -> Matrix:
     return scaled(X, scaling)
 
 
-def _fit_predict(model: Any, X: Matrix, codes: Array, X_new: Matrix, seed: int) -> Array:
-    return model(scaling=None, random_state=seed).fit(X, codes).predict(X_new)
-
-
-def _choose_models(
-    X_kept: Matrix, n_labeled: int, n_classes: int
-) -> tuple[dict[str, Predictor], dict[str, str]]:
-    predictors: dict[str, Predictor] = {
-        LINEAR: partial(_fit_predict, partial(MultiLinearSVC, 1)),
-        MULTILINEAR: partial(_fit_predict, MultiLinearSVC),
-    }
-    skipped = {}
-    _, needed = cheapest_form(X_kept, n_classes)
-    affordable = max(SMALL_EXPANSION_BYTES, MOST_GROWTH * 4 * count_entries(X_kept))
-    allowed = min(affordable, memory_limit() / 2)
-    if needed <= allowed:
-        predictors[DEGREE2] = partial(_fit_predict, Degree2SVC)
-    else:
-        skipped[DEGREE2] = (
-            f"the expansion needs about {needed / 1e9:,.1f} GB of memory, and the check allows "
-            f"it {allowed / 1e9:,.1f} GB"
+def _enter_if_worthwhile(trial: _Trial, model: Degree2Model, n_classes: int) -> None:
+    rows = model.training_rows(trial.folds == 0, trial.X.shape[1])
+    form, allowed = fastest_form(trial.X[rows], n_classes), MEMORY_SHARE * memory_limit()
+    n_svms = n_classes if n_classes > 2 else 1
+    if form.n_bytes > allowed:
+        trial.skipped[model.name] = (
+            f"the expansion needs about {form.n_bytes / 1e9:,.1f} GB of memory, and the check "
+            f"allows it {allowed / 1e9:,.1f} GB"
         )
-    if n_labeled <= MOST_GAUSSIAN_ROWS:
-        predictors[GAUSSIAN] = predict_gaussian
-    return predictors, skipped
-
-
-def _summarise(hits: dict[str, list[Array]], skipped: dict[str, str], n: int) -> KernelCheck:
-    correct = {name: np.concatenate(parts) for name, parts in hits.items()}
-    linear = correct.pop(LINEAR)
-    probes = {name: compare(rows, linear) for name, rows in correct.items()}
-    return KernelCheck(float(linear.mean()), probes, skipped, n, len(linear))
-
-
-def _is_settled(result: KernelCheck) -> bool:
-    leads = [(p.gap - WORTHWHILE_GAP) / p.standard_error for p in result.probes.values()]
-    return result.n_validated >= SETTLING_ROWS and abs(max(leads)) >= SETTLING_ERRORS
+    elif form.work * n_svms > SLOW_WORK and trial.lead() >= SETTLING_ERRORS:
+        trial.skipped[model.name] = "it is slow on this data, and the gain was already clear"
+    else:
+        trial.enter(model)

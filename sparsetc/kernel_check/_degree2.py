@@ -1,18 +1,21 @@
 """A linear SVM on the degree-2 expansion."""
 
-import math
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
-import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix, rows_per_block
 from sparsetc._runtime.memory import require_memory
 from sparsetc.kernel_check._base import ScaledSVC
-from sparsetc.kernel_check._expansion import count_nonzero_terms, count_terms, expand
+from sparsetc.kernel_check._expansion import (
+    count_nonzero_terms,
+    count_terms,
+    expand_dense,
+    expand_sparse,
+)
+from sparsetc.kernel_check._folds import folds_to_hold
 from sparsetc.kernel_check._svm import (
-    N_FOLDS,
     Plan,
     fit_kernel_svm,
     fit_svm,
@@ -20,25 +23,29 @@ from sparsetc.kernel_check._svm import (
     without_empty_columns,
 )
 
-SPARSE_SHARE = 0.2  # an expansion with fewer non-zeros than this is faster as a sparse array
-# Bytes at the peak of a fit, for each entry of the form that the rows take.
-KERNEL_BYTES, DENSE_BYTES, SPARSE_BYTES = 16, 4, 32
-HELD_OUT_ROWS = 2000  # enough to choose C by; each further fold costs as much as the first
+SPARSE_WORK = 5  # a sparse entry, with its scattered weight, takes as long as this many dense ones
+FACTORING_ROWS = 10_000  # here, factoring a kernel matrix takes as long as the search for C on it
+KERNEL_BYTES, DENSE_BYTES, SPARSE_BYTES = 16, 4, 32  # for each entry, at the peak of a fit
+COARSE_SEARCH_WORK = 1 << 21  # above this a search takes seconds, so it tries every other C
 
 
-def folds_to_hold(n: int) -> int:
-    return min(N_FOLDS, max(2, math.ceil(N_FOLDS * HELD_OUT_ROWS / n)))
+@dataclass(frozen=True, order=True)
+class Form:
+    """A way to hold φ(X): the work of a pass over it, in dense entries, and a fit's bytes."""
+
+    work: float
+    n_bytes: float
+    name: Literal["dense", "sparse", "kernel"]
 
 
-def cheapest_form(X: Matrix, n_classes: int) -> tuple[str, float]:
-    """How to hold φ(X), as "kernel" matrix, "dense" or "sparse" rows, and the bytes it takes."""
-    n, n_terms, nonzero = X.shape[0], int(count_terms(X.shape[1])), count_nonzero_terms(X)
-    if n * n < nonzero:
-        return "kernel", KERNEL_BYTES * n * n
-    weight_bytes = 8 * folds_to_hold(n) * n_classes * min(n_terms, nonzero)
-    if sp.issparse(X) or nonzero < SPARSE_SHARE * n * n_terms:
-        return "sparse", SPARSE_BYTES * nonzero + weight_bytes
-    return "dense", DENSE_BYTES * n * n_terms + weight_bytes
+def fastest_form(X: Matrix, n_classes: int) -> Form:
+    n, n_terms, nonzero = X.shape[0], count_terms(X.shape[1]), count_nonzero_terms(X)
+    weight_bytes = 24 * folds_to_hold(n) * n_classes * min(n_terms, nonzero)
+    return min(
+        Form(n * n_terms, DENSE_BYTES * n * n_terms + weight_bytes, "dense"),
+        Form(SPARSE_WORK * nonzero, SPARSE_BYTES * nonzero + weight_bytes, "sparse"),
+        Form(n * n * (1 + n / FACTORING_ROWS), KERNEL_BYTES * n * n, "kernel"),
+    )
 
 
 class Degree2SVC(ScaledSVC):
@@ -50,8 +57,7 @@ class Degree2SVC(ScaledSVC):
     Parameters
     ----------
     C : float or "auto"
-        The weight of the loss. "auto" chooses it by 5-fold cross-validation, of which two
-        folds are enough from 5,000 rows up.
+        The weight of the loss. "auto" chooses it by cross-validation.
     scaling : "feature", "row" or None
         Divide each column by its largest absolute value, or each row by its length, or neither.
     n_jobs : int or None
@@ -62,12 +68,6 @@ class Degree2SVC(ScaledSVC):
     Attributes
     ----------
     classes_ : array of shape (n_classes,)
-    coef_ : array of shape (n_classes, n_weights), or (1, n_weights) for two classes
-        A weight for each of `terms_`, or for each of `basis_`.
-    terms_ : array of shape (n_weights,), or None
-        Positions in the upper triangle of [1, x] [1, x]ᵀ, counted row by row.
-    basis_ : array or CSR array of shape (n_weights, n_features), or None
-        The scaled training rows, where the kernel matrix was used.
     C_ : float
     offset_, scale_ : arrays of shape (n_features,)
         Scaling by feature is (X − offset_) / scale_.
@@ -95,49 +95,41 @@ class Degree2SVC(ScaledSVC):
         self.random_state = random_state
 
     def _fit_scaled(self, X: Matrix, codes: Array, plan: Plan) -> bool:
-        form, n_bytes = cheapest_form(X, len(self.classes_))
+        form = fastest_form(X, len(self.classes_))
         require_memory(
-            n_bytes,
+            form.n_bytes,
             f"the degree-2 expansion of {X.shape[0]:,} rows of {X.shape[1]:,} columns",
             "use fewer rows or columns, or MultiLinearSVC",
         )
-        plan = replace(plan, n_held=folds_to_hold(len(codes)))
-        self.terms_: Any = None
-        self.basis_: Matrix = None
-        if form == "kernel":
-            self.basis_ = X.astype(float)
+        if form.work > COARSE_SEARCH_WORK:
+            plan = replace(plan, doublings=2)
+        self._form = form.name
+        if form.name == "kernel":
+            self._basis = X.astype(float)
             solution = fit_kernel_svm(_kernel_matrix(X, X), codes, plan)
-        else:
-            if form == "sparse":
-                self.terms_, expanded = without_empty_columns(expand(sp.csr_array(X)))
-            else:
-                expanded = expand(X)
-                self.terms_ = np.arange(expanded.shape[1])
+        elif form.name == "sparse":
+            self._terms, expanded = without_empty_columns(expand_sparse(X))
             solution = fit_svm(expanded, codes, plan)
-        self.coef_, self.C_ = solution.weights, solution.C
+        else:
+            solution = fit_svm(expand_dense(X), codes, plan)
+        self._weights, self.C_ = solution.weights, solution.C
         return solution.converged
 
     def _score_scaled(self, X: Matrix) -> Array:
-        if self.basis_ is None:
-            if len(self.terms_) < count_terms(X.shape[1]):
-                X = sp.csr_array(X)
-            score, width = self._score_by_terms, count_nonzero_terms(X) // X.shape[0]
-            width = width if sp.issparse(X) else len(self.terms_)
-        else:
-            score, width = self._score_by_basis, self.basis_.shape[0]
+        n = X.shape[0]
+        width = count_nonzero_terms(X) // n if self._form == "sparse" else self._weights.shape[1]
         step = rows_per_block(width)
-        return np.concatenate([score(X[i : i + step]) for i in range(0, X.shape[0], step)])
+        return np.concatenate([self._score_block(X[i : i + step]) for i in range(0, n, step)])
 
-    def _score_by_basis(self, X: Matrix) -> Array:
-        return _kernel_matrix(X, self.basis_) @ self.coef_.T
-
-    def _score_by_terms(self, X: Matrix) -> Array:
-        expanded = expand(X)
-        if not sp.issparse(expanded):
-            return expanded @ self.coef_.T
-        present, expanded = without_empty_columns(expanded)
-        places = np.minimum(np.searchsorted(self.terms_, present), len(self.terms_) - 1)
-        return expanded @ (self.coef_[:, places] * (self.terms_[places] == present)).T
+    def _score_block(self, X: Matrix) -> Array:
+        if self._form == "kernel":
+            return _kernel_matrix(X, self._basis) @ self._weights.T
+        if self._form == "dense":
+            return expand_dense(X) @ self._weights.T
+        # A term that no training row held has no weight.
+        terms, expanded = without_empty_columns(expand_sparse(X))
+        places = np.minimum(np.searchsorted(self._terms, terms), len(self._terms) - 1)
+        return expanded @ (self._weights[:, places] * (self._terms[places] == terms)).T
 
 
 def _kernel_matrix(A: Matrix, B: Matrix) -> Array:

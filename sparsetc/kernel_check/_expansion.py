@@ -3,6 +3,8 @@
 With u = [1, x], its terms are the upper triangle of u uᵀ, row by row.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -10,34 +12,40 @@ from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, Matrix
 
 
-def count_terms(n_values: Array | int) -> Array | int:
+def count_terms(n_values: Any) -> Any:
+    """The terms that so many values give; for a number, or for each of an array."""
     return (n_values + 1) * (n_values + 2) // 2
 
 
 def count_nonzero_terms(X: Matrix) -> int:
     per_row = np.diff(X.indptr) if sp.issparse(X) else np.count_nonzero(X, axis=1)
-    return int(np.sum(count_terms(per_row.astype(float))))
+    return int(count_terms(per_row.astype(float)).sum())
 
 
-def expand(X: Matrix) -> Matrix:
-    """φ of each row, in float32; sparse if X is."""
+def expand_dense(X: Matrix) -> Array:
+    """φ of each row, in float32."""
     n, width = X.shape
-    if not sp.issparse(X):
-        terms = np.empty((n, int(count_terms(width))), np.float32)
-        _expand_dense(np.hstack([np.ones((n, 1)), X]), terms)
-        return terms
-    indptr = np.append(0, np.cumsum(count_terms(np.diff(X.indptr).astype(np.int64))))
-    indices, data = np.empty(indptr[-1], np.int64), np.empty(indptr[-1], np.float32)
-    U = sp.hstack([sp.csr_array(np.ones((n, 1))), X], format="csr")
+    terms = np.empty((n, count_terms(width)), np.float32)
+    U = np.ones((n, width + 1))
+    U[:, 1:] = X.toarray() if sp.issparse(X) else X
+    _fill_dense(U, terms)
+    return terms
+
+
+def expand_sparse(X: Matrix) -> Matrix:
+    """φ of each row, as a float32 CSR array."""
+    n, width = X.shape
+    U = sp.hstack([sp.csr_array(np.ones((n, 1))), sp.csr_array(X)], format="csr")
     U.sort_indices()
-    _expand_sparse(
-        U.indptr.astype(np.int64), U.indices.astype(np.int64), U.data, width + 1, indices, data
-    )
+    starts, columns = U.indptr.astype(np.int64), U.indices.astype(np.int64)
+    indptr = np.append(0, np.cumsum(count_terms(np.diff(starts) - 1)))
+    indices, data = np.empty(indptr[-1], np.int64), np.empty(indptr[-1], np.float32)
+    _fill_sparse(starts, columns, U.data, width + 1, indices, data)
     return sp.csr_array((data, indices, indptr), shape=(n, count_terms(width)))
 
 
 @kernel
-def _expand_dense(U: Array, terms: Array) -> None:
+def _fill_dense(U: Array, terms: Array) -> None:
     for row in range(len(U)):
         term = 0
         for i in range(U.shape[1]):
@@ -47,7 +55,7 @@ def _expand_dense(U: Array, terms: Array) -> None:
 
 
 @kernel
-def _expand_sparse(
+def _fill_sparse(
     indptr: Array, columns: Array, values: Array, width: int, terms: Array, data: Array
 ) -> None:
     entry = 0

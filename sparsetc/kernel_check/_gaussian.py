@@ -1,42 +1,52 @@
-"""The Gaussian-kernel SVM itself, which is the surest probe while the labels are few."""
+"""The Gaussian-kernel SVM itself: the surest probe, and affordable while the labels are few."""
 
 import numpy as np
 from sklearn import config_context
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
-from sparsetc._runtime.matrix import Array, Matrix, squared_norms
-from sparsetc.kernel_check._folds import deal_folds
-from sparsetc.kernel_check._svm import N_FOLDS
+from sparsetc._runtime.matrix import Array, Matrix, column_means, squared_norms
+from sparsetc._runtime.threads import map_ranges
+from sparsetc.kernel_check._folds import N_FOLDS, deal_folds, folds_to_hold
 
 C_VALUES = (0.1, 1.0, 10.0, 100.0)
 GAMMA_FACTORS = (0.25, 1.0, 4.0)
 
 
-def predict_gaussian(X: Matrix, codes: Array, X_new: Matrix, seed: int) -> Array:
-    """The classes of X_new under the SVC whose C and γ cross-validate best on X."""
-    X, X_new = X.astype(float), X_new.astype(float)
-    distances = euclidean_distances(X, squared=True)
+def tune_gaussian(X: Matrix, codes: Array, seed: int) -> tuple[float, float]:
+    """The C and γ that cross-validate best; the smoothest of those that tie."""
+    distances, gammas = _squared_distances(X, X), np.multiply(GAMMA_FACTORS, _default_gamma(X))
     folds = deal_folds(codes, N_FOLDS, seed)
-    splits = [(folds != fold, folds == fold) for fold in np.unique(folds)]
 
-    def count_correct(setting: tuple[float, float]) -> int:
-        C, gamma = setting
-        K = np.exp(-gamma * distances)
-        return sum(
-            int(np.sum(_predict(K[kept][:, kept], codes[kept], K[held][:, kept], C) == codes[held]))
-            for kept, held in splits
-        )
+    def count_correct(fold: int, _: int) -> Array:
+        kept, held = folds != fold, folds == fold
+        correct = np.empty((len(C_VALUES), len(gammas)), int)
+        for column, gamma in enumerate(gammas):
+            K = np.exp(-gamma * distances[:, kept])
+            K_kept, K_held = K[kept], K[held]
+            for row, C in enumerate(C_VALUES):
+                correct[row, column] = np.sum(
+                    _predict(K_kept, codes[kept], K_held, C) == codes[held]
+                )
+        return correct
 
-    unit = _default_gamma(X)
-    C, gamma = max(((C, unit * g) for C in C_VALUES for g in GAMMA_FACTORS), key=count_correct)
-    K_new = np.exp(-gamma * euclidean_distances(X_new, X, squared=True))
-    return _predict(np.exp(-gamma * distances), codes, K_new, C)
+    correct = np.sum(map_ranges(count_correct, folds_to_hold(len(codes)), step=1), axis=0)
+    row, column = np.unravel_index(correct.argmax(), correct.shape)
+    return C_VALUES[row], float(gammas[column])
+
+
+def predict_gaussian(X: Matrix, codes: Array, X_new: Matrix, C: float, gamma: float) -> Array:
+    K, K_new = (np.exp(-gamma * _squared_distances(rows, X)) for rows in (X, X_new))
+    return _predict(K, codes, K_new, C)
+
+
+def _squared_distances(A: Matrix, B: Matrix) -> Array:
+    return euclidean_distances(A.astype(float), B.astype(float), squared=True)
 
 
 def _default_gamma(X: Matrix) -> float:
     """One over the columns' total variance: scikit-learn's default, were the columns centred."""
-    means = np.asarray(X.mean(axis=0)).ravel()
+    means = column_means(X)
     variance = squared_norms(X).mean() - means @ means
     return 1 / variance if variance > 0 else 1.0
 

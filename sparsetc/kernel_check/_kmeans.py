@@ -7,8 +7,8 @@ from sparsetc._runtime.matrix import Array, Matrix, sample_rows, squared_norms
 from sparsetc._runtime.threads import map_blas_ranges
 
 N_ITERATIONS = 15  # Huang and Lin's
-ROWS_PER_CENTER = 512  # centres are placed from a sample of this size
-ROWS_PER_TASK = 2048
+ROWS_PER_CENTER = 512  # a sample of this size places a centre to about 4% of its cluster's spread
+ROWS_PER_TASK = 2048  # their distances to every centre then stay in the cache
 
 
 def nearest_centers(X: Matrix, centers: Array) -> Array:

@@ -25,7 +25,7 @@ class MultiLinearSVC(ScaledSVC):
     n_clusters : int or "auto"
         "auto" is ⌊5 ln n⌋ for n rows. With 1, this is a plain linear SVM.
     C : float or "auto"
-        The weight of the loss. "auto" chooses each cluster's by 5-fold cross-validation.
+        The weight of the loss. "auto" chooses each cluster's by cross-validation.
     scaling : "feature", "row" or None
         Divide each column by its largest absolute value, or each row by its length, or neither.
     n_jobs : int or None

@@ -15,10 +15,10 @@ from sparsetc._runtime.jit import kernel, summing_kernel
 from sparsetc._runtime.matrix import Array
 
 CG_TOLERANCE = 0.1  # each direction need only be rough; the outer loop sets the accuracy
-MOST_CG_STEPS = 500
-MOST_LINE_STEPS = 30
+MOST_CG_STEPS = 500  # a direction cut short still descends
+MOST_LINE_STEPS = 30  # a safeguard: two or three are usual
 GRAM_BLOCK = 128  # rows per BLAS call
-_ROW_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "forceinline": True}
+_ROW_OPTIONS: Any = {"fastmath": {"reassoc", "contract", "nsz"}, "forceinline": True}
 
 
 def _dot_row(rows: Any, i: int, vector: Array) -> float:

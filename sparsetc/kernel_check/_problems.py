@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array, Matrix, row_blocks
+from sparsetc._runtime.matrix import Array, Matrix, row_blocks, squared_norms
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import run_kernel
 from sparsetc.kernel_check._newton import minimise_each, start_grams
@@ -14,7 +14,7 @@ TOLERANCE = 1e-4  # Huang and Lin's
 MOST_NEWTON_STEPS = 200  # a warm start takes one to five
 # A Cholesky factorisation of width d beat conjugate gradients while d³ / entries stayed below this.
 CHOLESKY_WORK = 40
-MOST_GRAM_BYTES = 1 << 29
+MOST_GRAM_BYTES = 1 << 29  # beyond this, conjugate gradients run, which store no matrices
 ENTRIES_PER_TASK = 1 << 18  # less work than this does not pay for a thread
 
 
@@ -39,7 +39,7 @@ class Problems:
         X = X.astype(np.float32, copy=False)
         self._rows = _kernel_rows(X)
         self._signs = np.ascontiguousarray(signs, np.int8)
-        self._goals = tol * _gradient_scales(X, self._signs)
+        self._goals = tol * _gradient_scales(X, self._signs) + _gradient_rounding(X)
         self._per_task = max(1, ENTRIES_PER_TASK // max(1, entries))
         self._in_gram = np.zeros((count, n), bool)
         self._grams = np.zeros((count, side, side))
@@ -79,9 +79,9 @@ def _kernel_rows(X: Matrix) -> Any:
         return (
             X.indptr.astype(np.uint64),
             X.indices.astype(np.uint32),
-            np.require(X.data, None, "CW"),
+            np.require(X.data, None, ["C", "W"]),
         )
-    return np.require(X, None, "CW")
+    return np.require(X, None, ["C", "W"])
 
 
 def _gradient_scales(X: Matrix, signs: Array) -> Array:
@@ -91,3 +91,8 @@ def _gradient_scales(X: Matrix, signs: Array) -> Array:
     positive, negative = (signs > 0).sum(axis=1), (signs < 0).sum(axis=1)
     share = np.maximum(np.minimum(positive, negative), 1) / np.maximum(positive + negative, 1)
     return share * np.linalg.norm(gradients, axis=1)
+
+
+def _gradient_rounding(X: Matrix) -> float:
+    """The least gradient that can be asked for. Where the classes mirror each other, ∇f(0) = 0."""
+    return 8 * float(np.finfo(float).eps * np.sqrt(X.shape[0] * squared_norms(X).sum()))

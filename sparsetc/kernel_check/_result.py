@@ -7,14 +7,14 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array
 
-MULTILINEAR, DEGREE2, GAUSSIAN = "multilinear", "degree2", "gaussian"
+LINEAR, MULTILINEAR, DEGREE2, GAUSSIAN = "linear", "multilinear", "degree2", "gaussian"
 WORTHWHILE_GAP = 0.02  # Huang and Lin's
 ONE_SIDED_95 = 1.645
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A non-linear model's held-out accuracy, its lead over the linear SVM, and the lead's error."""
+    """A non-linear model's held-out accuracy, its gap over the linear SVM, and the gap's error."""
 
     accuracy: float
     gap: float
@@ -22,7 +22,7 @@ class Probe:
 
 
 def compare(correct: Array, linear_correct: Array) -> Probe:
-    """Pair the two models row by row. The added 1 keeps a few agreeing rows from looking certain."""
+    """Pair the models row by row. The added 1 keeps a few agreeing rows from looking certain."""
     differences = correct.astype(float) - linear_correct
     gap = differences.mean()
     error = math.sqrt(np.square(differences - gap).sum() + 1) / len(differences)
@@ -48,7 +48,7 @@ class KernelCheck:
         A sentence on what to do next.
     linear_accuracy : float
     probes : dict
-        By name ("multilinear", "degree2", and "gaussian" for few labels), each probe's `accuracy`,
+        By name ("multilinear", "degree2", and "gaussian" if it ran), each probe's `accuracy`,
         its `gap` over the linear SVM, and the gap's `standard_error`.
     skipped : dict
         By name, why a probe was not run.
@@ -81,12 +81,12 @@ class KernelCheck:
             )
         if self.verdict == "linear":
             return (
-                "Use a linear model, such as LinearSVC: no probe gains 2 points on it with these "
-                f"{self.n_labeled:,} labels."
+                "Use a linear model, such as LinearSVC: with these "
+                f"{self.n_labeled:,} labels, no probe gains 2 points on it."
             )
         if set(self.probes) <= {MULTILINEAR}:
             return (
-                "Check again on fewer columns or rows, so that the degree2 probe can run: the "
+                "Check again on a sample of the rows, so that the degree2 probe can run: the "
                 "multilinear probe showed no clear gain, but alone it cannot rule one out."
             )
         return (

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.preprocessing import MaxAbsScaler, Normalizer
 from sklearn.utils.sparsefuncs import min_max_axis
 
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array, Matrix, row_blocks
 
 SCALINGS = ("feature", "row", None)
 # A column this many times its range from zero, such as a date, would be scaled to a near constant.
@@ -41,9 +41,10 @@ def apply_scaling(X: Matrix, scaling: str | None, offset: Array, scale: Array) -
             )
         return X
     if not sp.issparse(X):
-        scaled = X - offset
-        scaled /= scale
-        return scaled
+        rows = np.empty(X.shape, X.dtype)
+        for block in row_blocks(X):
+            rows[block] = (X[block] - offset) / scale
+        return rows
     if offset.any():
         X = X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(offset[None])
         X.sort_indices()

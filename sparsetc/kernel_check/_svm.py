@@ -9,24 +9,24 @@ from scipy.linalg import lapack, solve_triangular
 from sklearn.utils.extmath import safe_sparse_dot
 
 from sparsetc._runtime.matrix import Array, Matrix, squared_norms
-from sparsetc.kernel_check._folds import deal_folds
+from sparsetc.kernel_check._folds import N_FOLDS, deal_folds, folds_to_hold
 from sparsetc.kernel_check._newton import held_out_quality
-from sparsetc.kernel_check._problems import Problems, count_entries
+from sparsetc.kernel_check._problems import TOLERANCE, Problems, count_entries
 
-N_FOLDS = 5
-LARGEST_C = 1024.0
-PATIENCE = 3  # doublings of C
+LARGEST_C = 1024.0  # Huang and Lin's
+# The search ends after this many doublings of C that leave the solutions unchanged, or overfit.
+MOST_UNCHANGED, MOST_OVERFITTED = 3, 2
 OVERFITTED_LOSS = 1.02  # times the least so far; a smaller rise may be noise before a real fall
 RANK_TOLERANCE = 1e-12  # of a kernel matrix's largest entry
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A given C, or None to search for it with `n_held` of the folds held out in turn."""
+    """A given C, or None to search for it, so many `doublings` at a step."""
 
     C: float | None
     seed: int
-    n_held: int = N_FOLDS
+    doublings: int = 1
 
 
 @dataclass(frozen=True)
@@ -44,38 +44,40 @@ def class_signs(codes: Array) -> Array:
     return np.where(codes == positive[:, None], np.int8(1), np.int8(-1))
 
 
-def fold_problems(X: Matrix, codes: Array, folds: Array, n_held: int) -> Problems:
+def fold_problems(
+    X: Matrix, codes: Array, folds: Array, n_held: int, tol: float = TOLERANCE
+) -> Problems:
     """Every class's problem with each of the first `n_held` folds held out in turn."""
     trained = folds != np.arange(n_held)[:, None]
-    return Problems(X, (trained[:, None] * class_signs(codes)).reshape(-1, len(codes)))
+    return Problems(X, (trained[:, None] * class_signs(codes)).reshape(-1, len(codes)), tol=tol)
 
 
-def smallest_C(X: Matrix) -> float:
+def smallest_C(X: Matrix, doublings: int = 1) -> float:
     """Below 1 / (2 n max‖x‖²) every row has a loss, and C only scales the solution."""
     bound = 1 / (2 * X.shape[0] * squared_norms(X).max())
-    return min(2.0 ** math.floor(math.log2(bound)), LARGEST_C)
+    return min(2.0 ** (doublings * math.floor(math.log2(bound) / doublings)), LARGEST_C)
 
 
 def search_C(X: Matrix, codes: Array, plan: Plan) -> Solution:
     """Double C, and keep the first with the best cross-validated accuracy and its mean weights.
 
     As in the paper, the search ends once the solutions stay the same. It also ends once they
-    overfit, with the held-out loss rising and accuracy no better: the rest would be its dearest part.
+    overfit, with the held-out loss rising and accuracy no better, as larger C are the dearest.
     """
-    folds, n_held = deal_folds(codes, N_FOLDS, plan.seed), min(plan.n_held, len(codes))
+    folds, n_held = deal_folds(codes, N_FOLDS, plan.seed), folds_to_hold(len(codes))
     problems = fold_problems(X, codes, folds, n_held)
     scores = problems.scores.reshape(n_held, -1, len(codes))
     weights = problems.weights.reshape(n_held, -1, X.shape[1])
-    C = smallest_C(X)
+    C = smallest_C(X, plan.doublings)
     most_correct, least_loss, unchanged, overfitted = -1, math.inf, 0, 0
-    while C <= LARGEST_C and max(unchanged, overfitted) < PATIENCE:
-        unchanged = 0 if problems.solve(C) else unchanged + 1
+    while C <= LARGEST_C and unchanged < MOST_UNCHANGED and overfitted < MOST_OVERFITTED:
+        unchanged = 0 if problems.solve(C) else unchanged + plan.doublings
         correct, loss = held_out_quality(scores, folds, codes)
         is_worse = loss > OVERFITTED_LOSS * least_loss and correct <= most_correct
-        overfitted = overfitted + 1 if is_worse else 0
+        overfitted = overfitted + plan.doublings if is_worse else 0
         if correct > most_correct:
             most_correct, best_C, best_weights = correct, C, weights.mean(axis=0)
-        C, least_loss = 2 * C, min(loss, least_loss)
+        C, least_loss = C * 2**plan.doublings, min(loss, least_loss)
     return Solution(best_weights, best_C, problems.converged)
 
 
