@@ -37,6 +37,16 @@ def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool 
     return number
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}")
+
+
+def check_bandwidth(value: Any) -> None:
+    if not is_auto(value):
+        check_positive("bandwidth, unless it is 'auto',", value)
+
+
 def draw_seed(random_state: Any) -> int:
     """One seed from any kind of `random_state`, without touching NumPy's global generator."""
     if isinstance(random_state, np.random.RandomState):

@@ -137,6 +137,17 @@ class NeighborGraph:
         return f"NeighborGraph({sizes}, metric={self.metric!r})"
 
 
+def check_graph(graph: Any, n_rows: int | None = None) -> NeighborGraph:
+    if not isinstance(graph, NeighborGraph):
+        raise TypeError(
+            f"graph must be a NeighborGraph, got {type(graph).__name__}; make one with "
+            "neighbor_graph(X), NeighborGraph(indices, distances) or NeighborGraph.from_sparse"
+        )
+    if n_rows is not None and len(graph.indices) != n_rows:
+        raise ValueError(f"the graph has {len(graph.indices):,} rows, but X has {n_rows:,}")
+    return graph
+
+
 def _cleaned(indices: Array, distances: Array, metric: str) -> tuple[Array, Array]:
     if indices.ndim != 2 or indices.shape != distances.shape or indices.size == 0:
         raise ValueError(

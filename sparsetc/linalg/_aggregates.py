@@ -54,14 +54,14 @@ def inverse_of(order: Array) -> Array:
 
 def aggregate(edges: Any) -> Aggregates:
     levels = [_groups(edges)]
-    first_links = links = _links_between(edges, levels[0])
+    first_links = links = links_between(edges, levels[0])
     sizes = np.bincount(levels[0])
     while links.shape[0] > FEWEST_GROUPS:
         groups = _groups(_strongest(links, sizes))
         if groups.max() > 0.9 * len(groups):  # what is left is disconnected
             break
         levels.append(groups)
-        links, sizes = _links_between(links, groups, weighted=True), np.bincount(groups, sizes)
+        links, sizes = links_between(links, groups, weighted=True), np.bincount(groups, sizes)
     return Aggregates(levels, first_links)
 
 
@@ -79,7 +79,7 @@ def _groups(edges: Any) -> Array:
     return (np.cumsum(used, dtype=np.int32) - 1)[groups]
 
 
-def _links_between(edges: Any, groups: Array, *, weighted: bool = False) -> Any:
+def links_between(edges: Any, groups: Array, *, weighted: bool = False) -> Any:
     n_groups = int(groups.max()) + 1
     starts = np.append(0, np.cumsum(np.bincount(groups)))
     members = np.argsort(groups, kind="stable")

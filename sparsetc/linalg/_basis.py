@@ -4,6 +4,7 @@ R acts like a fourth-order operator, so a group's indicator is far too rough for
 is smoothed with the local models themselves, keeping each row's few largest entries.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,48 @@ import scipy.sparse as sp
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import run_kernel
+from sparsetc.linalg._aggregates import Aggregates
 
 DAMPING = 0.75
 SMALLEST_ENTRY = 0.01
+COARSE_PER_ROOT = 5  # times √n: solving with the dense coarse factor then costs less than R does
+MOST_COARSE = 6000
+COARSE_PASSES, COARSE_WIDTH = 6, 8
+FINE_PASSES, FINE_WIDTH = 2, 4
+
+
+@dataclass(frozen=True)
+class CoarseSpace:
+    """The first `n_coupled` functions are solved for together; the finer rest, each by itself."""
+
+    basis: Any
+    transpose: Any
+    n_coupled: int
+
+
+def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool) -> CoarseSpace:
+    most = int(min(COARSE_PER_ROOT * np.sqrt(len(order)), MOST_COARSE))
+    counts = [aggregates.count(level) for level in range(len(aggregates.levels))]
+    level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
+    fine = aggregates.levels[0][order]
+    passes = min(FINE_PASSES + 2 * level, COARSE_PASSES) if factored else 1 + level
+    groups = _largest(aggregates.of_groups(level)[fine], most)
+    basis = smooth_basis(walk, groups, passes, COARSE_WIDTH)
+    n_coupled = basis.shape[1]
+    if level > 0:
+        finer = smooth_basis(walk, fine, FINE_PASSES if factored else 1, FINE_WIDTH)
+        basis = sp.hstack([basis, finer], format="csr")
+    return CoarseSpace(basis, basis.T.tocsr(), n_coupled)
+
+
+def _largest(groups: Array, most: int) -> Array:
+    """Only the `most` largest groups. Aggregation cannot merge a graph's many small components."""
+    sizes = np.bincount(groups)
+    if len(sizes) <= most:
+        return groups
+    numbers = np.full(len(sizes), -1, np.int32)
+    numbers[np.sort(np.argsort(-sizes, kind="stable")[:most])] = np.arange(most)
+    return numbers[groups]
 
 
 def smooth_basis(walk: Any, groups: Array, passes: int, width: int) -> Any:

@@ -1,0 +1,49 @@
+"""Traps: tiny groups of rows that other rows lean on, but that are only each other's neighbours.
+
+Each gives (I − A)ᵀ(I − A) a null vector, the chance that a walk along A ends in it, whose faint
+tail is all that meets the labels. With a negligible C_u, the exact solution adds enormous multiples
+of these vectors to fit the labels a little better: it is less accurate, and CG takes thousands of
+iterations to find it. A weak pull to zero on the trapped rows alone prevents both.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.matrix import Array, for_kernels
+from sparsetc._runtime.threads import run_kernel
+
+LARGEST_SHARE = 1e-3  # of all rows; a larger group is a cluster, not an accident
+LARGEST_TRAP = 1000
+PULL = 0.1  # on a whole trap: about the energy of the few edges that lead into it
+
+
+class Traps:
+    """`edges` is A, with its rows in the given `order`."""
+
+    def __init__(self, edges: Any, order: Array) -> None:
+        count, groups = connected_components(edges, connection="strong")
+        leaves, entered = np.zeros(count, bool), np.zeros(count, bool)
+        run_kernel(_mark_crossings, len(groups), for_kernels(edges), groups, leaves, entered)
+        small = np.bincount(groups) <= min(LARGEST_TRAP, LARGEST_SHARE * len(groups))
+        trapped = np.flatnonzero((entered & ~leaves & small)[groups])
+        self.rows, self.groups = order[trapped], groups[trapped]
+
+    def pull(self, weights: Array, anchored: Array) -> None:
+        """Add the pull to `weights`, for the traps that hold no anchored row."""
+        free = ~np.isin(self.groups, self.groups[np.isin(self.rows, anchored)])
+        _, numbers, sizes = np.unique(self.groups[free], return_inverse=True, return_counts=True)
+        weights[self.rows[free]] += PULL / sizes[numbers]
+
+
+@kernel
+def _mark_crossings(
+    start: int, stop: int, edges: Any, groups: Array, leaves: Array, entered: Array
+) -> None:
+    indptr, indices, _ = edges
+    for row in range(start, stop):
+        for other in indices[indptr[row] : indptr[row + 1]]:
+            if groups[other] != groups[row]:
+                leaves[groups[row]] = entered[groups[other]] = True

@@ -1,0 +1,72 @@
+"""What the regularizers share: checks of their input, and the two ways of predicting new rows."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from sparsetc._runtime.checks import check_choice, check_count
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix, in_metric, stored_like
+from sparsetc.graph._graph import NEIGHBORHOODS, NeighborGraph, check_graph
+from sparsetc.linalg._penalty import Penalty
+from sparsetc.linalg._sparse import SparsePenalty
+
+
+class Regularizer(BaseEstimator, ABC):
+    n_neighbors: int
+
+    @abstractmethod
+    def _check(self) -> None:
+        """Refuse bad parameters. Estimators call this before they search for neighbours."""
+
+    def _rows(self, X: Any, graph: NeighborGraph | None) -> Matrix:
+        if X is None:
+            raise ValueError(f"{type(self).__name__} needs X; only the Laplacians work on a graph alone")
+        X = as_matrix(X)
+        return X if graph is None else in_metric(X, check_graph(graph, X.shape[0]).metric)
+
+
+class GraphRegularizer(Regularizer):
+    neighborhood: str
+
+    def _check(self) -> None:
+        check_count("n_neighbors", self.n_neighbors)
+        check_choice("neighborhood", self.neighborhood, NEIGHBORHOODS)
+
+
+class LocalModel(GraphRegularizer):
+    """A model of the form of eq. 13."""
+
+    @abstractmethod
+    def _weights(self, X: Matrix, Q: Matrix, edges: Any) -> Any:
+        """α for each row of Q, on its `edges` into X."""
+
+    def penalty(self, X: Any, graph: NeighborGraph) -> Penalty:
+        """R = (I − A)ᵀ(I − A) of eq. 16, kept factored."""
+        self._check()
+        X = self._rows(X, check_graph(graph))
+        weights = self._weights(X, X, graph.tocsr(self.n_neighbors, neighborhood=self.neighborhood))
+        weights.eliminate_zeros()
+        return SparsePenalty(weights, factored=True)
+
+    def extend(
+        self, penalty: Penalty, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
+    ) -> Array:
+        """The scores of new rows by eq. 13. `neighbors` lists their nearest rows of X."""
+        edges = neighbors._first(self.n_neighbors)._edges(X.shape[0])
+        return weighted_scores(self._weights(X, stored_like(X_new, X), edges), scores)
+
+
+class GlobalModel(Regularizer):
+    """A model of the form of eq. 17, which needs no neighbours."""
+
+    n_neighbors = 0
+
+    def extend(self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: Any) -> Array:
+        """The scores of new rows, by eq. 17's fit to `scores`."""
+        return penalty._predict(scores, stored_like(X_new, X))
+
+
+def weighted_scores(weights: Any, scores: Array) -> Array:
+    """weights @ scores. SciPy would first convert all the scores to the weights' type."""
+    return weights.astype(scores.dtype, copy=False) @ scores

@@ -1,0 +1,32 @@
+"""NLap-Reg."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.linalg._penalty import Penalty
+from sparsetc.regularizers._affinity import AffinityModel, AffinityPenalty, inverse_or_zero
+from sparsetc.regularizers._base import weighted_scores
+
+
+class NormalizedLaplacian(AffinityModel):
+    """As `Laplacian`, whose parameters it takes, with R = I − D^(−1/2) W D^(−1/2) (eq. 7, 8)."""
+
+    def penalty(self, X: Any, graph: NeighborGraph) -> Penalty:
+        """L_n of eq. 7. X may be None."""
+        W = self._affinities(X, graph)
+        degrees = W.sum(axis=1)
+        roots = np.sqrt(degrees)
+        W.data /= np.repeat(roots, np.diff(W.indptr)) * roots[W.indices]
+        return AffinityPenalty(sp.eye_array(len(roots), format="csr") - W, degrees)
+
+    def extend(
+        self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
+    ) -> Array:
+        """The scores of new rows by eq. 20. `neighbors` lists their nearest rows of X."""
+        W = self._one_way(neighbors._first(self.n_neighbors), len(scores))
+        own, theirs = (inverse_or_zero(np.sqrt(d)) for d in (W.sum(axis=1), penalty._degrees))
+        return weighted_scores(own @ W @ theirs, scores)
