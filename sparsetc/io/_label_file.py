@@ -42,7 +42,7 @@ def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Setting
     elif kind is not None:
         given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
     elif _is_table(text := read_text(path, settings.encoding)):
-        table = read_csv(text, [settings.id_column or ROW, *LABEL_NAMES])
+        table = read_csv(text, [settings.id_column or ROW, "label"])
         given = _from_table(table, n_rows, ids, settings.id_column)
     else:
         given = _from_lines(text, n_rows)
@@ -90,26 +90,26 @@ def _is_table(text: Text) -> bool:
 def _from_lines(text: Text, n_rows: int) -> GivenLabels:
     """Here an empty line is a row, so only the count can tell whether there is a header."""
     labels = [cells[0] if cells else "" for _, cells in read_records(text, "\x1f")]
-    first = int(_starts_with_header(labels, n_rows, text.path))
+    # pandas writes a blank as "", which shows that the last line is a row and no slip.
+    ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
+    first = int(_starts_with_header(labels, n_rows, ends_in_quotes, text.path))
     if not any(map(tidy, labels[first + n_rows :])):
         del labels[first + n_rows :]
     cells = pa.array(labels[first:], pa.string())
     return GivenLabels(cells, lambda row: f"{text.path}, line {row + first + 1}")
 
 
-def _starts_with_header(labels: list[str], n_rows: int, path: str) -> bool:
+def _starts_with_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
     head, others = tidy(labels[0]), set(map(tidy, set(labels[1:])))
     if head not in others and folded(head) in LABEL_NAMES and len(head) > 1:
         return True
     if len(labels) <= n_rows or not head:
         return False
-    if tidy(labels[n_rows]):  # without a header there would be a label too many
+    if tidy(labels[n_rows]) or ends_in_quotes:  # without a header there would be a label too many
         return head == "0" or head not in others  # pandas calls a nameless column 0
     if head in others and head != "0":
         return False
     if not looks_like_number(head) and all(map(looks_like_number, others - {""})):
-        return True
-    if len(labels) == n_rows + 1 and head != "0":
         return True
     raise ValueError(
         f"{path} has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "
@@ -128,22 +128,23 @@ def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | N
             f"{table.path} has the columns {listed(table.columns)}; name the one with the labels "
             "'label', and name a column of identifiers, which the data has too, with --id-column"
         )
-    if key is None:
-        _refuse_reordered(table, [name for name in table.columns if name not in names], n_rows)
+    if key is None and len(others) > 1 and table.n_rows == n_rows:
+        _refuse_reordered(table, next(name for name in others if name != names[0]))
     if table.lines is not None:
         for name in (key, names[0]) if key else names:
             table.columns[name] = unguarded(table.columns[name])
     return from_column(table, names[0], None if key is None else _matched_rows(table, key, ids))
 
 
-def _refuse_reordered(table: Table, names: list[str], n_rows: int) -> None:
+def _refuse_reordered(table: Table, name: str) -> None:
     """Labels beside identifiers that nothing is matched with may be in any order."""
-    for name in names if table.n_rows == n_rows else ():
-        if folded(name) == "id" and not _is_ascending(table.columns[name]):
-            raise ValueError(
-                f"{table.path} has the column {name!r}; add --id-column {name} to match it with "
-                "the data, or remove it if the labels are in the order of the rows"
-            )
+    require_plain(table, name)
+    cells = table.columns[name]
+    if len(pc.unique(cells)) == table.n_rows and not _is_ascending(cells):
+        raise ValueError(
+            f"column {name!r} of {table.path} looks like identifiers; match them with the data's "
+            "through --id-column, or remove the column if the labels are in the order of the rows"
+        )
 
 
 def _is_ascending(cells: Cells) -> bool:

@@ -141,12 +141,19 @@ def _best_header(rows: Sequence[Record], positions: Sequence[int]) -> int | None
 def _named_header(rows: Sequence[Record], shape: _Shape, names: Sequence[str]) -> int | None:
     wanted = {folded(name) for name in names if not looks_like_number(name)}
     found = []
-    for position, row in enumerate(rows if wanted else ()):
-        if shape.is_wide(row.cells) and not wanted.isdisjoint(map(folded, row.cells)):
+    for position, (_, cells) in enumerate(rows if wanted else ()):
+        matches = [column for column, cell in enumerate(cells) if folded(cell) in wanted]
+        if shape.is_wide(cells) and not all(_recurs(rows, cells, column) for column in matches):
             found.append(position)
         elif found:
             break
     return _best_header(rows, found)
+
+
+def _recurs(rows: Sequence[Record], cells: list[str], column: int) -> bool:
+    """Then it is a value that happens to be spelt like the name."""
+    others = (row.cells for row in rows if row.cells != cells and len(row.cells) == len(cells))
+    return any(other[column] == cells[column] for other in others)
 
 
 def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | None:
