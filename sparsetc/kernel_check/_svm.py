@@ -17,6 +17,8 @@ LARGEST_C = 1024.0  # Huang and Lin's
 # The search ends after this many doublings of C that leave the solutions unchanged, or overfit.
 MOST_UNCHANGED, MOST_OVERFITTED = 3, 2
 OVERFITTED_LOSS = 1.02  # times the least so far; a smaller rise may be noise before a real fall
+# A given C may be large, and there the search's tolerance can leave the objective 0.4% too high.
+GIVEN_C_TOLERANCE = 1e-5
 RANK_TOLERANCE = 1e-12  # of a kernel matrix's largest entry
 
 
@@ -84,11 +86,13 @@ def search_C(X: Matrix, codes: Array, plan: Plan) -> Solution:
 def fit_svm(X: Matrix, codes: Array, plan: Plan) -> Solution:
     """Fit without a bias. `codes` holds each of 0, 1, 2, ... up to its largest."""
     X = X.astype(np.float32, copy=False)
-    C, start, converged = plan.C, None, True
-    if C is None:
+    if plan.C is None:
         found = search_C(X, codes, plan)
-        start, C, converged = found.weights, found.C, found.converged
-    problems = Problems(X, class_signs(codes), start)
+        C, converged = found.C, found.converged
+        problems = Problems(X, class_signs(codes), found.weights)
+    else:
+        C, converged = plan.C, True
+        problems = Problems(X, class_signs(codes), tol=GIVEN_C_TOLERANCE)
     problems.solve(C)
     return Solution(problems.weights, C, converged and problems.converged)
 

@@ -1,0 +1,25 @@
+"""`sparsetc check-kernel`: would a kernel classifier beat a linear one?"""
+
+import argparse
+import json
+from dataclasses import asdict
+
+from sparsetc._runtime import progress
+from sparsetc.cli._data import load_data
+from sparsetc.kernel_check import check_kernel
+
+
+def run(arguments: argparse.Namespace) -> None:
+    scaling = None if arguments.scaling == "none" else arguments.scaling
+    with progress.showing("auto"):
+        data = load_data(arguments)
+        result = check_kernel(
+            data.X, data.y, scaling=scaling, unlabeled=None, random_state=arguments.seed
+        )
+    if arguments.json:
+        answer = {"verdict": result.verdict, "advice": result.advice, **asdict(result)}
+        reading = {"notes": data.notes, "left_out": data.left_out, "warnings": arguments.warnings}
+        print(json.dumps(answer | reading, indent=2, allow_nan=False))
+        return
+    left_out = [f"left out: {name!r} {reason}" for name, reason in data.left_out.items()]
+    print(*data.notes, *left_out, result, sep="\n")
