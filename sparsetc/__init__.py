@@ -7,23 +7,49 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sparsetc.estimators._auto import AutoClassifier
+    from sparsetc.estimators._poisson import PoissonClassifier
+    from sparsetc.estimators._search import LeaveOneOutSearch
     from sparsetc.estimators._transductive import TransductiveClassifier
     from sparsetc.graph._graph import NeighborGraph
     from sparsetc.graph._search import neighbor_graph
+    from sparsetc.io._models import load, save
+    from sparsetc.kernel_check import check_kernel
+    from sparsetc.labeling._audit import audit_labels
+    from sparsetc.labeling._queries import suggest_queries
+    from sparsetc.selection._leave_one_out import leave_one_out
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AutoClassifier",
+    "LeaveOneOutSearch",
     "NeighborGraph",
+    "PoissonClassifier",
     "TransductiveClassifier",
+    "audit_labels",
+    "check_kernel",
+    "leave_one_out",
+    "load",
     "neighbor_graph",
+    "save",
+    "suggest_queries",
 ]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "AutoClassifier": "estimators._auto",
+    "LeaveOneOutSearch": "estimators._search",
     "NeighborGraph": "graph._graph",
+    "PoissonClassifier": "estimators._poisson",
     "TransductiveClassifier": "estimators._transductive",
+    "audit_labels": "labeling._audit",
+    "check_kernel": "kernel_check",
+    "leave_one_out": "selection._leave_one_out",
+    "load": "io._models",
     "neighbor_graph": "graph._search",
+    "save": "io._models",
+    "suggest_queries": "labeling._queries",
 }
 
 

@@ -3,7 +3,9 @@
 import inspect
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 _PACKAGE_FOLDER = str(Path(__file__).parent.parent)
+_collected: ContextVar[list | None] = ContextVar("sparsetc_warnings", default=None)
 
 
 def is_auto(value: Any) -> bool:
@@ -33,7 +36,9 @@ def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool 
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (number >= 0 if zero else number > 0) or (math.isinf(number) and not infinite):
         kind = "non-negative" if zero else "positive"
-        raise ValueError(f"{name} must be a {kind}{'' if infinite else ', finite'} number, got {value!r}")
+        raise ValueError(
+            f"{name} must be a {kind}{'' if infinite else ', finite'} number, got {value!r}"
+        )
     return number
 
 
@@ -60,7 +65,21 @@ def draw_seed(random_state: Any) -> int:
         ) from error
 
 
+@contextmanager
+def collecting_warnings() -> Iterator[list[tuple[str, type[Warning]]]]:
+    """Collect this thread's calls of `warn`, and issue none. `catch_warnings` is not thread-safe."""
+    notes: list[tuple[str, type[Warning]]] = []
+    token = _collected.set(notes)
+    try:
+        yield notes
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    if (notes := _collected.get()) is not None:
+        notes.append((message, category))
+        return
     level, frame = 1, inspect.currentframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         level, frame = level + 1, frame.f_back

@@ -7,7 +7,7 @@ forked child while another aborts on concurrent calls. No thread outlives the ca
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # Starting a thread costs about as much as a sparse product over a few thousand rows.
 ROWS_PER_TASK = 16_384
+SMALL_FACTORISATION = 3000
 
 _thread_count: ContextVar[int | None] = ContextVar("sparsetc_threads", default=None)
 _core_count = cache(joblib.cpu_count)
@@ -72,6 +73,11 @@ _blas_limits = _BlasLimits()
 blas_threads = _blas_limits.at_most
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas_limits.replace_lock)
+
+
+def factorising(size: int) -> AbstractContextManager[None]:
+    """LAPACK's threads gain little on a small matrix, and on a busy machine lose thirtyfold."""
+    return blas_threads(1 if size <= SMALL_FACTORISATION else thread_count())
 
 
 @contextmanager

@@ -13,7 +13,9 @@ from sklearn.utils import column_or_1d
 from sparsetc._runtime.checks import is_auto, warn
 from sparsetc._runtime.matrix import Array
 
-MOST_FRACTIONAL_CLASSES = 10  # more distinct fractions than this, mostly seen once, are measurements
+MOST_FRACTIONAL_CLASSES = (
+    10  # more distinct fractions than this, mostly seen once, are measurements
+)
 
 
 @dataclass(frozen=True)
@@ -165,4 +167,6 @@ def _check_classes(classes: Array, n_labels: int) -> None:
             "row of another (-1, None, NaN and '' mark unlabelled rows, unless unlabeled= is given)"
         )
     if classes.dtype.kind == "U" and (texts := {"nan", "None", "<NA>"} & set(classes.tolist())):
-        warn(f"the text {min(texts)!r} in y is read as a class; if it is none, pass it as unlabeled=")
+        warn(
+            f"the text {min(texts)!r} in y is read as a class; if it is none, pass it as unlabeled="
+        )

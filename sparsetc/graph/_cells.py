@@ -46,12 +46,16 @@ class CellSearch:
     ) -> None:
         self.task = task
         self.seed = seed
-        self.cells = _cluster(task, max(1, len(task.members) // max(rows_per_cell, 4 * task.k)), seed)
+        self.cells = _cluster(
+            task, max(1, len(task.members) // max(rows_per_cell, 4 * task.k)), seed
+        )
         self.n_probes, self.reach, self.cost = self._calibrate(recall)
 
     def run(self) -> Found:
         task = self.task
-        home = self.cells.cell_of if task.skip_self else _assign(self.cells.centres, task, self.seed)
+        home = (
+            self.cells.cell_of if task.skip_self else _assign(self.cells.centres, task, self.seed)
+        )
         step = min(QUERIES_PER_TASK, max(256, PROBES_PER_TASK // self.n_probes))
         return task.run(self.searcher(), step, np.argsort(home, kind="stable"))
 

@@ -97,7 +97,9 @@ class NeighborGraph:
         if neighborhood == "directed":
             return edges
         # SciPy's arithmetic drops zeros, so it works on the entries' numbers, not on distances.
-        numbers = sp.csr_array((np.arange(1, edges.nnz + 1), edges.indices.copy(), edges.indptr), (n, n))
+        numbers = sp.csr_array(
+            (np.arange(1, edges.nnz + 1), edges.indices.copy(), edges.indptr), (n, n)
+        )
         numbers.sort_indices()
         joined = (numbers.minimum if neighborhood == "mutual" else numbers.maximum)(numbers.T)
         return sp.csr_array((edges.data[joined.data - 1], joined.indices, joined.indptr), (n, n))

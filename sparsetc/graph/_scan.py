@@ -123,7 +123,9 @@ def scan_dense(
         for first_query in range(0, len(queries), QUERIES_PER_TILE):
             batch = queries[first_query : first_query + QUERIES_PER_TILE]
             for slot, query in enumerate(batch):
-                lengths[slot] = shrink * _place(Q, query_rows[query], centre, scale, query_tile, slot)
+                lengths[slot] = shrink * _place(
+                    Q, query_rows[query], centre, scale, query_tile, slot
+                )
             products = np.dot(query_tile[: len(batch)], member_tile[: len(rows)].T)
             for slot, query in enumerate(batch):
                 own = query_rows[query]
@@ -135,7 +137,9 @@ def scan_dense(
                     row = rows[member]
                     if not (skip_self and row == own):
                         offer(ids, keys, query, row, dense_distance(Q, own, X, row))
-                        floor = np.float32(0.5 * (lengths[slot] - keys[query, last] * scale * scale))
+                        floor = np.float32(
+                            0.5 * (lengths[slot] - keys[query, last] * scale * scale)
+                        )
 
 
 @kernel

@@ -70,7 +70,9 @@ def neighbor_graph(
         return build_graph(rows, k, metric, draw_seed(random_state), algorithm)
 
 
-def build_graph(X: Matrix, k: int, metric: str, seed: int, algorithm: str = "auto") -> NeighborGraph:
+def build_graph(
+    X: Matrix, k: int, metric: str, seed: int, algorithm: str = "auto"
+) -> NeighborGraph:
     """`neighbor_graph`, for checked rows that are already in the metric."""
     n = X.shape[0]
     if n < 2:

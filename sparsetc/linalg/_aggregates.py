@@ -126,7 +126,9 @@ def _strongest(links: Any, sizes: Array) -> Any:
     for _ in range(STRONGEST_LINKS):
         peaks = np.maximum.reduceat(np.append(strength, 0.0), links.indptr[:-1])
         best = np.flatnonzero((strength == np.repeat(peaks, counts)) & (strength > 0))
-        owners, first = np.unique(np.searchsorted(links.indptr, best, "right") - 1, return_index=True)
+        owners, first = np.unique(
+            np.searchsorted(links.indptr, best, "right") - 1, return_index=True
+        )
         kept.append((owners, links.indices[best[first]]))
         strength[best[first]] = 0
     rows, columns = np.concatenate(kept, axis=1)

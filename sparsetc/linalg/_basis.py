@@ -129,7 +129,10 @@ def _keep_largest(
             continue
         place = min(used, width - 1)
         while place > 0 and values[row, place - 1] < value:
-            values[row, place], columns[row, place] = values[row, place - 1], columns[row, place - 1]
+            values[row, place], columns[row, place] = (
+                values[row, place - 1],
+                columns[row, place - 1],
+            )
             place -= 1
         values[row, place], columns[row, place] = value, group
         used = min(used + 1, width)

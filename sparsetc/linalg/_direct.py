@@ -10,6 +10,7 @@ from scipy.sparse.linalg import splu
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, rows_per_block
+from sparsetc._runtime.threads import factorising
 from sparsetc.linalg._system import DENSE_ROWS, Anchors, Solution, System
 
 MOST_REFINEMENTS = 8
@@ -24,7 +25,8 @@ def cholesky(matrix: Array, shifts: tuple[float, ...] = ROUNDING_SHIFTS) -> Arra
     for shift in shifts:
         shifted = np.array(matrix, order="F")
         np.fill_diagonal(shifted, matrix.diagonal() * (1 + shift))
-        factor, failure = scipy.linalg.lapack.dpotrf(shifted, lower=True, overwrite_a=True)
+        with factorising(len(matrix)):
+            factor, failure = scipy.linalg.lapack.dpotrf(shifted, lower=True, overwrite_a=True)
         if not failure:
             return factor
     raise ValueError("the regularizer's matrix R is not positive semi-definite")
@@ -34,7 +36,12 @@ class DirectSystem(System):
     """Rows that are not `reached` are zero, and clamped rows known, so neither is factorised."""
 
     def __init__(
-        self, R: Any, apply: Callable[[Array], Array], anchors: Anchors, weights: Array, reached: Array
+        self,
+        R: Any,
+        apply: Callable[[Array], Array],
+        anchors: Anchors,
+        weights: Array,
+        reached: Array,
     ) -> None:
         super().__init__(anchors)
         progress.report("factorising")

@@ -7,13 +7,15 @@ import numpy as np
 import scipy.linalg
 
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.threads import factorising
 from sparsetc.linalg._direct import cholesky
 from sparsetc.linalg._system import Anchors, Solution, System
 
 
 class DenseGreen:
     def __init__(self, factor: Array) -> None:
-        lower = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        with factorising(len(factor)):
+            lower = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         self.matrix = np.ascontiguousarray(lower + np.tril(lower, -1).T)
 
     def block(self, rows: Array) -> Array:

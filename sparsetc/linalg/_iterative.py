@@ -59,7 +59,9 @@ class IterativeSystem(System):
         give[anchored] = anchors.give(diagonal)
         if anchors.clamped:
             jacobi[anchored] = 0
-        coarse = NoCoarseSpace(len(shift)) if settings.solver == "cg" else Multigrid(layout, give, shift)
+        coarse = (
+            NoCoarseSpace(len(shift)) if settings.solver == "cg" else Multigrid(layout, give, shift)
+        )
         self.prepared = Prepared(anchored, shift, jacobi, give[anchored], diagonal, coarse)
         reached_rows = np.flatnonzero(jacobi)
         self.watched_rows = reached_rows[sample_rows(len(reached_rows), WATCHED_ROWS)]
@@ -67,7 +69,9 @@ class IterativeSystem(System):
     def solve(self, targets: Array, start: Array | None = None) -> Solution:
         n_blocks = -(-targets.shape[1] // self.block_width)
         tight = self.tol is not None and self.tol < FLOAT32_TOLERANCE
-        scores = np.empty((len(self.layout.order), targets.shape[1]), float if tight else np.float32)
+        scores = np.empty(
+            (len(self.layout.order), targets.shape[1]), float if tight else np.float32
+        )
         parts = []
         for columns in np.array_split(np.arange(targets.shape[1]), n_blocks):
             block = slice(columns[0], columns[-1] + 1)

@@ -83,7 +83,11 @@ class Layout:
         counts = np.diff(self.matrix.indptr)[self.order] + int(self.factored)
         indptr = np.append(0, np.cumsum(counts))
         index_type = np.int32 if indptr[-1] < 2**31 else np.int64
-        parts = np.empty(indptr[-1], dtype), np.empty(indptr[-1], index_type), indptr.astype(index_type)
+        parts = (
+            np.empty(indptr[-1], dtype),
+            np.empty(indptr[-1], index_type),
+            indptr.astype(index_type),
+        )
         arguments = for_kernels(self.matrix), self.order, self.position, self.factored, *parts
         run_kernel(_reorder, len(counts), *arguments)
         return sp.csr_array(parts, shape=self.matrix.shape)

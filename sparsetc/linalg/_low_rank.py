@@ -63,7 +63,10 @@ class LowRankSystem(System):
         step = rows_per_block(self.spectrum.features.n_features)
         for start in range(0, len(self.anchors.rows), step):
             rows = self.spectrum.X[self.anchors.rows[start : start + step]]
-            columns = np.full(rows.shape[0], self.constant), self.spectrum.coordinates(rows) * self.scales
+            columns = (
+                np.full(rows.shape[0], self.constant),
+                self.spectrum.coordinates(rows) * self.scales,
+            )
             yield slice(start, start + step), np.column_stack(columns)
 
     def _fit(self, targets: Array) -> tuple[Array, Array]:

@@ -119,7 +119,9 @@ def _project_rows(
         own = range(starts[row], starts[row + 1])
         for slot in own:
             function, height = functions[slot], np.float64(heights[slot])
-            diagonal[function] += height * (shift[row] * height + (0 if factored else image[function]))
+            diagonal[function] += height * (
+                shift[row] * height + (0 if factored else image[function])
+            )
             if function < n_coupled:
                 for second in own:
                     if function < functions[second] < n_coupled:

@@ -77,7 +77,9 @@ class Penalty(ABC):
 
 
 def _square(name: str, matrix: Any) -> Any:
-    matrix = sp.csr_array(matrix if sp.issparse(matrix) else np.asarray(matrix), dtype=float, copy=True)
+    matrix = sp.csr_array(
+        matrix if sp.issparse(matrix) else np.asarray(matrix), dtype=float, copy=True
+    )
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"a penalty's {name} must be square, got the shape {matrix.shape}")
     if not (finite := np.isfinite(matrix.data)).all():

@@ -89,7 +89,8 @@ def prefetch(_: Any, block: Any, row: Any, lanes: Any) -> Any:
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, all_caches, as_data = int32(0), int32(3), int32(1)
         builder.call(
-            function, [builder.bitcast(address, cgutils.voidptr_t), for_reading, all_caches, as_data]
+            function,
+            [builder.bitcast(address, cgutils.voidptr_t), for_reading, all_caches, as_data],
         )
 
     return types.void(block, row, lanes), generate

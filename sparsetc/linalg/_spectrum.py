@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg
 
 from sparsetc._runtime.matrix import Array, Matrix, rows_per_block
-from sparsetc._runtime.threads import map_blas_ranges
+from sparsetc._runtime.threads import factorising, map_blas_ranges
 
 SMALLEST_EIGENVALUE = 1e-13  # of the largest; below it, a kernel matrix holds only rounding
 SUMMED_PARTS = 8
@@ -104,5 +104,6 @@ def from_kernel(X: Matrix, kernel: Features) -> Spectrum:
 
 
 def descending_eigen(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+    with factorising(len(matrix)):
+        values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
     return values[::-1].clip(0), np.ascontiguousarray(vectors[:, ::-1])

@@ -35,8 +35,10 @@ class Centred:
         self.X = X.astype(np.float64, copy=False) if sp.issparse(X) else X
         self.mean = column_means(X)
 
-    def times(self, weights: Array, rows: Matrix = None) -> Array:
-        rows = self.X if rows is None else rows
+    def times(self, weights: Array) -> Array:
+        return self.of_rows(self.X, weights)
+
+    def of_rows(self, rows: Matrix, weights: Array) -> Array:
         if sp.issparse(rows):
             return rows @ weights - self.mean @ weights
         return np.concatenate([(rows[part] - self.mean) @ weights for part in row_blocks(rows)])
@@ -72,13 +74,15 @@ class WidePenalty(GlobalPenalty):
         return values + self._centred.gram_times(values) / self._ridge
 
     def _coefficients(self, values: Array) -> Array:
-        duals, converged, _ = _conjugate_gradients(self._stretch, values, NEGLIGIBLE, MOST_ITERATIONS)
+        duals, converged, _ = _conjugate_gradients(
+            self._stretch, values, NEGLIGIBLE, MOST_ITERATIONS
+        )
         if not converged:
             warn("the global model for new rows did not converge; raise its reg")
         return self._centred.transposed_times(duals) / self._ridge
 
     def _combine(self, rows: Matrix, coefficients: Array) -> Array:
-        return self._centred.times(coefficients, rows)
+        return self._centred.of_rows(rows, coefficients)
 
     def _centred_hat(self) -> Array:
         identity = np.eye(self._n_rows)
@@ -111,7 +115,10 @@ class WideSystem(System):
         values[self.anchors.rows] = loads
         if not self.plain:
             values, converged, _ = _conjugate_gradients(
-                lambda v: v + self.anchors.C_u * stretch(stretch(v)), values, INNER_TOLERANCE, MOST_ITERATIONS
+                lambda v: v + self.anchors.C_u * stretch(stretch(v)),
+                values,
+                INNER_TOLERANCE,
+                MOST_ITERATIONS,
             )
             self.converged &= converged
         return stretch(stretch(values))
@@ -124,7 +131,9 @@ class WideSystem(System):
                 return self._spread(np.eye(len(rows), stop - start, -start))[rows]
 
             stage = "fitting the global model"
-            return np.hstack(map_blas_ranges(columns, len(rows), step=self.block_width, stage=stage))
+            return np.hstack(
+                map_blas_ranges(columns, len(rows), step=self.block_width, stage=stage)
+            )
 
         # (T²)_LL = T[:, L]ᵀ T[:, L], and T[:, L] is one sparse product.
         anchored, on_mean = centred.X[rows].T.tocsr(), centred.X @ centred.mean
@@ -188,9 +197,13 @@ def _conjugate_gradients(
         if iteration > 10:
             progress.report("solving", f"iteration {iteration}")
         image = apply(direction)
-        step = np.divide(energy, (direction * image).sum(axis=0), np.zeros_like(energy), where=active)
+        step = np.divide(
+            energy, (direction * image).sum(axis=0), np.zeros_like(energy), where=active
+        )
         x += step * direction
         residual -= step * image
         last, energy = energy, np.square(residual).sum(axis=0)
-        direction = residual + np.divide(energy, last, np.zeros_like(energy), where=active) * direction
+        direction = (
+            residual + np.divide(energy, last, np.zeros_like(energy), where=active) * direction
+        )
     return x, bool((energy <= goal).all()), limit

@@ -36,7 +36,9 @@ class AffinityModel(GraphRegularizer):
     def _affinities(self, X: Any, graph: NeighborGraph) -> Any:
         """W, which is symmetric."""
         self._check()
-        nearest = check_graph(graph, None if X is None else np.shape(X)[0])._nearest(self.n_neighbors)
+        nearest = check_graph(graph, None if X is None else np.shape(X)[0])._nearest(
+            self.n_neighbors
+        )
         W = self._one_way(nearest, len(nearest.indices))
         W.sort_indices()
         if self.neighborhood == "directed":

@@ -96,7 +96,9 @@ def _sparse_rows(
         own = slice(q_indptr[row], q_indptr[row + 1])
         used = _number_columns(q_columns[own], slots, 0)
         for neighbor in neighbors:
-            used = _number_columns(x_columns[x_indptr[neighbor] : x_indptr[neighbor + 1]], slots, used)
+            used = _number_columns(
+                x_columns[x_indptr[neighbor] : x_indptr[neighbor + 1]], slots, used
+            )
         offsets = np.zeros((len(neighbors), used))
         for j, neighbor in enumerate(neighbors):
             for entry in range(own.start, own.stop):

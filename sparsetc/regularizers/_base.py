@@ -21,7 +21,9 @@ class Regularizer(BaseEstimator, ABC):
 
     def _rows(self, X: Any, graph: NeighborGraph | None) -> Matrix:
         if X is None:
-            raise ValueError(f"{type(self).__name__} needs X; only the Laplacians work on a graph alone")
+            raise ValueError(
+                f"{type(self).__name__} needs X; only the Laplacians work on a graph alone"
+            )
         X = as_matrix(X)
         return X if graph is None else in_metric(X, check_graph(graph, X.shape[0]).metric)
 
@@ -62,7 +64,9 @@ class GlobalModel(Regularizer):
 
     n_neighbors = 0
 
-    def extend(self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: Any) -> Array:
+    def extend(
+        self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: Any
+    ) -> Array:
         """The scores of new rows, by eq. 17's fit to `scores`."""
         return penalty._predict(scores, stored_like(X_new, X))
 

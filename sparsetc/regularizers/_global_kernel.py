@@ -9,6 +9,7 @@ import scipy.linalg
 from sparsetc._runtime.checks import check_bandwidth, check_count, check_positive, is_auto
 from sparsetc._runtime.matrix import Matrix, sample_rows
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.threads import factorising
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.linalg._direct import cholesky
 from sparsetc.linalg._low_rank import LowRankPenalty
@@ -38,7 +39,11 @@ class GlobalKernel(GlobalModel):
     """
 
     def __init__(
-        self, reg: float = 0.01, *, bandwidth: float | str = "auto", n_components: int | str = "auto"
+        self,
+        reg: float = 0.01,
+        *,
+        bandwidth: float | str = "auto",
+        n_components: int | str = "auto",
     ) -> None:
         self.reg = reg
         self.bandwidth = bandwidth
@@ -71,7 +76,10 @@ class GlobalKernel(GlobalModel):
         kernel = Gaussians(landmarks, None if is_auto(self.bandwidth) else float(self.bandwidth))
         if count == n:
             return from_kernel(X, kernel)
-        whitening = scipy.linalg.lapack.dtrtri(cholesky(kernel(landmarks), JITTERS), lower=True)[0]
+        with factorising(count):
+            whitening = scipy.linalg.lapack.dtrtri(
+                cholesky(kernel(landmarks), JITTERS), lower=True
+            )[0]
         centre, gram = centred_gram(X, kernel)
         squares, axes = descending_eigen(whitening @ gram @ whitening.T)
         return Spectrum(X, kernel, centre, whitening.T @ axes, squares)

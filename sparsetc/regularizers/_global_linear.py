@@ -67,5 +67,7 @@ def linear_spectrum(X: Matrix) -> Spectrum:
         return from_kernel(X, InnerProducts(X))
     if sp.issparse(X) and X.nnz < SPARSE_GRAM_DENSITY * n * d:
         values, mean = X.astype(np.float64), column_means(X)
-        return from_gram(X, Columns(X), mean, (values.T @ values).toarray() - n * np.outer(mean, mean))
+        return from_gram(
+            X, Columns(X), mean, (values.T @ values).toarray() - n * np.outer(mean, mean)
+        )
     return from_gram(X, Columns(X), *centred_gram(X, Columns(X)))

@@ -1,0 +1,207 @@
+"""`AutoClassifier`: several models, stacked on their leave-one-out scores."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._base import Classifier
+from sparsetc.estimators._batches import run_batches
+from sparsetc.estimators._candidates import PRINCIPAL, default_recipes, given_recipes
+from sparsetc.estimators._data import Data
+from sparsetc.estimators._labels import Labels
+from sparsetc.estimators._member import Member, Recipe, members_of, sharing_key
+from sparsetc.estimators._outcome import Outcome, blend
+from sparsetc.estimators._poisson import PoissonMember, poisson_outcome, poisson_recipe
+from sparsetc.estimators._relabeling import carried_over
+from sparsetc.linalg._global import GlobalPenalty
+from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
+from sparsetc.selection._stacking import Stack, stack
+
+FEWEST_LABELS = 3  # in the median class; with fewer, leaving one out changes the problem
+# On large data, `add_labels` keeps the weights until this share of the labels has changed.
+RESTACKING_SHARE = 0.02
+RESTACKED_ROWS = 50_000
+
+
+class AutoClassifier(Classifier):
+    """Label all rows with no tuning, by a blend of models that leave-one-out chooses.
+
+    While most classes have only one or two labels, nothing can be learnt by leaving one out. It
+    then uses Poisson learning, or the first of the given `candidates`, and `loo_error_` is NaN.
+
+    Parameters
+    ----------
+    candidates : list or dict, optional
+        Regularizers, or `TransductiveClassifier`s for their regularizer, C and solver. The default
+        holds local, Laplacian, global linear and kernel models. They are solved one at a time on
+        all cores, unless ``joblib.parallel_config`` names workers for them.
+    metric, class_prior, unlabeled, n_jobs, random_state, verbose
+        As in `TransductiveClassifier`, whose attributes it also has.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each candidate's share in the blend. They are non-negative, and sum to 1.
+    loo_error_ : float
+        The expected error on rows like the labelled ones: the blend's leave-one-out error, with
+        weights that were fitted without the row in question.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_digits
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> y = np.where(np.arange(len(X)) % 20 == 0, truth, -1)
+    >>> model = AutoClassifier(random_state=0).fit(X, y)
+    >>> bool(np.mean(model.transduction_ == truth) > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        candidates: Any = None,
+        *,
+        metric: str = "euclidean",
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.candidates = candidates
+        self.metric = metric
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _recipes(self) -> dict[str, Recipe]:
+        return default_recipes() if self.candidates is None else given_recipes(self.candidates)
+
+    def _solve(self, data: Data, labels: Labels, last: Outcome | None) -> Outcome:
+        if np.median(labels.counts) < FEWEST_LABELS and self.candidates is None:
+            return poisson_outcome(poisson_recipe(), data, labels, last)
+        if last is None or last.weights is None:
+            return self._stacked(self._solve_anew(data, labels), labels)
+
+        changes = last.later["changes"] + _count_changes(last.labels, labels)
+        keeps_weights = (
+            data.n_rows > RESTACKED_ROWS
+            and changes <= RESTACKING_SHARE * len(labels.rows)
+            and np.array_equal(labels.classes, last.labels.classes)
+        )
+        members = {name: member.with_labels(labels) for name, member in last.members.items()}
+        for name, member in members.items():
+            earlier = last.members[name]
+            if last.weights[name] or not keeps_weights:
+                solved = last.weights[name] and earlier.solved
+                member.solve(
+                    carried_over(earlier.solution.scores, last.labels, labels) if solved else None
+                )
+        if keeps_weights:
+            outcome = _blended(members, last.weights, labels)
+            outcome.later = {
+                "changes": changes,
+                "error": last.later["error"],
+                "temperature": self._temperature(),
+            }
+            return outcome
+        request = Request(seed=self._seed, decisions=False)
+        return self._stacked(
+            {name: (m, m.leave_one_out(request).scores) for name, m in members.items()}, labels
+        )
+
+    def _solve_anew(self, data: Data, labels: Labels) -> dict[str, tuple[Member, Array]]:
+        recipes = self._recipes()
+        if self.candidates is None and data.X is None:
+            raise ValueError("AutoClassifier needs X; only the Laplacians work on a graph alone")
+        if (
+            self.candidates is None
+            and min(data.X.shape) <= recipes[PRINCIPAL].regularizer.n_components
+        ):
+            del recipes[PRINCIPAL]
+        keys = [sharing_key(recipe.regularizer) for recipe in recipes.values()]
+        shared = data, labels, Request(seed=self._seed, decisions=False)
+        results = run_batches(
+            _assess, list(recipes.values()), keys, *shared, n_workers=None, n_threads=self.n_jobs
+        )
+        for member, _ in results:
+            member.data = data  # a worker returns its own copy
+        return dict(zip(recipes, results, strict=True))
+
+    def _stacked(self, assessed: dict[str, tuple[Member, Array]], labels: Labels) -> Outcome:
+        fitted = self._stack([scores for _, scores in assessed.values()], labels)
+        members = {name: member for name, (member, _) in assessed.items()}
+        outcome = _blended(
+            members, dict(zip(members, fitted.weights.tolist(), strict=True)), labels
+        )
+        outcome.later = {"changes": 0, "withheld": fitted.scores}
+        return outcome
+
+    def _stack(self, withheld: list[Array], labels: Labels) -> Stack:
+        usable = (labels.counts[labels.codes] > 1) & (np.median(labels.counts) >= FEWEST_LABELS)
+        return stack(withheld, labels.targets(), usable, self._seed)
+
+    def _publish(self, data: Data, outcome: Outcome) -> None:
+        super()._publish(data, outcome)
+        labels, weights = outcome.labels, outcome.weights or {"poisson": 1.0}
+        if "error" not in outcome.later:
+            telling = np.median(labels.counts) >= FEWEST_LABELS
+            withheld = outcome.later.get("withheld")
+            outcome.later["error"] = (
+                error_of(withheld, labels.codes, outcome.offsets) if telling else np.nan
+            )
+        self.loo_error_ = outcome.later["error"]
+        self.weights_ = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+
+    def _withhold(self, outcome: Outcome, request: Request) -> LeaveOneOut:
+        labels = outcome.labels
+        if isinstance(outcome.active()[0], PoissonMember):
+            return super()._withhold(outcome, request)
+        scores = outcome.later.get("withheld")
+        if scores is None or request.method != "auto":
+            for member in outcome.members.values():
+                if not hasattr(member, "solution"):
+                    member.solve(scores=False)
+            parts = [member.leave_one_out(request).scores for member in outcome.members.values()]
+            scores = self._stack(parts, labels).scores
+        unknown = np.full(len(scores), np.nan)
+        return LeaveOneOut(
+            labels.rows, scores, np.nan, unknown, unknown, np.zeros(len(scores), bool)
+        )
+
+
+def _assess(
+    recipes: list[Recipe], data: Data, labels: Labels, request: Request
+) -> list[tuple[Member, Array]]:
+    """Each model with its leave-one-out scores. A global one's scores wait until they are wanted."""
+    assessed = []
+    for blank in members_of(recipes, data):
+        member = blank.with_labels(labels)
+        member.solve(scores=not isinstance(member.penalty, GlobalPenalty))
+        assessed.append((member, member.leave_one_out(request).scores))
+        member.release()
+    return assessed
+
+
+def _blended(members: dict[str, Member], weights: dict[str, float], labels: Labels) -> Outcome:
+    parts = []
+    for name, member in members.items():
+        if weights[name] and not member.solved:
+            member.solve()
+        if weights[name]:
+            parts.append(member.solution.scores)
+        member.release(scores=not weights[name])
+    on_graph = [member.reached for member in members.values() if member.recipe.width]
+    reached = np.logical_or.reduce(on_graph or [np.ones(len(parts[0]), bool)])
+    scores = blend(parts, weights, labels)
+    scores[~reached] = 0
+    return Outcome(labels, members, scores, reached, weights)
+
+
+def _count_changes(old: Labels, new: Labels) -> int:
+    _, before, after = np.intersect1d(old.rows, new.rows, return_indices=True)
+    same = np.count_nonzero(old.codes[before] == new.codes[after])
+    return max(len(old.rows), len(new.rows)) - int(same)

@@ -1,0 +1,80 @@
+"""Apply a user's changes to a set of labels."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.checks import is_auto
+from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._labels import (
+    Labels,
+    equals_number,
+    is_unlabeled,
+    label_values,
+    labels_of,
+    natural_type,
+)
+
+
+def without_label(values: Array, unlabeled: Any, classes: Array) -> Array:
+    """Which values are markers, given a fitted model's classes, among which −1 may be one."""
+    if not is_auto(unlabeled):
+        return is_unlabeled(values, unlabeled)
+    hidden = is_unlabeled(values, "auto")
+    if not equals_number(classes, -1).any():
+        hidden[~hidden] = equals_number(values[~hidden], -1)
+    return hidden
+
+
+def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) -> Labels:
+    rows = _checked_rows(rows, n_rows)
+    values = label_values([labels] * len(rows) if np.ndim(labels) == 0 else labels, len(rows))
+    withdrawn = is_unlabeled(values, "auto")
+    withdrawn[~withdrawn] = without_label(values[~withdrawn], unlabeled, old.classes)
+    kept = ~np.isin(old.rows, rows)
+    all_rows = np.concatenate([old.rows[kept], rows[~withdrawn]])
+    order = np.argsort(all_rows)
+    added = _typed_like(natural_type(values[~withdrawn]), old.classes)
+    return labels_of(all_rows[order], np.concatenate([old.classes[old.codes[kept]], added])[order])
+
+
+def _checked_rows(given: Any, n_rows: int) -> Array:
+    rows = np.atleast_1d(given)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise ValueError(
+            f"rows must be a list of row numbers, got {rows.dtype} of shape {rows.shape}"
+        )
+    if (outside := (rows < 0) | (rows >= n_rows)).any():
+        raise ValueError(f"row {rows[outside][0]} is outside the {n_rows:,} fitted rows")
+    numbers, counts = np.unique(rows, return_counts=True)
+    if (counts > 1).any():
+        raise ValueError(f"row {numbers[counts > 1][0]} is given more than once")
+    return rows.astype(np.intp)
+
+
+def _typed_like(values: Array, classes: Array) -> Array:
+    """Keep the classes' type where that changes no value. NumPy would turn 1 beside "a" into "1"."""
+    if len(values) == 0:
+        return classes[:0]
+    if isinstance(values[0], str) != isinstance(classes[0], str):
+        raise ValueError(
+            f"the label {values.tolist()[0]!r} is of another type than the classes, "
+            f"such as {classes.tolist()[0]!r}"
+        )
+    if classes.dtype.kind == "U":
+        return values.astype(str)
+    with np.errstate(invalid="ignore"):
+        converted = values.astype(classes.dtype)
+    return converted if (converted == values).all() else values
+
+
+def carried_over(scores: Array, old: Labels, new: Labels) -> Array:
+    """`scores` with a column for each of the new classes; a class not seen before starts at −1."""
+    if np.array_equal(old.classes, new.classes):
+        return scores
+    known = {name: column for column, name in enumerate(old.classes.tolist())}
+    carried = np.full((len(scores), len(new.classes)), -1.0, scores.dtype)
+    for column, name in enumerate(new.classes.tolist()):
+        if name in known:
+            carried[:, column] = scores[:, known[name]]
+    return carried

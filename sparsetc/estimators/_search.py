@@ -1,0 +1,198 @@
+"""`LeaveOneOutSearch`: a grid search that needs no validation rows."""
+
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils.validation import check_is_fitted
+
+from sparsetc._runtime.checks import check_choice, warn
+from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._batches import run_batches
+from sparsetc.estimators._data import Data
+from sparsetc.estimators._labels import Labels
+from sparsetc.estimators._member import members_of, sharing_key
+from sparsetc.estimators._outcome import Outcome
+from sparsetc.estimators._transductive import TransductiveClassifier
+from sparsetc.linalg._global import GlobalPenalty
+from sparsetc.selection._leave_one_out import Request, error_of
+
+SCORINGS = ("error", "squared")
+FROM_BEST = (
+    "classes_",
+    "converged_",
+    "feature_names_in_",
+    "label_distributions_",
+    "n_features_in_",
+    "reached_",
+    "scores_",
+    "transduction_",
+)
+
+
+class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Choose a `TransductiveClassifier`'s parameters by their leave-one-out error (eq. 24).
+
+    Neighbours are searched once. Candidates that differ only in C or the solver share one penalty,
+    and global models that differ only in `reg` share one decomposition.
+
+    Parameters
+    ----------
+    estimator : TransductiveClassifier
+    param_grid : dict or list of dicts
+        As in scikit-learn's `GridSearchCV`.
+    scoring : {"error", "squared"}
+        The share of misclassified labels, or the mean squared error of their scores. The other
+        breaks ties.
+    n_jobs : int, optional
+        Candidates solved at once, through joblib. With None they take turns, each on all cores.
+
+    Attributes
+    ----------
+    best_params_ : dict
+    best_estimator_ : TransductiveClassifier
+        Fitted. Its attributes, such as `transduction_`, can be read from the search too.
+    best_index_ : int
+    results_ : dict of columns, ready for ``pandas.DataFrame``
+        "params", one "param_…" for each parameter, "error", "squared", "converged" and "rank".
+        The best error is optimistic, since it is the best of many.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[1::2] = -1
+    >>> grid = {"regularizer__n_neighbors": [10, 20], "C": [1.0, 10.0]}
+    >>> len(LeaveOneOutSearch(TransductiveClassifier(), grid).fit(X, y).results_["error"])
+    4
+    """
+
+    def __init__(
+        self, estimator: Any, param_grid: Any, *, scoring: str = "error", n_jobs: int | None = None
+    ) -> None:
+        self.estimator = estimator
+        self.param_grid = param_grid
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, graph: Any = None) -> Self:
+        """Score every candidate and fit the best. The arguments are the estimator's own."""
+        check_choice("scoring", self.scoring, SCORINGS)
+        if not isinstance(self.estimator, TransductiveClassifier):
+            raise TypeError(
+                f"estimator must be a TransductiveClassifier, got {type(self.estimator).__name__}; "
+                "put any scaling before the search, in a Pipeline"
+            )
+        grid = list(ParameterGrid(self.param_grid))
+        if not grid:
+            raise ValueError("param_grid holds no candidates")
+        models = [self._candidate(parameters) for parameters in grid]
+        with models[0]._working():
+            prepared = self._prepare(models, X, y, graph)
+            keys = [
+                (model.metric, sharing_key(model._recipes()["model"].regularizer))
+                for model in models
+            ]
+            threads = self.estimator.n_jobs
+            rows = run_batches(
+                _assess, models, keys, prepared, n_workers=self.n_jobs, n_threads=threads
+            )
+            self._tabulate(grid, rows)
+            best = models[self.best_index_]
+            data, labels = prepared[best.metric]
+            best._adopt(data, best._solve(data, labels, None))
+        self.best_estimator_ = best
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._best().predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._best().predict_proba(X)
+
+    def decision_function(self, X: Any) -> Array:
+        return self._best().decision_function(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return self._best().score(X, y, sample_weight)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in FROM_BEST:
+            return getattr(self._best(), name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _best(self) -> TransductiveClassifier:
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_
+
+    def _candidate(self, parameters: dict[str, Any]) -> TransductiveClassifier:
+        if "unlabeled" in parameters:
+            raise ValueError("unlabeled cannot be searched: it changes which rows are scored")
+        # Nested parameters are set on the regularizer itself, so each candidate needs its own.
+        own = {name: clone(v) if hasattr(v, "get_params") else v for name, v in parameters.items()}
+        model = clone(self.estimator)
+        if not hasattr(self.estimator.regularizer, "get_params"):
+            model.regularizer = self.estimator.regularizer
+        return model.set_params(**own)
+
+    def _prepare(
+        self, models: list[TransductiveClassifier], X: Any, y: Any, graph: Any
+    ) -> dict[str, tuple[Data, Labels]]:
+        """The data under each metric, searched for the most neighbours that any candidate wants."""
+        prepared = {}
+        for metric in dict.fromkeys(model.metric for model in models):
+            group = [model for model in models if model.metric == metric]
+            widest = copy(max(group, key=lambda model: model._graph_width()))
+            prepared[metric] = widest._prepare(X, y, graph, widest._graph_width())
+            learnt = {
+                name: value for name, value in vars(widest).items() if name not in vars(group[0])
+            }
+            for model in group:
+                vars(model).update(learnt)
+        return prepared
+
+    def _tabulate(self, grid: list[dict[str, Any]], rows: list[tuple[float, float, bool]]) -> None:
+        error, squared, converged = (np.array(column) for column in zip(*rows, strict=True))
+        losses = (squared, error) if self.scoring == "error" else (error, squared)
+        order = np.lexsort((*losses, ~converged))
+        names = sorted({name for parameters in grid for name in parameters})
+        self.results_ = {
+            "params": grid,
+            **{f"param_{name}": [parameters.get(name) for parameters in grid] for name in names},
+            "error": error,
+            "squared": squared,
+            "converged": converged,
+            "rank": np.argsort(order) + 1,
+        }
+        self.best_index_ = int(order[0])
+        self.best_params_ = grid[self.best_index_]
+        if not converged.all():
+            warn(f"{np.sum(~converged)} of {len(grid)} candidates did not converge, and rank last")
+
+
+def _assess(
+    models: list[TransductiveClassifier], prepared: dict[str, tuple[Data, Labels]]
+) -> list[tuple[float, float, bool]]:
+    data, labels = prepared[models[0].metric]
+    rows = []
+    members = members_of([model._recipes()["model"] for model in models], data)
+    for model, blank in zip(models, members, strict=True):
+        member, offsets = blank.with_labels(labels), np.zeros(1)
+        member.solve(
+            scores=model.class_prior is not None or not isinstance(member.penalty, GlobalPenalty)
+        )
+        if model.class_prior is not None:
+            outcome = Outcome(labels, {}, member.solution.scores, member.reached)
+            model._balance(outcome)
+            offsets = outcome.offsets
+        scores = member.leave_one_out(Request(seed=model._seed)).scores
+        squared = float(np.mean(np.square(scores - labels.targets())))
+        rows.append((error_of(scores, labels.codes, offsets), squared, member.solution.converged))
+    return rows

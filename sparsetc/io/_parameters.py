@@ -1,0 +1,75 @@
+"""Estimators' parameters as plain trees. Only sparsetc's own classes are ever constructed."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+KERNEL_CHECK = ("MultiLinearSVC", "Degree2SVC")
+CLASSIFIERS = ("TransductiveClassifier", "AutoClassifier", "PoissonClassifier", "LeaveOneOutSearch")
+REGULARIZERS = (
+    "LocalLinear",
+    "LocalKernelRidge",
+    "LocallyLinearEmbedding",
+    "Laplacian",
+    "NormalizedLaplacian",
+    "GlobalLinear",
+    "GlobalKernel",
+)
+HOMES = {
+    **dict.fromkeys(CLASSIFIERS, "sparsetc"),
+    **dict.fromkeys(REGULARIZERS, "sparsetc.regularizers"),
+    **dict.fromkeys(KERNEL_CHECK, "sparsetc.kernel_check"),
+    "PrincipalLocalLinear": "sparsetc.regularizers._principal",
+}
+
+
+def _class(name: str) -> type:
+    return getattr(import_module(HOMES[name]), name)
+
+
+def pack(value: Any) -> Any:
+    """Every dict in the result has one key, which says what it stands for."""
+    name = type(value).__name__
+    if name in HOMES and type(value) is _class(name):
+        return {"new": [name, {key: pack(v) for key, v in value.get_params(deep=False).items()}]}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        generator = value._bit_generator
+        return {"random": [name, pack(generator.state)]}
+    if value is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
+    if hasattr(value, "keys"):
+        return {"items": [[pack(key), pack(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [pack(item) for item in value]}
+    if isinstance(value, list | range):
+        return [pack(item) for item in value]
+    if value is None or isinstance(value, str | int | float | np.generic | np.ndarray):
+        return value
+    raise TypeError(
+        f"cannot save a {name}: only sparsetc's own estimators and regularizers can be stored "
+        "without pickle; use pickle or joblib.dump for this model"
+    )
+
+
+def unpack(node: Any) -> Any:
+    match node:
+        case {"new": [name, parameters]}:
+            return _class(name)(**{key: unpack(value) for key, value in parameters.items()})
+        case {"random": [name, state]}:
+            return _generator(name, unpack(state))
+        case {"items": items}:
+            return {unpack(key): unpack(item) for key, item in items}
+        case {"tuple": items}:
+            return tuple(map(unpack, items))
+        case list():
+            return [unpack(item) for item in node]
+    return node
+
+
+def _generator(name: str, state: dict[str, Any]) -> Any:
+    kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
+    bits = kinds[state["bit_generator"]](0)  # type: ignore[call-arg]
+    bits.state = state
+    return np.random.RandomState(bits) if name == "RandomState" else np.random.Generator(bits)

@@ -1,0 +1,192 @@
+"""Eq. 24, in terms of the forces g and stiffness s of `linalg._system`:
+
+f_i⁽ⁱ⁾ = y_i − (g_i + C_u C m_ii y_i) / (s_i + C_u C m_ii),    C m_ii = 1 − s_i / C.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from sparsetc._runtime.checks import check_choice, check_count, draw_seed, warn
+from sparsetc._runtime.matrix import Array
+from sparsetc.linalg._diagonal import Estimate, probe
+from sparsetc.linalg._penalty import Penalty
+from sparsetc.linalg._system import System
+
+METHODS = ("auto", "exact", "stochastic")
+CHEAP_EXACT_WORK = 2e6  # rows × labels: about a second of CG
+DOUBT = 3.0  # standard errors between a row's denominator and one that changes its label
+UNTRUSTED_ERROR = 0.25  # a denominator's standard error, as a share of it
+NEGLIGIBLE_PULL = 1e-5
+REFINING_ROUNDS = 3  # each costs one block solve
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LeaveOneOut:
+    """What the model would say of each labelled row, had that one label been withheld.
+
+    Attributes
+    ----------
+    rows : array of shape (n_labels,)
+        The labelled rows, ascending.
+    scores : array of shape (n_labels, n_classes)
+        Eq. 24. Zero for a row that no other label reaches.
+    error : float
+        The share of `rows` that are misclassified. A row with zero scores counts as wrong.
+    diagonal, standard_error : arrays of shape (n_labels,)
+        m_ii, and its uncertainty, which is 0 where it is exact. A blend has no m_ii, and gives NaN.
+    doubtful : boolean array of shape (n_labels,)
+        The rows whose class could still change with an exact m_ii.
+    """
+
+    rows: Array
+    scores: Array
+    error: float
+    diagonal: Array
+    standard_error: Array
+    doubtful: Array
+
+    def __repr__(self) -> str:
+        counts = f"n_labels={len(self.rows)}, n_doubtful={self.doubtful.sum()}"
+        return f"LeaveOneOut(error={self.error:.4f}, {counts})"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Without `decisions`, only the denominators that cannot be trusted are refined."""
+
+    method: str = "auto"
+    n_probes: int = 16
+    seed: int = 0
+    decisions: bool = True
+
+
+def leave_one_out(
+    model: Any, method: str = "auto", *, n_probes: int = 16, random_state: Any = None
+) -> LeaveOneOut:
+    """Score every labelled row as if its label were withheld, without refitting (eq. 24).
+
+    Parameters
+    ----------
+    model : a fitted TransductiveClassifier, AutoClassifier or LeaveOneOutSearch
+    method : {"auto", "exact", "stochastic"}
+        "exact" takes one solve for every 16 labels, unless the system is factorised.
+        "stochastic" estimates every m_ii from `n_probes` columns, and then refines the rows whose
+        class is in doubt. "auto" is exact where that is cheap.
+    n_probes : int
+    random_state : int, NumPy generator or None
+        None takes the seed of the fit, so that the same model gives the same answer.
+
+    Examples
+    --------
+    >>> from sparsetc import TransductiveClassifier
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], ["a", "a", None, None, "b", "b"]
+    >>> leave_one_out(TransductiveClassifier().fit(X, y)).rows.tolist()
+    [0, 1, 4, 5]
+    """
+    check_choice("method", method, METHODS)
+    if check_count("n_probes", n_probes) < 2:
+        raise ValueError("n_probes must be at least 2, for the probes to give a standard error")
+    model = fitted_classifier(model, "leave_one_out")
+    seed = model._seed if random_state is None else draw_seed(random_state)
+    return model._leave_one_out(Request(method, n_probes, seed))
+
+
+def fitted_classifier(model: Any, caller: str) -> Any:
+    """The model itself, the best one of a search, or the last step of a pipeline."""
+    while hasattr(model, "steps") or hasattr(model, "param_grid"):
+        check_is_fitted(model)
+        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    if not hasattr(model, "_leave_one_out"):
+        raise TypeError(
+            f"{caller} needs a fitted classifier of sparsetc, got {type(model).__name__}"
+        )
+    check_is_fitted(model)
+    return model
+
+
+def error_of(scores: Array, codes: Array, offsets: Array | float = 0.0) -> float:
+    return float(np.mean(((scores + offsets).argmax(axis=1) != codes) | ~scores.any(axis=1)))
+
+
+def from_forces(
+    system: System, penalty: Penalty, targets: Array, forces: Array, request: Request
+) -> LeaveOneOut:
+    anchors = system.anchors
+    components = penalty._components()[anchors.rows]
+    shared = np.flatnonzero(np.bincount(components)[components] > 1)
+    stiffness, errors = np.zeros(len(targets)), np.zeros(len(targets))
+    codes = targets.argmax(axis=1)
+
+    def withheld() -> tuple[Array, Array]:
+        """The fraction's two terms."""
+        leak = anchors.C_u * (1 - stiffness / anchors.C)
+        return forces + leak[:, None] * targets, stiffness + leak
+
+    def take(chosen: Array, estimate: Estimate) -> bool:
+        stiffness[chosen], errors[chosen] = estimate.stiffness, estimate.error
+        return estimate.converged
+
+    generator = np.random.default_rng(request.seed)
+    cheap = system.exact_is_cheap()
+    cheap_enough = cheap or penalty._n_rows * len(targets) <= CHEAP_EXACT_WORK
+    exact = request.method == "exact" or (request.method == "auto" and cheap_enough)
+    links = None if exact else penalty._links(anchors.rows)
+    if exact or (cheap and links is None):
+        converged = take(shared, probe(system, None, shared, len(shared), generator))
+    else:
+        converged = take(shared, probe(system, links, shared, request.n_probes, generator))
+        # Rows that do not fit into the exact columns left are probed again, far more sparsely.
+        for rounds_left in range(REFINING_ROUNDS, 0, -1):
+            chosen = _in_doubt(*withheld(), errors, codes, request.decisions)
+            if len(chosen) == 0:
+                break
+            fits = len(chosen) <= rounds_left * system.block_width
+            width = len(chosen) if fits else max(request.n_probes, system.block_width)
+            converged &= take(chosen, probe(system, links, chosen, width, generator))
+
+    # A lone label holds up only C_u on its component, which is nothing unless C_u is raised.
+    if cheap or anchors.C_u * penalty._n_rows > NEGLIGIBLE_PULL * anchors.C:
+        alone = np.setdiff1d(np.arange(len(targets)), shared)
+        take(alone, probe(system, None, alone, len(alone), generator))
+
+    numerators, denominators = withheld()
+    trusted = np.zeros(len(targets), bool)
+    trusted[shared] = (UNTRUSTED_ERROR * denominators > errors)[shared]
+    scores = np.zeros(targets.shape)
+    scores[trusted] = targets[trusted] - numerators[trusted] / denominators[trusted, None]
+    doubtful = np.zeros(len(targets), bool)
+    doubtful[_in_doubt(numerators, denominators, errors, codes, decisions=True)] = True
+    doubtful[shared] |= ~trusted[shared]
+    _report(converged, len(shared) - int(trusted.sum()))
+    diagonal = (1 - stiffness / anchors.C) / anchors.C
+    error = error_of(scores, codes)
+    return LeaveOneOut(anchors.rows, scores, error, diagonal, errors / anchors.C**2, doubtful)
+
+
+def _in_doubt(
+    numerators: Array, denominators: Array, errors: Array, codes: Array, decisions: bool
+) -> Array:
+    doubt = UNTRUSTED_ERROR * denominators <= errors
+    if decisions:
+        # The runner-up does not depend on the denominator, so one value of it is critical.
+        own = np.take_along_axis(numerators, codes[:, None], axis=1)[:, 0]
+        others = np.where(np.arange(numerators.shape[1]) == codes[:, None], np.inf, numerators)
+        doubt |= np.abs(denominators - (own - others.min(axis=1)) / 2) < DOUBT * errors
+    return np.flatnonzero(doubt & (errors > 0))
+
+
+def _report(converged: bool, n_untrusted: int) -> None:
+    if not converged:
+        warn(
+            "the solves for leave-one-out did not converge; raise max_iter, or use solver='direct'",
+            ConvergenceWarning,
+        )
+    if n_untrusted:
+        warn(
+            f"the leave-one-out denominators of {n_untrusted:,} rows could not be trusted, so those "
+            "rows have zero scores and are marked doubtful; try method='exact' or solver='direct'"
+        )
