@@ -59,12 +59,17 @@ def folded(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split()).removesuffix(".")
 
 
-def look_alikes(texts: Iterable[str]) -> str:
-    """The texts that differ only in case or spaces, ready for a message; empty if none do."""
+def group_by_folding(texts: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for text in sorted(texts):
-        groups[folded(text)].append(repr(text))
-    return "; ".join([" and ".join(group) for group in groups.values() if group[1:]][:MOST_LISTED])
+        groups[folded(text)].append(text)
+    return groups
+
+
+def look_alikes(texts: Iterable[str]) -> str:
+    """The texts that differ only in case or spaces, ready for a message; empty if none do."""
+    groups = [group for group in group_by_folding(texts).values() if len(group) > 1]
+    return "; ".join(" and ".join(map(repr, group)) for group in groups[:MOST_LISTED])
 
 
 def listed(items: Iterable[object]) -> str:

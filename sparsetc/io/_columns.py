@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc.io._cells import MISSING_WORDS, Cells, first_true, folded, spellings, tidy, to_array
 from sparsetc.io._numbers import NumberReader, Numbers
 from sparsetc.io._parquet import is_number, is_vector
@@ -125,14 +125,15 @@ def number_block(table: Table, name: str, numbers: Numbers, impute: bool) -> Blo
 
 
 def _finite_block(table: Table, name: str, values: Array, impute: bool) -> Block:
-    if not np.isfinite(values).all():
-        if (infinite := np.isinf(values).any(axis=1)).any():
+    limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
+    if not -limit <= values.min() <= values.max() <= limit:
+        if len(huge := (np.abs(values) > limit).nonzero()[0]):
             raise ValueError(
-                f"{table.where(first_true(infinite), name)} is infinite; correct it, or empty "
-                "the cell and add --impute"
+                f"{table.where(huge[0], name)} is infinite or beyond {limit:.0e}; correct it, or "
+                "empty the cell and add --impute"
             )
         if not impute:
-            raise _missing(table, name, np.isnan(values).any(axis=1))
+            raise _missing(table, name, np.isnan(values.sum(axis=1)))
     return Block(values.shape[1], values)
 
 

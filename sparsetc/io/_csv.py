@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -15,16 +16,18 @@ from sparsetc._runtime.matrix import Array, rows_per_block
 from sparsetc.io._cells import PADDING, Cells, to_array, trimmed
 from sparsetc.io._layout import DELIMITERS, Layout, find_layout, is_comment
 from sparsetc.io._numbers import looks_like_number
-from sparsetc.io._records import Record, read_records
+from sparsetc.io._records import WHOLE_LINE, Record, read_records
 from sparsetc.io._table import Table, column_names
 from sparsetc.io._text import Text
 
 BLOCK_BYTES = 1 << 24
 TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 MOST_FOOTER_LINES = 5
+QUOTED_LINE = re.compile(rb'"(?=.*[,;\t])(?:[^"]++|"")*+"\s*')
 
 
 def read_csv(text: Text, known_names: Sequence[str] = ()) -> Table:
+    text = _without_line_quotes(text)
     layout = find_layout(text, known_names)
     columns, lines = _split_regular(text, layout) or _split_irregular(text, layout)
     kept = ~(_rows_equal(columns, [""] * len(columns)) | _rows_equal(columns, layout.header))
@@ -44,6 +47,15 @@ def read_csv(text: Text, known_names: Sequence[str] = ()) -> Table:
         layout.delimiter,
         layout.notes,
     )
+
+
+def _without_line_quotes(text: Text) -> Text:
+    """Excel quotes each line whole when it saves a file that it had opened as one column."""
+    head = list(islice(io.BytesIO(text.content), 3))
+    if not all(map(QUOTED_LINE.fullmatch, head)):
+        return text
+    lines = ("".join(record.cells) for record in read_records(text, WHOLE_LINE))
+    return replace(text, content="\n".join(lines).encode())
 
 
 def _split_regular(text: Text, layout: Layout) -> tuple[list[Cells], Array] | None:

@@ -16,7 +16,7 @@ from sparsetc.io._layout import find_delimiter
 from sparsetc.io._numbers import looks_like_number
 from sparsetc.io._output import unguarded
 from sparsetc.io._parquet import read_parquet
-from sparsetc.io._records import read_records
+from sparsetc.io._records import WHOLE_LINE, read_records
 from sparsetc.io._settings import Settings
 from sparsetc.io._source import binary_format
 from sparsetc.io._table import UNNAMED, Table
@@ -24,6 +24,7 @@ from sparsetc.io._text import Text, read_text
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
 ROW = "row"
+TITLE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -89,26 +90,38 @@ def _is_table(text: Text) -> bool:
 
 def _from_lines(text: Text, n_rows: int) -> GivenLabels:
     """Here an empty line is a row, so only the count can tell whether there is a header."""
-    labels = [cells[0] if cells else "" for _, cells in read_records(text, "\x1f")]
+    labels = [cells[0] if cells else "" for _, cells in read_records(text, WHOLE_LINE)]
     # pandas writes a blank as "", which shows that the last line is a row and no slip.
     ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
-    first = int(_starts_with_header(labels, n_rows, ends_in_quotes, text.path))
+    first = _after_named_header(labels) or int(
+        _has_header(labels, n_rows, ends_in_quotes, text.path)
+    )
     if not any(map(tidy, labels[first + n_rows :])):
         del labels[first + n_rows :]
     cells = pa.array(labels[first:], pa.string())
     return GivenLabels(cells, lambda row: f"{text.path}, line {row + first + 1}")
 
 
-def _starts_with_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
+def _after_named_header(labels: list[str]) -> int:
+    """The line after a header such as "label", which may stand below a title; or 0."""
+    for line, cell in enumerate(labels[:TITLE_LINES], start=1):
+        if folded(cell) in ("label", "labels") and labels.count(cell) == 1:
+            return line
+    return 0
+
+
+def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
     head, others = tidy(labels[0]), set(map(tidy, set(labels[1:])))
-    if head not in others and folded(head) in LABEL_NAMES and len(head) > 1:
-        return True
-    if len(labels) <= n_rows or not head:
+    if not head:
         return False
+    if len(labels) <= n_rows:  # a header would leave a label too few, which is then reported
+        return head not in others and folded(head) in LABEL_NAMES and len(head) > 1
     if tidy(labels[n_rows]) or ends_in_quotes:  # without a header there would be a label too many
         return head == "0" or head not in others  # pandas calls a nameless column 0
     if head in others and head != "0":
         return False
+    if folded(head) in LABEL_NAMES:
+        return True
     if not looks_like_number(head) and all(map(looks_like_number, others - {""})):
         return True
     raise ValueError(

@@ -4,17 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sparsetc._runtime.checks import warn
 from sparsetc.io._cells import PADDING, folded
 from sparsetc.io._numbers import MISSING_NUMBERS, looks_like_number
-from sparsetc.io._records import Record, read_records
+from sparsetc.io._records import WHOLE_LINE, Record, read_records
 from sparsetc.io._text import Text
 
 # On a tie the first wins: a comma is the likeliest to stand inside cells.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 ANY_DELIMITER = re.compile("[\t;|,]")
 EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
+FEWEST_EVEN_STEPS = 8  # a shorter row of data may rise evenly by chance
 HEAD_LINES = 200
 CELLS_JUDGED = 50  # of each line; more would only slow a wide file down
 
@@ -65,7 +68,11 @@ def find_delimiter(text: Text, *, spaces: bool = True) -> str:
     best = max(fits, key=fits.__getitem__)
     if fits[best]:
         return best
-    return " " if spaces and _fit(_head(text, " ")) else ","
+    if spaces and _fit(_head(text, " ")):
+        return " "
+    # Most lines have one cell, but the header may have two.
+    first = next(read_records(text, WHOLE_LINE, last_line=1)).cells
+    return next((mark for mark in fits if first and mark in first[0]), ",")
 
 
 def is_comment(cells: Sequence[str]) -> bool:
@@ -161,26 +168,29 @@ def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | No
     start = next((i for i, row in enumerate(rows) if shape.is_data(row.cells)), None)
     if start is None:
         return next((i for i, row in enumerate(rows) if shape.is_wide(row.cells)), 0)
-    if _counts_from_zero(rows[start].cells):
-        return start
     above = [
         position
         for position, (_, cells) in enumerate(rows[:start])
         if shape.is_wide(cells) and (len(cells) == shape.width or not is_comment(cells))
     ]
+    if not above and _has_numbers_as_names(rows[start].cells):
+        return start
     stray = [row for row in rows[:start] if not is_comment(row.cells)]
     if stray and not above:
         raise ValueError(
-            f"{path}, line {stray[-1].line} has {sum(map(bool, stray[-1].cells))} names, but the "
-            f"rows below it have {shape.width} cells; name every column, or remove that line"
+            f"{path}, line {stray[-1].line} does not name the {shape.width} cells of the rows "
+            "below it; name every column, or remove that line"
         )
     return _best_header(rows, above)
 
 
-def _counts_from_zero(cells: Sequence[str]) -> bool:
-    """pandas names the columns of a plain array 0, 1, 2 and so on."""
-    numbers = [cell for cell in cells if looks_like_number(cell)]
-    return len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
+def _has_numbers_as_names(cells: Sequence[str]) -> bool:
+    """pandas names an array's columns 0, 1, 2; years and wavelengths rise in even steps too."""
+    numbers = [float(cell) for cell in cells if PLAIN_NUMBER.fullmatch(cell)]
+    steps = {round(second - first, 6) for first, second in pairwise(numbers)}
+    if len(steps) != 1 or len(numbers) != sum(map(looks_like_number, cells)):
+        return False
+    return (steps == {1} and "0" in cells) or (steps != {0} and len(numbers) >= FEWEST_EVEN_STEPS)
 
 
 def _has_row_names(body: Sequence[Record]) -> bool:

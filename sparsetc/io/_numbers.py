@@ -10,12 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.threads import map_ranges
 from sparsetc.io._cells import MISSING_WORDS, Cells, distinct, first_true, to_array, trimmed
 from sparsetc.io._table import Table
 
 SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
-MISSING_NUMBERS = MISSING_WORDS | {"na", "None", "none", "?", "-", "--", "–", "—", "."}
-MISSING_NUMBERS |= set(SPREADSHEET_ERRORS)
+MISSING_NUMBERS = {
+    spell(marker)
+    for marker in (*MISSING_WORDS, *SPREADSHEET_ERRORS, "None", "?", "-", "--", "–", "—", ".")
+    for spell in (str, str.lower, str.upper, str.capitalize)
+}
 
 DIGITS = {
     "point": r"(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+)(?:\.\d*)?|\.\d+)",
@@ -25,10 +29,13 @@ THOUSANDS = {"point": "[, '’]", "comma": "[. '’]"}
 OTHER_MARK = {"point": "comma", "comma": "point"}
 EXPONENT = r"(?:[eE][-+]?\d+)?"
 CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})?"
-UNIT = r"(?:[\pL\p{Sc}%°][\pL/%°.]{0,7}[23]?)?"
+# Not \pL, which takes milliseconds to compile, again for every column.
+UNIT = r"(?:[A-Za-z%$\x{80}-\x{24FF}][A-Za-z/%.\x{80}-\x{24FF}]{0,7}[23]?)?"
 NUMBER_LIKE = re.compile(rf"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s]*{EXPONENT}\s?[%$€£)]?")
 CELLS_OF_EVIDENCE = 100_000
-TRIAL_CELLS = 64
+TRIAL_CELLS = 32
+CELLS_PER_TASK = 1 << 16
+SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class NumberReader:
     def read(self, name: str) -> Numbers:
         cells = self.table.columns[name]
         if not pa.types.is_string(cells.type):
-            return _without_words(cells.cast(pa.float64(), safe=False))
+            return _without_words(to_array(cells.cast(pa.float64(), safe=False)))
         mark = self.mark or "point"
         settled = self.mark is not None or self.table.delimiter in (",", None)
         first = parse_numbers(cells, mark)
@@ -86,7 +93,7 @@ def parse_numbers(cells: Cells, mark: str) -> Numbers:
     if (numbers := _plain_numbers(cells, mark)) is not None:
         return numbers
     cells = trimmed(cells)
-    cells = pc.if_else(pc.is_in(cells, pa.array(sorted(MISSING_NUMBERS))), "nan", cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBERS)), "nan", cells)
     if (numbers := _plain_numbers(cells, mark)) is not None:
         return numbers
     texts, positions = distinct(cells)
@@ -96,25 +103,42 @@ def parse_numbers(cells: Cells, mark: str) -> Numbers:
 
 
 def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
+    values = np.empty(len(cells))
+
+    def convert(start: int, stop: int) -> None:
+        part = cells[start:stop]
+        if mark == "comma":
+            # With the marks swapped, a point becomes a comma, which the cast refuses.
+            part = _with_marks_swapped(part)
+        values[start:stop] = to_array(part.cast(pa.float64()))
+
     try:
-        # A cast that fails is slow, so the first few cells try it alone.
-        for part in (cells[:TRIAL_CELLS], cells):
-            if mark == "comma":
-                if pc.any(pc.match_substring(part, ".")).as_py():
-                    return None
-                part = pc.replace_substring(part, ",", ".")
-            values = part.cast(pa.float64())
+        convert(0, TRIAL_CELLS)  # a cast that fails is slow
+        map_ranges(convert, len(cells), step=CELLS_PER_TASK)
     except pa.ArrowInvalid:
         return None
     return _without_words(values)
 
 
-def _without_words(values: Cells) -> Numbers:
-    return Numbers(to_array(values), np.zeros(len(values), bool))
+def _with_marks_swapped(cells: Cells) -> Cells:
+    """In one pass over the bytes, which is several times faster than Arrow's `replace`."""
+    joined = pa.concat_arrays(cells.chunks)
+    _, offsets, text = joined.buffers()
+    swapped = pa.py_buffer(text.to_pybytes().translate(SWAP_MARKS))
+    return pa.StringArray.from_buffers(len(joined), offsets, swapped)
+
+
+def _without_words(values: Array) -> Numbers:
+    return Numbers(values, np.zeros(len(values), bool))
 
 
 def _formatted_numbers(texts: Cells, mark: str) -> Array:
     texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
+    if not pc.any(pc.match_substring_regex(texts, r"\d")).as_py():
+        return np.full(len(texts), np.nan)
+    texts = pc.replace_substring_regex(
+        texts, r"""^(?:'|=")([^"]*)"?$""", r"\1"
+    )  # Excel's "as text"
     texts = pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # an accountant's minus
     parts = pc.extract_regex(
         texts,

@@ -49,8 +49,8 @@ class Preprocessing:
     scale: Array | None = None
 
     def to_tree(self) -> dict[str, Any]:
-        columns = self.columns and [{"kind": each.kind, **asdict(each)} for each in self.columns]
-        return {**vars(self), "columns": columns}
+        columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
+        return {**vars(self), "columns": columns or None}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:

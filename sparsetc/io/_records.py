@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from sparsetc.io._text import Text
 
+WHOLE_LINE = "\x1f"  # a delimiter that no file holds
+
 csv.field_size_limit(2**31 - 1)
 
 

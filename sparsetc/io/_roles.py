@@ -7,17 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.io._cells import Cells, trimmed
+from sparsetc.io._cells import MISSING_WORDS, Cells, tidy
 from sparsetc.io._table import UNNAMED
 
 IDENTIFIER_WORDS = frozenset(("id", "uuid", "guid", "identifier", "rowid", "userid"))
 COUNTER_WORDS = frozenset(("index", "idx", "key", "row", "no", "nr", "number", "code", "serial"))
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-DATE = (
-    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
-    r"|\d\d?[-. ]+\pL{3,9}[-. ]+(\d\d){1,2}|\pL{3,9}\.? \d\d?, \d{4})([T ,].*)?$"
-    r"|^\d\d?:\d\d:\d\d"
+DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
+    r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+(\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4})([T ,].*)?"
+    r"|\d\d?:\d\d:\d\d.*"
 )
+DATES_TRIED = 20
 FEWEST_ROWS = 10  # in fewer rows, any column may be all different by chance
 MOST_CATEGORIES = 256
 SAMPLE_ROWS = 1000
@@ -33,9 +34,9 @@ def is_named_identifier(name: str) -> bool:
 def holds_dates(cells: Cells) -> bool:
     if not pa.types.is_string(cells.type):
         return False
-    sample = trimmed(cells[:SAMPLE_ROWS])
-    dates = pc.match_substring_regex(sample, DATE)
-    return pc.sum(dates).as_py() > pc.sum(pc.not_equal(sample, "")).as_py() / 2
+    texts = (tidy(text) for text in pc.unique(cells[:SAMPLE_ROWS])[:DATES_TRIED].to_pylist())
+    dates = [DATE.fullmatch(text) is not None for text in texts if text not in MISSING_WORDS]
+    return sum(dates) > len(dates) / 2
 
 
 def is_index(name: str, values: Array) -> bool:

@@ -1,7 +1,7 @@
 """Tell a data file's format from its content, and read it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from sparsetc.io._arrays import Vectors, is_libsvm, read_libsvm, read_npy, read_npz
@@ -13,12 +13,17 @@ from sparsetc.io._text import read_text
 Source: TypeAlias = Table | Vectors
 
 SIGNATURES = {b"\x93NUMPY": "npy", b"PK\x03\x04": "npz", b"PAR1\x15": "parquet"}
+READERS: dict[str, Callable[[str], Source]] = {
+    "npy": read_npy,
+    "npz": read_npz,
+    "parquet": read_parquet,
+}
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def read_source(path: str, encoding: str | None = None, known_names: Sequence[str] = ()) -> Source:
     if kind := binary_format(path):
-        return {"npy": read_npy, "npz": read_npz, "parquet": read_parquet}[kind](path)
+        return READERS[kind](path)
     text = read_text(path, encoding)
     return read_libsvm(text) if is_libsvm(text) else read_csv(text, known_names)
 

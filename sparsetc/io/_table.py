@@ -4,9 +4,10 @@ import difflib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.io._cells import Cells, folded, listed, tidy
+from sparsetc.io._cells import Cells, folded, group_by_folding, listed, tidy
 
 UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pandas reads alike
 
@@ -27,8 +28,12 @@ class Table:
         """The table's own spelling of a column's name."""
         if name in self.columns:
             return name
-        matches = [own for own in self.columns if folded(own) == folded(name)]
+        matches = self._spellings.get(folded(name), [])
         return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        return group_by_folding(self.columns)
 
     def find(self, name: str, wanted_by: str) -> str:
         if (own := self.get(name)) is not None:

@@ -72,6 +72,8 @@ VARIANTS = {
     "spaces": saved(blanks_as("NA"), " ").replace(" 3 ", "    3 "),
     "all quoted": saved(quoting=csv.QUOTE_ALL),
     "space before quotes": saved(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "whole lines quoted": saved([[line] for line in CLEAN.splitlines()]),
+    "numbers kept as text": saved(numbers_as(lambda cell: f'="{cell}"')),
     "padded cells": saved([[f" {cell}\xa0" for cell in row] for row in (HEADER, *ROWS)]),
     "decimal commas": saved(DECIMAL_COMMAS, ";"),
     "quoted decimal commas": saved(DECIMAL_COMMAS),
@@ -216,6 +218,30 @@ def test_columns_may_have_numbers_for_names(read, content, label_column):
 def test_a_line_number_is_that_of_the_file(read, content, line):
     with pytest.raises(ValueError, match=f"line {line}, column 'z' has a missing value"):
         read(content)
+
+
+def test_wavelengths_are_a_header(read, write):
+    content = "".join(
+        ",".join(map(str, row)) + "\n" for row in (range(400, 450, 5), *[[0.5] * 10] * 2)
+    )
+    assert read(content, labels=write("a\nb\n", "labels.txt")).X.shape == (2, 10)
+
+
+def test_a_first_row_that_counts_from_zero_is_no_second_header(read, write):
+    data = read("u,v\n0,1\n5,3\n", labels=write("a\nb\n", "labels.txt"))
+    assert data.X.tolist() == [[0, 1], [5, 3]]
+
+
+def test_most_rows_may_lack_their_last_separator(read):
+    assert read("x;label\n1,5;a\n3\n5\n7\n8\n2\n9;b\n").X.ravel().tolist() == [
+        1.5,
+        3,
+        5,
+        7,
+        8,
+        2,
+        9,
+    ]
 
 
 def test_faults_far_below_the_first_block_are_seen(read, monkeypatch):

@@ -64,6 +64,8 @@ def test_unusable_labels_are_refused(read, cells, marker, message):
         "cat\n\ndog\n\n",
         "cat\r\nNA\r\ndog\r\n \r\n",
         "label\ncat\n\ndog\n\n",
+        "Pets\n\nLabel\ncat\n\ndog\n\n",
+        "class\ncat\n\ndog\n\n",
         "label\ncat\n\ndog\n\n\n\n",
         'species\ncat\n""\ndog\n""\n',
         "species\ncat\nNA\ndog\nNA\n",
