@@ -30,8 +30,8 @@ def write_inputs(folder: Path, X: np.ndarray, y: np.ndarray) -> dict[str, list[s
     columns = {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])}
     csv.write_csv(pa.table({**columns, "label": pa.array(y, mask=y < 0)}), folder / "data.csv")
     return {
-        "npy": [str(folder / "X.npy"), "--labels", str(folder / "y.npy")],
         "csv": [str(folder / "data.csv"), "--label-column", "label", "--scale", "none"],
+        "npy": [str(folder / "X.npy"), "--labels", str(folder / "y.npy")],
     }
 
 
@@ -56,7 +56,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # Otherwise the first job would pay for compiling, and flatter the second.
+        # This compiles the kernels. CSV then runs first, and pays for any that are left.
         small = write_inputs(folder, X[: len(X) // WARM_UP_STEP], y[: len(X) // WARM_UP_STEP])
         time_job(small["npy"], arguments.method, folder / "npy.csv")
 
@@ -65,7 +65,7 @@ def main() -> None:
         for _ in range(arguments.repeats):
             for kind, source in sources.items():
                 seconds[kind].append(time_job(source, arguments.method, folder / f"{kind}.csv"))
-        from_npy, from_csv = (csv.read_csv(folder / f"{kind}.csv")["label"] for kind in sources)
+        from_csv, from_npy = (csv.read_csv(folder / f"{kind}.csv")["label"] for kind in sources)
         megabytes = (folder / "data.csv").stat().st_size / 1e6
 
     print(f"{len(X):,} rows, {X.shape[1]} columns, {megabytes:.0f} MB of CSV, {arguments.method}")

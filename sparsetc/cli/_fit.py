@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report is not None:
             _write_report(job, arguments.report)
         summary.add_job(job)
-        summary.add_error(_expected_error(job.model, arguments.method))
+        summary.add_error(_expected_error(job.model, arguments.method), len(job.data.labels.rows))
     _add_outcome(summary, job)
     summary.show()
 

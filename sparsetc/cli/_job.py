@@ -1,6 +1,7 @@
 """What `fit`, `audit` and `suggest` share: check the paths, read the data and fit a model."""
 
 import argparse
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from sparsetc._runtime.matrix import Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._options import REGULARIZERS
+from sparsetc.estimators._data import warn_of_units
 from sparsetc.io._cache import cached_graph, prepare_cache
 from sparsetc.io._dataset import Dataset, read_dataset
 from sparsetc.io._output import check_outputs, check_table_name
@@ -42,12 +44,20 @@ def run_job(arguments: argparse.Namespace) -> Job:
         settings_of(arguments),
         check_size=lambda X, n_classes: _check_memory(model, X, n_classes, arguments),
     )
+    _warn_of_units(data)
     graph, from_cache = None, False
     if arguments.cache is not None and (width := model._graph_width()):
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
     return Job(data, model.fit(data.X, data.y, graph=graph), from_cache)
+
+
+def _warn_of_units(data: Dataset) -> None:
+    """In place of the model, which knows neither the names nor that scaling has been done."""
+    if data.preprocessing.scale is None:
+        warn_of_units(data.X, data.preprocessing.names())
+    warnings.filterwarnings("ignore", ".* will all but decide which rows are neighbours")
 
 
 def _new_model(arguments: argparse.Namespace) -> Any:

@@ -35,6 +35,13 @@ EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
     "written; 4 not enough memory; 130 interrupted"
 )
+# The library's warnings name cures that only Python has.
+ADVICE = {
+    "for instance with StandardScaler": "with --scale standard",
+    "(see reached_)": "(see the column 'reached')",
+    ", or raise n_neighbors": "",
+    "raise max_iter, loosen tol, or use solver='direct'": "try another --method",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -128,8 +135,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> None:
     def show_warning(message: object, *_: Any, **__: Any) -> None:
-        arguments.warnings.append(str(message))
-        _say("warning", message)
+        text = str(message)
+        for python_advice, advice in ADVICE.items():
+            text = text.replace(python_advice, advice)
+        arguments.warnings.append(text)
+        _say("warning", text)
 
     arguments.warnings = []
     with warnings.catch_warnings():

@@ -16,6 +16,7 @@ from sparsetc.io._columns import CategoryColumn
 from sparsetc.io._dataset import Dataset, Rows
 
 MOST_CLASSES_SHOWN = 20
+MOST_MODELS_SHOWN = 3
 MANY_NUMBERED_COLUMNS = 32
 
 
@@ -51,7 +52,8 @@ class Summary:
         self.add("", "", labels=int(counts.sum()))
 
         weights = {name: float(w) for name, w in getattr(job.model, "weights_", {}).items() if w}
-        blend = ", ".join(f"{weight:.0%} {name}" for name, weight in weights.items())
+        heaviest = sorted(weights.items(), key=lambda item: -item[1])[:MOST_MODELS_SHOWN]
+        blend = ", ".join(f"{weight:.0%} {name}" for name, weight in heaviest)
         self.add(
             "Method",
             f"{arguments.method}{f' ({blend})' if blend else ''}, {arguments.metric} distance",
@@ -74,9 +76,13 @@ class Summary:
         counts = np.bincount(np.searchsorted(classes, labels), minlength=len(classes))
         self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
 
-    def add_error(self, error: float) -> None:
+    def add_error(self, error: float, n_labels: int) -> None:
         known = not math.isnan(error)
-        text = f"{error:.1%} (leave-one-out)" if known else "cannot be estimated"
+        text = (
+            f"{error:.1%} (leave-one-out on {n_labels:,} labels)"
+            if known
+            else "cannot be estimated"
+        )
         self.add("Expected error", text, expected_error=float(error) if known else None)
 
     def show(self) -> None:

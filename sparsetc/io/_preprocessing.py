@@ -60,6 +60,12 @@ class Preprocessing:
         ]
         return cls(**{**tree, "columns": columns})
 
+    def names(self) -> list[str] | None:
+        """For each column of X, the table's column that it came from."""
+        if self.columns is None:
+            return None
+        return [column.name for column in self.columns for _ in range(column.width)]
+
     def learn(self, X: Matrix, path: str, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
         gaps = _scaling.count_gaps(X, path, self.impute)

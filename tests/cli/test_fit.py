@@ -69,7 +69,15 @@ def test_unreached_rows_are_marked_counted_and_warned_of(run):
     summary = run("fit all.npz --label-column y --method laplacian -o out.csv --json").summary
     assert read_output("out.csv")["reached"].tolist() == [True] * 60 + [False] * 30
     assert summary["unreached"] == 30
-    assert any("30" in warning for warning in summary["warnings"])
+    (warning,) = summary["warnings"]
+    assert "30 of 90 rows" in warning and "_" not in warning  # no name from the Python interface
+
+
+def test_unscaled_columns_get_one_warning_with_their_name_and_the_option(run, wines):
+    wines.assign(ash=1e4 * wines["ash"]).to_csv("wines.csv", index=False)
+    assert run(f"{QUICK} -o out.csv --json").summary["warnings"] == []
+    (warning,) = run(f"{QUICK} --scale none -o out.csv --json").summary["warnings"]
+    assert "'ash'" in warning and "--scale standard" in warning
 
 
 def test_a_model_saved_from_python_predicts_by_column_name(run, wines):
