@@ -1,0 +1,177 @@
+"""What the report says."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.io._atomic import PathLike, atomic_write, check_writable
+from sparsetc.labeling._audit import LabelAudit, audit_labels
+from sparsetc.labeling._queries import suggest_queries
+from sparsetc.report import _html
+from sparsetc.report._assessment import assess, confidence_of, coverage, obstacle
+from sparsetc.report._plots import (
+    FEWEST_KEPT,
+    MARKED_THRESHOLDS,
+    MOST_CLASSES,
+    draw_map,
+    import_matplotlib,
+    plot_confusion,
+    plot_coverage,
+)
+from sparsetc.selection._leave_one_out import fitted_classifier
+
+LISTED_ROWS = 10
+
+Namer = Callable[[Array], list[Any]]
+
+
+def write_report(
+    model: Any, path: PathLike, *, title: str = "Labelling report", row_names: Any = None
+) -> None:
+    """Write one self-contained HTML page about a fitted model.
+
+    It shows the expected error, the confusion matrix, accuracy against coverage, a map of a sample,
+    the suspect labels and the rows to label next. `path` holds its old content until the new page
+    is whole.
+
+    Parameters
+    ----------
+    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    path : str or path
+    title : str
+    row_names : sequence of length n_rows, optional
+        What to call the fitted rows, such as a DataFrame's index. The default is their positions.
+    """
+    check_writable(path)
+    page = render_report(model, title=title, row_names=row_names)
+    with atomic_write(path) as stream:
+        stream.write(page.encode(errors="replace"))
+
+
+def render_report(model: Any, *, title: str, row_names: Any = None) -> str:
+    model = fitted_classifier(model, "the report")
+    import_matplotlib("figure")
+    n_rows = model._data.n_rows
+    named = _namer(row_names, n_rows)
+    audit = audit_labels(model)
+    n_queries = min(LISTED_ROWS, n_rows - len(audit.rows))
+    queries = suggest_queries(model, n_queries) if n_queries else np.empty(0, int)
+    rows = [
+        _key_figures(model, audit),
+        _accuracy(model),
+        [_map(model, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
+        [_suspects(audit, named), _next_rows(model, queries, named)],
+    ]
+    return _html.document(str(title), rows)
+
+
+def _namer(row_names: Any, n_rows: int) -> Namer:
+    if row_names is None:
+        return lambda rows: rows.tolist()
+    if isinstance(row_names, str) or not hasattr(row_names, "__len__"):
+        raise TypeError(f"row_names must be a sequence of names, got {type(row_names).__name__}")
+    if len(row_names) != n_rows:
+        raise ValueError(f"row_names has {len(row_names):,} names, but there are {n_rows:,} rows")
+    names = list(row_names)
+    return lambda rows: [names[row] for row in rows]
+
+
+def _key_figures(model: Any, audit: LabelAudit) -> list[str]:
+    if obstacle(model):
+        error = "unknown", "no leave-one-out estimate"
+    else:
+        assessment = assess(model)
+        low, high = assessment.error_interval()
+        error = f"{1 - assessment.right.mean():.1%}", f"95% interval: {low:.1%} to {high:.1%}"
+    unreached = np.count_nonzero(~model.reached_)
+    reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
+    if not model.converged_:
+        reach += "; the solve did not converge"
+    return [
+        _html.key_figure("Expected error", *error),
+        _html.key_figure("Rows", f"{len(model.reached_):,}", reach),
+        _html.key_figure("Labels", f"{len(audit.rows):,}", f"in {len(model.classes_):,} classes"),
+        _html.key_figure(
+            "Suspect labels", f"{audit.flagged.sum():,}", "more likely wrong than right"
+        ),
+    ]
+
+
+def _accuracy(model: Any) -> list[str]:
+    if reason := obstacle(model):
+        return [_html.section("Accuracy", f"It cannot be estimated: {reason}.")]
+    assessment = assess(model)
+    thresholds = np.array([0, *MARKED_THRESHOLDS])
+    kept, right = assessment.kept(thresholds)
+    fewest = min(FEWEST_KEPT, kept[0])
+    choices = {
+        "Confidence": ["any", *(f"≥ {threshold:g}" for threshold in MARKED_THRESHOLDS)],
+        "Coverage": [f"{share:.1%}" for share in coverage(model, assessment, thresholds)],
+        "Accuracy": [
+            f"{r / k:.1%}" if k >= fewest else "unknown" for r, k in zip(right, kept, strict=True)
+        ],
+        "Labels behind it": [f"{count:,}" for count in kept],
+    }
+    note = (
+        "Each labelled row, predicted with its own label left out. These figures hold for rows like "
+        "the labelled ones; wrong labels and rows picked for being hard make them pessimistic."
+    )
+    if len(model.classes_) > MOST_CLASSES:
+        note += f" The {MOST_CLASSES} classes with the most mistakes are shown."
+    return [
+        _html.section(
+            "Confusion matrix",
+            note,
+            _html.image(lambda ax: plot_confusion(model, ax=ax), (5.8, 4.8), "Confusion matrix"),
+        ),
+        _html.section(
+            "Accuracy against coverage",
+            "Keep only the predictions above a confidence, and they are fewer but more often right.",
+            _html.image(lambda ax: plot_coverage(model, ax=ax), (5.8, 3.2), "Accuracy by coverage"),
+            _html.table(choices),
+        ),
+    ]
+
+
+def _map(model: Any, suspects: Array, queries: Array) -> str:
+    return _html.section(
+        "Map",
+        "A sample of the rows by t-SNE, coloured by given or else predicted class. Near points are "
+        "similar rows; the gaps between clusters mean little.",
+        _html.image(
+            lambda ax: draw_map(model, ax, suspects, queries), (11.5, 5), "Map of the rows"
+        ),
+    )
+
+
+def _suspects(audit: LabelAudit, named: Namer) -> str:
+    listed = np.flatnonzero(audit.given != audit.suggested)[:LISTED_ROWS]
+    columns = {
+        "Row": named(audit.rows[listed]),
+        "Given": audit.given[listed],
+        "Suggested": audit.suggested[listed],
+        "Score": [f"{score:.3f}" for score in audit.score[listed]],
+        "Flagged": ["yes" if flagged else "no" for flagged in audit.flagged[listed]],
+    }
+    note = (
+        "The labels that the rest of the data contradicts most. 'sparsetc audit' lists them all."
+        if len(listed)
+        else "No label is contradicted by the others, or there are too few to tell."
+    )
+    return _html.section("Suspect labels", note, _html.table(columns))
+
+
+def _next_rows(model: Any, queries: Array, named: Namer) -> str:
+    heading = "Rows to label next"
+    if len(queries) == 0:
+        return _html.section(heading, "Every row has a label.")
+    confidences = zip(confidence_of(model, queries), model.reached_[queries], strict=True)
+    columns = {
+        "Row": named(queries),
+        "Predicted": model.transduction_[queries],
+        "Confidence": [f"{c:.2f}" if reached else "not reached" for c, reached in confidences],
+    }
+    note = "Typical rows of the regions that the labels say least about. 'sparsetc suggest' gives more."
+    return _html.section(heading, note, _html.table(columns))
