@@ -18,6 +18,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.data.fashion import fashion_1m, labelled_rows
+from sparsetc.cli._data import load_data
+from sparsetc.cli._main import build_parser
 
 LABELS_PER_CLASS = 100
 WARM_UP_STEP = 15
@@ -42,6 +44,14 @@ def time_job(source: list[str], method: str, output: Path) -> float:
     return time.perf_counter() - started
 
 
+def time_reading(source: list[str]) -> float:
+    """The only stage that differs. It shows the cost without the noise of two whole jobs."""
+    arguments = build_parser().parse_args(["fit", *source, "-o", "unused.csv"])
+    started = time.perf_counter()
+    load_data(arguments)
+    return time.perf_counter() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="auto")
@@ -61,6 +71,7 @@ def main() -> None:
         time_job(small["npy"], arguments.method, folder / "npy.csv")
 
         sources = write_inputs(folder, X, y)
+        reading = {kind: time_reading(source) for kind, source in sources.items()}
         seconds: dict[str, list[float]] = {kind: [] for kind in sources}
         for _ in range(arguments.repeats):
             for kind, source in sources.items():
@@ -70,9 +81,11 @@ def main() -> None:
 
     print(f"{len(X):,} rows, {X.shape[1]} columns, {megabytes:.0f} MB of CSV, {arguments.method}")
     for kind, times in seconds.items():
-        print(f"{kind}: {', '.join(f'{each:.1f} s' for each in times)}")
-    ratio = statistics.median(seconds["csv"]) / statistics.median(seconds["npy"])
-    print(f"CSV adds {ratio - 1:.1%} (target: at most 25%)")
+        jobs = ", ".join(f"{each:.1f} s" for each in times)
+        print(f"{kind}: {jobs}; reading {reading[kind]:.1f} s")
+    job = statistics.median(seconds["npy"])
+    print(f"CSV adds {statistics.median(seconds['csv']) / job - 1:.1%} (target: at most 25%)")
+    print(f"its reading alone adds {(reading['csv'] - reading['npy']) / job:.1%}")
     print(f"labels that agree: {np.mean(from_npy.to_numpy() == from_csv.to_numpy()):.3%}")
 
 

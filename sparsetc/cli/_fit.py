@@ -4,11 +4,9 @@ import argparse
 import math
 import os
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
-import sparsetc
 from sparsetc._runtime import progress
 from sparsetc.cli._job import Job, run_job
 from sparsetc.cli._options import LEAVE_ONE_OUT_METHODS, REGULARIZERS
@@ -18,6 +16,7 @@ from sparsetc.io._atomic import atomic_write
 from sparsetc.io._cells import as_text
 from sparsetc.io._models import write_model
 from sparsetc.io._output import write_table
+from sparsetc.selection._leave_one_out import error_of
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -34,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report is not None:
             _write_report(job, arguments.report)
         summary.add_job(job)
-        summary.add_error(_expected_error(job.model, arguments.method), len(job.data.labels.rows))
+        summary.add_error(_expected_error(job, arguments.method), len(job.data.labels.rows))
     _add_outcome(summary, job)
     summary.show()
 
@@ -73,10 +72,10 @@ def _write_report(job: Job, path: str) -> None:
         stream.write(page.encode(errors="replace"))
 
 
-def _expected_error(model: Any, method: str) -> float:
-    if method in REGULARIZERS:
-        return sparsetc.leave_one_out(model).error
-    return getattr(model, "loo_error_", math.nan)
+def _expected_error(job: Job, method: str) -> float:
+    if method in REGULARIZERS:  # calibration has left each label out already
+        return error_of(job.model._withheld_scores(), job.data.labels.codes)
+    return getattr(job.model, "loo_error_", math.nan)
 
 
 def _add_outcome(summary: Summary, job: Job) -> None:

@@ -40,6 +40,7 @@ ADVICE = {
     "for instance with StandardScaler": "with --scale standard",
     "(see reached_)": "(see the column 'reached')",
     ", or raise n_neighbors": "",
+    "; try method='exact' or solver='direct'": "",
     "raise max_iter, loosen tol, or use solver='direct'": "try another --method",
 }
 

@@ -1,5 +1,6 @@
 """Read `--labels FILE`: a label for each row in order, or a table that says whose each label is."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array
 from sparsetc.io._arrays import load_npy, load_npz
 from sparsetc.io._cells import Cells, as_text, first_true, folded, listed, tidy, to_array, trimmed
 from sparsetc.io._columns import require_plain
 from sparsetc.io._csv import read_csv
+from sparsetc.io._label_values import NO_LABEL
 from sparsetc.io._layout import find_delimiter
 from sparsetc.io._numbers import looks_like_number
 from sparsetc.io._output import unguarded
@@ -111,18 +114,22 @@ def _after_named_header(labels: list[str]) -> int:
 
 
 def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
-    head, others = tidy(labels[0]), set(map(tidy, set(labels[1:])))
-    if not head:
-        return False
+    head, others = tidy(labels[0]), Counter(map(tidy, labels[1:]))
+    del others[""]
+    is_unique = head not in others and head not in NO_LABEL
+    above_numbers = all(map(looks_like_number, others.keys() - NO_LABEL))
+    is_name = folded(head) in LABEL_NAMES or (above_numbers and not looks_like_number(head))
     if len(labels) <= n_rows:  # a header would leave a label too few, which is then reported
-        return head not in others and folded(head) in LABEL_NAMES and len(head) > 1
-    if tidy(labels[n_rows]) or ends_in_quotes:  # without a header there would be a label too many
-        return head == "0" or head not in others  # pandas calls a nameless column 0
-    if head in others and head != "0":
+        if is_unique and not is_name and min(others.values(), default=0) > 1:
+            warn(
+                f"{path}, line 1, {head!r}, is read as a label, though no other row has it; if it "
+                "is a header, the file is a line short"
+            )
+        return is_unique and is_name and len(head) > 1
+    # pandas calls a nameless column 0.
+    if not (is_unique or (head == "0" and len(labels) == n_rows + 1)):
         return False
-    if folded(head) in LABEL_NAMES:
-        return True
-    if not looks_like_number(head) and all(map(looks_like_number, others - {""})):
+    if is_name or ends_in_quotes or tidy(labels[n_rows]):
         return True
     raise ValueError(
         f"{path} has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "

@@ -139,7 +139,7 @@ def _formatted_numbers(texts: Cells, mark: str) -> Array:
     texts = pc.replace_substring_regex(
         texts, r"""^(?:'|=")([^"]*)"?$""", r"\1"
     )  # Excel's "as text"
-    texts = pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # an accountant's minus
+    texts = pc.replace_substring_regex(texts, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")  # as in ledgers
     parts = pc.extract_regex(
         texts,
         rf"^(?P<sign>[-+]?)(?P<currency>{CURRENCY}) ?(?P<minus>-?)"

@@ -85,6 +85,7 @@ VARIANTS = {
     "plus signs": saved(numbers_as(lambda cell: f"{float(cell):+}")),
     "typeset minus": CLEAN.replace("-", "−"),
     "accountant's minus": CLEAN.replace("-0.25", "(0.25)"),
+    "trailing minus": CLEAN.replace("-0.25", "0.25-"),
     "full-width digits": CLEAN.replace("987", "９８７"),
     "dollars": saved(numbers_as(lambda cell: f"${cell}".replace("$-", "-$"))),
     "euros": saved(numbers_as(lambda cell: grouped(cell, ".", ",") + " €"), ";"),

@@ -86,6 +86,7 @@ def test_a_file_of_labels(read, write, content):
     [
         ("cat\n\ndog\n", "3 labels for 4 rows"),
         ("label\ncat\n\ndog\n", "3 labels for 4 rows"),
+        ("digit\n1\n\n2\n", "3 labels for 4 rows"),
         ("cat\ndog\ncat\ndog\ncat\n", "5 labels for 4 rows"),
         ("cat\n\ndog\n\n\n", "line 1, 'cat', could be a header or a label"),
         ("key,label\np,cat\nz,dog\n", "line 3, column 'key' is 'z', which no row"),
@@ -97,6 +98,11 @@ def test_a_file_of_labels(read, write, content):
 def test_labels_that_might_land_on_the_wrong_rows_are_refused(read, write, content, message):
     with pytest.raises(ValueError, match=message):
         read(DATA, labels=write(content, "labels.csv"), id_column="key")
+
+
+def test_a_first_line_that_may_be_a_header_is_reported(read, write):
+    with pytest.warns(UserWarning, match="line 1, 'pet', is read as a label"):
+        read(DATA + "t,4.5\n", labels=write("pet\ncat\ndog\ncat\ndog\n", "y.txt"), id_column="key")
 
 
 @pytest.mark.parametrize(
