@@ -6,6 +6,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 from sklearn.cluster import KMeans, MiniBatchKMeans
+from threadpoolctl import threadpool_limits
 
 from benchmarks.kernel_check._data import load
 from benchmarks.kernel_check._results import Results, save_figure, timed
@@ -43,7 +44,8 @@ def measure(case: str) -> Results:
     def run(method: str, n_clusters: int) -> dict[str, float]:
         model = _ByMethod(n_clusters, n_jobs=1, random_state=0)
         model.method = method
-        _, seconds = timed(lambda: model.fit(X[:n], y[:n]))
+        with threadpool_limits(1):
+            _, seconds = timed(lambda: model.fit(X[:n], y[:n]))
         return {"accuracy": 100 * model.score(X[n:], y[n:]), "seconds": seconds}
 
     for method in METHODS:  # so that compilation is not timed

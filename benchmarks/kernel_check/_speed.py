@@ -21,20 +21,19 @@ def _fashion() -> Data:
     return X[:N_ROWS], y[:N_ROWS]
 
 
-def _two_gaussians(distance: float) -> Data:
-    """Linear data, on which the degree-2 probe cannot be spared."""
+def _separate_gaussians(width: int, shift: float) -> Data:
+    """Hard for the check: the degree-2 probe must run, and an SVC needs few support vectors."""
     generator = np.random.default_rng(0)
-    X, y = generator.normal(size=(N_ROWS, 50)), generator.integers(2, size=N_ROWS)
-    return X + np.outer(y, np.full(50, distance / np.sqrt(50))), y
+    X, y = generator.normal(size=(N_ROWS, width)), generator.integers(2, size=N_ROWS)
+    return X + shift * y[:, None], y
 
 
 CASES: dict[str, Callable[[], Data]] = {
     "magic": partial(load, "magic", N_ROWS),
     "penbased": partial(load, "penbased", N_ROWS),
-    "letter": partial(load, "letter", N_ROWS),
     "fashion": _fashion,
-    "overlapping-gaussians": partial(_two_gaussians, 3.0),
-    "separate-gaussians": partial(_two_gaussians, 12.0),
+    "separate-gaussians": partial(_separate_gaussians, 50, 2.0),
+    "separate-gaussians-2d": partial(_separate_gaussians, 2, 10.0),
 }
 
 

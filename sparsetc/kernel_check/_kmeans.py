@@ -30,14 +30,18 @@ def cluster_members(clusters: Array, n_clusters: int) -> list[Array]:
 def kmeans(X: Matrix, n_clusters: int, seed: int, n_iterations: int = N_ITERATIONS) -> Array:
     """Lloyd's iteration from random rows. Centres left without rows are dropped."""
     X = X[sample_rows(X.shape[0], ROWS_PER_CENTER * n_clusters, seed)].astype(float, copy=False)
-    n = X.shape[0]
-    centers = _dense(X[sample_rows(n, n_clusters, seed)])
+    centers = _dense(X[sample_rows(X.shape[0], n_clusters, seed)])
     for _ in range(n_iterations):
-        _, clusters, sizes = np.unique(
-            nearest_centers(X, centers), return_inverse=True, return_counts=True
-        )
-        centers = _dense(sp.csr_array((1 / sizes[clusters], (clusters, np.arange(n)))) @ X)
+        previous, centers = centers, _cluster_means(X, nearest_centers(X, centers))
+        if np.array_equal(centers, previous):
+            break
     return centers
+
+
+def _cluster_means(X: Matrix, clusters: Array) -> Array:
+    sizes = np.bincount(clusters)
+    shares = sp.csc_array((1 / sizes[clusters], clusters, np.arange(len(clusters) + 1)))
+    return _dense(shares.tocsr() @ X)[sizes > 0]
 
 
 def _dense(centers: Matrix) -> Array:
