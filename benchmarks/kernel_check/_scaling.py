@@ -46,7 +46,9 @@ def report(results: Results) -> None:
         for name, accuracies in curves.items():
             axes.plot(LOG2_C, accuracies, label=name)
         axes.set_title(case)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right", title="scaling")
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside right upper", title="scaling"
+    )
     figure.supxlabel("log₂ C")
     figure.supylabel("5-fold accuracy (%)")
     save_figure(figure, "scaling")
