@@ -21,13 +21,11 @@ ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 
 def encode(texts: list[str]) -> NDArray[np.float32]:
-    """Each text as the mean of its tokens' vectors."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(128)
+    """Each text as the mean of the vectors of its first 128 tokens."""
+    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json")).compile()
     network = onnxruntime.InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"))
     vectors = []
-    for tokens in tokenizer.encode_batch(texts):
+    for tokens in tokenizer.encode_batch(texts, padding=None):
         inputs = {
             "input_ids": np.array([tokens.ids]),
             "attention_mask": np.array([tokens.attention_mask]),

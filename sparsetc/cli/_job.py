@@ -80,6 +80,6 @@ def _check_memory(model: Any, X: Matrix, n_classes: int, arguments: argparse.Nam
     cheaper = "--method local-linear, " if arguments.method == "auto" else ""
     require_memory(
         held + model._memory_needed(n_rows, n_columns, n_classes),
-        f"labelling {n_rows:,} rows of {X.shape[1]:,} columns with {n_classes:,} classes",
+        f"labelling {n_rows:,} rows of {X.shape[1]:,} columns",
         f"use {cheaper}fewer rows or a larger machine",
     )

@@ -54,6 +54,8 @@ def read_dataset(
     """`check_size(X, n_classes)` may refuse the job, before a mapped X has been read."""
     progress.report(f"reading {path}")
     source = read_source(path, settings.encoding, settings.named_columns)
+    if check_size is not None and isinstance(source, Vectors):
+        check_size(source.X, 2)  # even the labels of so many rows may not fit
     id_column, ids = _identifiers(source, settings.id_column)
     y = _read_labels(source, ids, settings)
     labels = _encoded(y, settings.labels or path)

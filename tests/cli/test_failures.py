@@ -56,8 +56,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(run, wines, line, code, mes
 def test_a_job_too_large_for_memory_is_refused_before_its_rows_are_read(run, monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 2e7)
     np.save("X.npy", np.full((300_000, 2), np.nan, np.float32))
-    np.save("y.npy", np.arange(300_000) % 3)
-    outcome = run("fit X.npy --labels y.npy -o out.csv")
+    outcome = run("fit X.npy --labels unread.npy -o out.csv")
     assert outcome.code == 4
     assert "300,000 rows" in outcome.err and "GB of memory" in outcome.err
 
