@@ -1,6 +1,7 @@
 """Wu and Schölkopf's equations, dense and literal. Nothing here imports sparsetc."""
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 
 
@@ -127,7 +128,7 @@ def eq3(R, y, C, C_u, n_classes=None):
         Y[free] = np.linalg.solve(R[free][:, free] + C_u * np.eye(free.sum()), -R[free] @ Y)
         return Y
     weights = np.diag(np.where(labelled, C, C_u))
-    return np.linalg.solve(R + weights, weights @ Y)
+    return cho_solve(cho_factor(R + weights), weights @ Y)  # pivoting would lose digits to a huge C
 
 
 def refits(R, y, C, C_u):

@@ -21,6 +21,11 @@ def kernel(function: Kernel) -> Kernel:
     return _compile(function)
 
 
+def inner_kernel(function: Kernel) -> Kernel:
+    """For a kernel that allocates nothing and is called for every row: it counts no references."""
+    return _compile(function, _nrt=False)
+
+
 def summing_kernel(function: Kernel) -> Kernel:
     """As `kernel`, but sums may be reordered, which lets LLVM vectorise them."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})

@@ -105,6 +105,7 @@ class AutoClassifier(Classifier):
             outcome.later = {
                 "changes": changes,
                 "error": last.later["error"],
+                "shares": last.later["shares"],
                 "temperature": self._temperature(),
             }
             return outcome
@@ -137,7 +138,8 @@ class AutoClassifier(Classifier):
         outcome = _blended(
             members, dict(zip(members, fitted.weights.tolist(), strict=True)), labels
         )
-        outcome.later = {"changes": 0, "withheld": fitted.scores}
+        shares = dict(zip(members, fitted.shares.tolist(), strict=True))
+        outcome.later = {"changes": 0, "withheld": fitted.scores, "shares": shares}
         return outcome
 
     def _stack(self, withheld: list[Array], labels: Labels) -> Stack:
@@ -146,7 +148,7 @@ class AutoClassifier(Classifier):
 
     def _publish(self, data: Data, outcome: Outcome) -> None:
         super()._publish(data, outcome)
-        labels, weights = outcome.labels, outcome.weights or {"poisson": 1.0}
+        labels = outcome.labels
         if "error" not in outcome.later:
             telling = np.median(labels.counts) >= FEWEST_LABELS
             withheld = outcome.later.get("withheld")
@@ -154,7 +156,7 @@ class AutoClassifier(Classifier):
                 error_of(withheld, labels.codes, outcome.offsets) if telling else np.nan
             )
         self.loo_error_ = outcome.later["error"]
-        self.weights_ = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+        self.weights_ = dict(outcome.later.get("shares", {"poisson": 1.0}))
 
     def _withhold(self, outcome: Outcome, request: Request) -> LeaveOneOut:
         labels = outcome.labels

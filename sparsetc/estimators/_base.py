@@ -180,6 +180,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             outcome.codes[blank] = np.where(
                 lenders < 0, outcome.labels.counts.argmax(), outcome.codes[lenders]
             )
+        copies, originals = data.crowded_copies(outcome.labels.rows)
+        outcome.codes[copies] = outcome.codes[originals]
         self._publish(data, outcome)
         if not self.converged_:
             warn(
@@ -187,9 +189,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 "raise max_iter, loosen tol, or use solver='direct'",
                 ConvergenceWarning,
             )
-        if len(blank):
+        if n_unreached := np.count_nonzero(~outcome.reached):
             warn(
-                f"{len(blank):,} of {data.n_rows:,} rows are not reached by any label; they have "
+                f"{n_unreached:,} of {data.n_rows:,} rows are not reached by any label; they have "
                 "zero scores and the class of the nearest reached row (see reached_). Label some "
                 "of them, or raise n_neighbors"
             )

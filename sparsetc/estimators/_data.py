@@ -51,6 +51,18 @@ class Data:
             ).indices[:, 0]
         return found
 
+    def crowded_copies(self, labelled: Array) -> tuple[Array, Array]:
+        """Unlabelled rows with only copies for neighbours, and for each the first such copy.
+
+        They differ only in who lists them, or by rounding, which must not decide their class.
+        """
+        if self.graph is None:
+            return np.zeros(0, int), np.zeros(0, int)
+        rows = np.setdiff1d(np.flatnonzero(self.graph.distances[:, -1] == 0), labelled)
+        lowest = np.minimum(rows, self.graph.indices[rows].min(axis=1))
+        _, first, groups = np.unique(lowest, return_index=True, return_inverse=True)
+        return rows, rows[first[groups]]
+
     def far(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
         """Which new rows lie far from every fitted row."""
         support, radius = self._support

@@ -126,9 +126,11 @@ class TransductiveClassifier(Classifier):
 
 
 def _warn_if_faded(outcome: Outcome) -> None:
-    sizes = np.abs(outcome.scores[sample_rows(len(outcome.scores), 10_000)]).max(axis=1)
-    share = np.mean((sizes > 0) & (sizes < FADED_SCORE * sizes.max()))
-    if share > FADED_SHARE:
+    rows = sample_rows(len(outcome.scores), 10_000)
+    share = np.mean(
+        outcome.reached[rows] & (np.abs(outcome.scores[rows]).max(axis=1) < FADED_SCORE)
+    )
+    if share > max(FADED_SHARE, 2 / len(rows)):  # a row or two may lie on the boundary
         warn(
             f"the scores of about {share:.0%} of the rows have faded to nearly zero, so their "
             "classes are unreliable: the graph ties them to the labels only by very long or weak "

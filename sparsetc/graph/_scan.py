@@ -96,6 +96,21 @@ def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Arr
 
 
 @kernel
+def _is_below(product: float, floor: float) -> bool:
+    """An overflowed product rules nothing out."""
+    return (product < floor) & (product > np.float32(-np.inf))
+
+
+@kernel
+def _all_below(products: Array, floor: float) -> bool:
+    """Most visits to a tile find nothing, and a loop without branches sees that in SIMD."""
+    count = np.int32(0)
+    for member in range(len(products)):
+        count = np.int32(count + np.int32(_is_below(products[member], floor)))
+    return count == len(products)
+
+
+@kernel
 def scan_dense(
     X: Array,
     members: Array,
@@ -130,9 +145,10 @@ def scan_dense(
             for slot, query in enumerate(batch):
                 own = query_rows[query]
                 floor = np.float32(0.5 * (lengths[slot] - keys[query, last] * scale * scale))
+                if _all_below(products[slot], floor):
+                    continue
                 for member in range(len(rows)):
-                    # An overflowed product rules nothing out.
-                    if products[slot, member] < floor and products[slot, member] > -np.inf:
+                    if _is_below(products[slot, member], floor):
                         continue
                     row = rows[member]
                     if not (skip_self and row == own):

@@ -15,7 +15,7 @@ from sparsetc.io._atomic import PathLike
 from sparsetc.io._parameters import KERNEL_CHECK, pack, unpack
 from sparsetc.linalg._system import Settings, Solution
 
-KEPT = ("temperature", "withheld", "error", "changes")  # of `Outcome.later`
+KEPT = ("temperature", "withheld", "error", "changes", "shares")  # of `Outcome.later`
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 

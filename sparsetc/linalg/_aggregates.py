@@ -1,6 +1,7 @@
 """Nested groups of neighbouring rows. They order the rows, and carry the coarse spaces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Aggregates:
         order = np.lexsort([self.of_groups(level) for level in range(len(self.levels))])
         return np.argsort(inverse_of(order)[self.levels[0]], kind="stable").astype(np.int32)
 
+    @cached_property
     def front(self) -> float:
         """About how many groups a cut across the graph meets: what a sparse factor's cost hangs on."""
         position = inverse_of(reverse_cuthill_mckee(self.links, symmetric_mode=True))

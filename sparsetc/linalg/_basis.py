@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.jit import inner_kernel, kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import run_kernel
 from sparsetc.linalg._aggregates import Aggregates
@@ -19,32 +19,39 @@ DAMPING = 0.75
 SMALLEST_ENTRY = 0.01
 COARSE_PER_ROOT = 5  # times √n: solving with the dense coarse factor then costs less than R does
 MOST_COARSE = 6000
-COARSE_PASSES, COARSE_WIDTH = 6, 8
 FINE_PASSES, FINE_WIDTH = 2, 4
+COARSE_WIDTH = 4
+FLAT_PASSES, FLAT_WIDTH = (
+    6,
+    8,
+)  # a flat graph's modes are far smoother, and its groups have few links
+FLAT_FRONT = 5.0  # times √groups; a plane has about 3, and the groups' factor then stays sparse
 
 
 @dataclass(frozen=True)
 class CoarseSpace:
-    """The first `n_coupled` functions are solved for together; the finer rest, each by itself."""
+    """`basis` takes the small groups to the rows, and `coarse` takes the large groups to those.
+
+    A flat graph needs no large groups, and its `coarse` is None.
+    """
 
     basis: Any
     transpose: Any
-    n_coupled: int
+    coarse: Any
 
 
 def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool) -> CoarseSpace:
+    small = aggregates.levels[0][order]
+    if aggregates.front <= FLAT_FRONT * np.sqrt(aggregates.count(0)):
+        basis = smooth_basis(walk, small, FLAT_PASSES if factored else 2, FLAT_WIDTH)
+        return CoarseSpace(basis, basis.T.tocsr(), None)
     most = int(min(COARSE_PER_ROOT * np.sqrt(len(order)), MOST_COARSE))
     counts = [aggregates.count(level) for level in range(len(aggregates.levels))]
     level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
-    fine = aggregates.levels[0][order]
-    passes = min(FINE_PASSES + 2 * level, COARSE_PASSES) if factored else 1 + level
-    groups = _largest(aggregates.of_groups(level)[fine], most)
-    basis = smooth_basis(walk, groups, passes, COARSE_WIDTH)
-    n_coupled = basis.shape[1]
-    if level > 0:
-        finer = smooth_basis(walk, fine, FINE_PASSES if factored else 1, FINE_WIDTH)
-        basis = sp.hstack([basis, finer], format="csr")
-    return CoarseSpace(basis, basis.T.tocsr(), n_coupled)
+    basis = smooth_basis(walk, small, FINE_PASSES if factored else 1, FINE_WIDTH)
+    large = _largest(aggregates.of_groups(level), most)
+    coarse = smooth_basis(aggregates.links.astype(np.float32), large, level, COARSE_WIDTH)
+    return CoarseSpace(basis, basis.T.tocsr(), coarse)
 
 
 def _largest(groups: Array, most: int) -> Array:
@@ -116,7 +123,7 @@ def _smooth(
         _keep_largest(totals, touched, count, new_columns, new_values, np.uint64(row))
 
 
-@kernel
+@inner_kernel
 def _keep_largest(
     totals: Array, touched: Array, count: int, columns: Array, values: Array, row: int
 ) -> None:

@@ -32,6 +32,12 @@ def cholesky(matrix: Array, shifts: tuple[float, ...] = ROUNDING_SHIFTS) -> Arra
     raise ValueError("the regularizer's matrix R is not positive semi-definite")
 
 
+def sparse_factor(matrix: Any) -> Any:
+    """The matrix is positive definite, so pivoting would only spoil the ordering."""
+    options = {"SymmetricMode": True}
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+
+
 class DirectSystem(System):
     """Rows that are not `reached` are zero, and clamped rows known, so neither is factorised."""
 
@@ -88,7 +94,5 @@ def _factorised(matrix: Any) -> tuple[Callable[[Array], Array], int]:
     if matrix.shape[0] <= DENSE_ROWS:
         lower = cholesky(matrix.toarray())
         return lambda b: scipy.linalg.cho_solve((lower, True), b, check_finite=False), lower.size
-    # The matrix is positive definite, so pivoting would only spoil the ordering.
-    options = {"SymmetricMode": True}
-    factor = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+    factor = sparse_factor(matrix)
     return factor.solve, factor.nnz

@@ -68,7 +68,7 @@ class Layout:
     @cached_property
     def band(self) -> float:
         """About how many rows a cut across the graph meets."""
-        return self.aggregates.front() * len(self.order) / self.aggregates.count(0)
+        return self.aggregates.front * len(self.order) / self.aggregates.count(0)
 
     @cached_property
     def coarse_space(self) -> CoarseSpace:

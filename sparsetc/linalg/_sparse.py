@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import memory_limit, require_memory
+from sparsetc.linalg._components import components
 from sparsetc.linalg._direct import DirectSystem, cholesky
 from sparsetc.linalg._green import DenseGreen, GreenSystem
 from sparsetc.linalg._iterative import IterativeSystem
@@ -63,10 +63,7 @@ class SparsePenalty(Penalty):
 
     @cached_property
     def _component_numbers(self) -> Array:
-        if self._n_rows <= DENSE_ROWS:
-            return connected_components(self._matrix, directed=False)[1]
-        groups = self._layout.aggregates
-        return connected_components(groups.links, directed=False)[1][groups.levels[0]]
+        return components(self._matrix)
 
     def _components(self) -> Array:
         return self._component_numbers

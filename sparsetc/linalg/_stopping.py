@@ -1,7 +1,7 @@
 """When `tol="auto"` stops: once what the caller needs has stopped changing.
 
 Each rule compares the iterate with the one from about two thirds as many iterations. What changes
-over that span has been close to what is still left to change.
+over that span has been about twice what is still left to change.
 """
 
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ WATCHED_ANCHORS = 1000
 # The residual is measured against the forces on the anchored rows. Against the right-hand side it
 # looks small too early on a thin graph, where the forces are tiny.
 BALANCED = 0.05
-CHANGED_DECISIONS = 0.007  # about 0.5% of the labels then differ from those of a tight solve
+CHANGED_DECISIONS = 0.011  # about 0.6% of the labels then differ from those of a tight solve
 MOVED_SCORES = 0.05
 # Where the forces vanish, as in a component of one class, the scores must stand still instead.
 STILL_DECISIONS, STILL_SCORES = 1e-4, 2e-3

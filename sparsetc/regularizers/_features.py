@@ -3,7 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array, Matrix, column_means, squared_norms
+from sparsetc._runtime.matrix import Array, Matrix, column_means, sample_rows, squared_norms
+
+VARIANCE_ROWS = 5000
 
 
 class Columns:
@@ -36,13 +38,12 @@ class InnerProducts:
 
 
 class Gaussians(InnerProducts):
-    """exp(−d²/γ) to each landmark. With no `bandwidth`, γ is half their mean squared distance."""
+    """exp(−d²/γ) to each landmark."""
 
-    def __init__(self, landmarks: Matrix, bandwidth: float | None) -> None:
+    def __init__(self, landmarks: Matrix, bandwidth: float) -> None:
         super().__init__(landmarks)
         self.lengths = squared_norms(self.landmarks)
-        variance = self.lengths.mean() - np.square(column_means(self.landmarks)).sum()
-        self.bandwidth = bandwidth or (variance if variance > 0 else 1.0)
+        self.bandwidth = bandwidth
 
     def __call__(self, rows: Matrix) -> Array:
         placed = self._placed(rows)
@@ -51,3 +52,9 @@ class Gaussians(InnerProducts):
         values -= 0.5 * squared_norms(placed)[:, None]
         values *= 2 / self.bandwidth
         return np.exp(np.minimum(values, 0, out=values), out=values)
+
+
+def total_variance(X: Matrix) -> float:
+    """Half the mean squared distance between rows, from a sample of them."""
+    sample = InnerProducts(X[sample_rows(X.shape[0], VARIANCE_ROWS)]).landmarks
+    return float(squared_norms(sample).mean() - np.square(column_means(sample)).sum())

@@ -16,7 +16,7 @@ from sparsetc.linalg._low_rank import LowRankPenalty
 from sparsetc.linalg._penalty import Penalty
 from sparsetc.linalg._spectrum import Spectrum, centred_gram, descending_eigen, from_kernel
 from sparsetc.regularizers._base import GlobalModel
-from sparsetc.regularizers._features import Gaussians
+from sparsetc.regularizers._features import Gaussians, total_variance
 
 GRAM_WORK = 3e11  # rows × landmarks²: about five seconds on two cores
 FEWEST_LANDMARKS, MOST_LANDMARKS = 500, 2000
@@ -73,7 +73,8 @@ class GlobalKernel(GlobalModel):
             8 * MATRICES_HELD * count**2, f"a kernel on {count:,} landmarks", "lower n_components"
         )
         landmarks = X[sample_rows(n, count)]
-        kernel = Gaussians(landmarks, None if is_auto(self.bandwidth) else float(self.bandwidth))
+        bandwidth = total_variance(X) if is_auto(self.bandwidth) else float(self.bandwidth)
+        kernel = Gaussians(landmarks, bandwidth if bandwidth > 0 else 1.0)
         if count == n:
             return from_kernel(X, kernel)
         with factorising(count):

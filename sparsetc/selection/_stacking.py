@@ -12,9 +12,13 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class Stack:
-    """`scores` are the blend's leave-one-out scores, with weights from the other folds."""
+    """`scores` are the blend's leave-one-out scores, with weights from the other folds.
+
+    `shares` is each model's part in the size of the blend, which its weight alone does not tell.
+    """
 
     weights: Array
+    shares: Array
     scores: Array
 
 
@@ -38,7 +42,9 @@ def stack(withheld: list[Array], targets: Array, usable: Array, seed: int) -> St
     for fold in range(FOLDS):
         weights = _weights(grams.sum(axis=0) - grams[fold], moments.sum(axis=0) - moments[fold])
         scores[folds == fold] += columns[folds == fold] @ weights
-    return Stack(_weights(grams.sum(axis=0), moments.sum(axis=0)), scores)
+    weights = _weights(grams.sum(axis=0), moments.sum(axis=0))
+    sizes = weights * np.sqrt(np.maximum(grams.sum(axis=0).diagonal(), 1e-300))
+    return Stack(weights, sizes / sizes.sum(), scores)
 
 
 def about(scores: Array, centre: Array) -> Array:

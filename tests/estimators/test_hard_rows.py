@@ -34,12 +34,13 @@ def test_a_cluster_with_no_label_borrows_from_its_nearest_reached_row(model):
     assert len(caught) == 1
     assert model.reached_.tolist() == [True] * 150 + [False] * 30
     assert not model.scores_[150:].any()
-    lenders = cdist(island, X).argmin(axis=1)
-    assert model.transduction_[150:].tolist() == model.transduction_[lenders].tolist() == [2] * 30
+    borrowed = model.transduction_[cdist(island, X).argmin(axis=1)]
+    assert borrowed.all()  # so that the first class would be noticed
+    np.testing.assert_array_equal(model.transduction_[150:], borrowed)
     np.testing.assert_allclose(model.label_distributions_[150:], 1 / 3, atol=1e-6)
-    assert (model.label_distributions_[150:].argmax(axis=1) == 2).all()
+    assert (model.label_distributions_[150:].argmax(axis=1) == borrowed).all()
     with pytest.warns(UserWarning, match="far from every fitted row that a label reached"):
-        assert model.predict(island[:1]).tolist() == [2]
+        assert model.predict(island[:1]) == borrowed[0]
 
 
 @every_model
@@ -180,7 +181,7 @@ def test_mapped_rows_are_not_copied(regularizer, tmp_path):
     np.save(tmp_path / "X.npy", np.tile(X.astype(np.float32), 250))
     mapped, graph = np.load(tmp_path / "X.npy", mmap_mode="r"), neighbor_graph(X, 10)
     model = TransductiveClassifier(regularizer, n_jobs=1)
-    model.fit(mapped[:3000], y[:3000].clip(0, 1))  # compiling allocates too
+    model.fit(mapped[:3000], np.arange(3000) % 2)  # compiling allocates too
     tracemalloc.start()
     model.fit(mapped, y, graph)
     peak = tracemalloc.get_traced_memory()[1]
