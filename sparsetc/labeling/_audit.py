@@ -1,19 +1,36 @@
-"""`audit_labels`: the given labels, ranked by how strongly the rest of the data contradicts them."""
+"""`audit_labels`: the given labels, ranked by how strongly the other data contradicts them."""
 
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array
-from sparsetc.labeling._noise import chance_of_error
-from sparsetc.labeling._withheld import withheld_scores
+from sparsetc.estimators._labels import Labels
+from sparsetc.labeling._noise import judge
+from sparsetc.labeling._opinions import opinions_of
 from sparsetc.selection._leave_one_out import fitted_classifier
+
+# Where the typical label's class has this many, a class of one is more likely a misspelling.
+WELL_KNOWN_CLASS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LabelAudit:
-    """Every labelled row, most suspect first."""
+    """Every labelled row, most suspect first.
+
+    Attributes
+    ----------
+    rows : integer array of shape (n_labels,)
+        Positions among the fitted rows.
+    given, suggested : arrays of shape (n_labels,)
+        The label, and the class that the rest of the data favours. They mostly agree.
+    score : array of shape (n_labels,)
+        The estimated chance that the label is wrong; 0 for a label that cannot be checked.
+    flagged : boolean array of shape (n_labels,)
+        Where `score` is above one half, and another class is suggested.
+    """
 
     rows: Array
     given: Array
@@ -22,23 +39,67 @@ class LabelAudit:
     flagged: Array
 
     def to_frame(self) -> Any:
-        import pandas as pd
+        """A pandas DataFrame with the columns row, given, suggested, score and flagged."""
+        try:
+            import pandas as pd
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(
+                "to_frame needs pandas; run: pip install 'sparsetc[all]'", name="pandas"
+            ) from error
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return pd.DataFrame(columns).rename(columns={"rows": "row"})
 
-        return pd.DataFrame({field.name: getattr(self, field.name) for field in fields(self)})
+    def __repr__(self) -> str:
+        return f"LabelAudit(n_labels={len(self.rows)}, n_flagged={self.flagged.sum()})"
 
 
 def audit_labels(model: Any) -> LabelAudit:
-    """Rank the given labels by how strongly the rest of the data contradicts them."""
+    """Rank the given labels by how strongly the rest of the data contradicts them.
+
+    Each label is left out in turn (eq. 24), both from the model and from a broad vote of the other
+    labels along the neighbour graph. Poisson learning has no leave-one-out, so there the vote
+    decides alone. The model is not changed.
+
+    A label cannot be checked if no other label reaches its row, or if it is the only one of its
+    class while the other classes have few too.
+
+    Parameters
+    ----------
+    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sparsetc import TransductiveClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> audit = audit_labels(TransductiveClassifier().fit(X, y))
+    >>> int(audit.rows[0]), int(audit.given[0]), int(audit.suggested[0])
+    (7, 2, 0)
+    """
     model = fitted_classifier(model, "audit_labels")
     labels = model._outcome.labels
+    score, suggested = np.zeros(len(labels.rows)), labels.codes.copy()
+    checked = _class_allows_check(labels)
     with model._working():
-        scores = withheld_scores(model)
-    judged = scores.any(axis=1) & (labels.counts[labels.codes] > 1)
-    score, suggested = np.zeros(len(scores)), labels.codes.copy()
-    if judged.any():
-        score[judged] = chance_of_error(scores[judged], labels.codes[judged])
-        suggested[judged] = scores[judged].argmax(axis=1)
+        if checked.any():
+            opinions = opinions_of(model)
+            checked &= opinions.any(axis=(0, 2))
+        if checked.any():
+            score[checked], suggested[checked] = judge(opinions[:, checked], labels.codes[checked])
+    if checked.mean() < 0.5:
+        warn(
+            f"{np.count_nonzero(~checked):,} of {len(checked):,} labels cannot be checked, and have "
+            "a score of 0: each is the only one of its class, or no other label reaches it. Label "
+            "more rows"
+        )
     flagged = (score > 0.5) & (suggested != labels.codes)
     order = np.argsort(-score, kind="stable")
     columns = labels.rows, labels.classes[labels.codes], labels.classes[suggested], score, flagged
     return LabelAudit(*(column[order] for column in columns))
+
+
+def _class_allows_check(labels: Labels) -> Array:
+    """Leaving out a class's only label leaves out the class, so the rest always disagrees."""
+    sizes = labels.counts[labels.codes]
+    return (sizes > 1) | (np.median(sizes) >= WELL_KNOWN_CLASS)

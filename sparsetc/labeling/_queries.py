@@ -4,18 +4,74 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime import progress
 from sparsetc._runtime.checks import check_count
-from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.matrix import Array, row_blocks
+from sparsetc._runtime.threads import blas_threads
+from sparsetc.labeling._batch import choose_batch
+from sparsetc.labeling._pool import pool_of
+from sparsetc.selection._calibration import probabilities, usual_temperature
 from sparsetc.selection._leave_one_out import fitted_classifier
 
 
 def suggest_queries(model: Any, n: int) -> Array:
-    """The `n` unlabelled rows most worth labelling next, best first."""
+    """The `n` unlabelled rows most worth labelling next, best first.
+
+    Clusters that no label reaches come first. Then each row is the one whose label would remove
+    the most variance from the rows that the model doubts, given the rows chosen before it.
+    Outliers and copies are chosen only when nothing else is left. The same model gives the same
+    rows, and is not changed.
+
+    Parameters
+    ----------
+    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    n : int
+        At most the number of unlabelled rows.
+
+    Returns
+    -------
+    integer array of shape (n,)
+        Positions among the fitted rows, as `add_labels` takes them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sparsetc import TransductiveClassifier
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> y = np.where(np.arange(len(X)) < 10, truth, -1)
+    >>> model = TransductiveClassifier(random_state=0).fit(X, y)
+    >>> for _ in range(3):
+    ...     rows = suggest_queries(model, 10)
+    ...     model = model.add_labels(rows, truth[rows])
+    >>> bool(np.mean(model.transduction_ == truth) > 0.95)
+    True
+    """
     model = fitted_classifier(model, "suggest_queries")
     n, outcome = check_count("n", n), model._outcome
-    best = np.partition(outcome.scores, -2, axis=1)
-    margins = best[:, -1] - best[:, -2]
-    margins[outcome.labels.rows] = np.inf
-    if n > (n_unlabeled := len(margins) - len(outcome.labels.rows)):
-        raise ValueError(f"n={n:,}, but only {n_unlabeled:,} rows have no label")
-    return np.argsort(margins, kind="stable")[:n]
+    n_unlabeled = len(outcome.scores) - len(outcome.labels.rows)
+    if n_unlabeled == 0:
+        raise ValueError("every row has a label already; audit_labels finds the wrong ones")
+    if n > n_unlabeled:
+        raise ValueError(f"n={n:,} is more than the number of unlabelled rows, {n_unlabeled:,}")
+    with model._working():
+        progress.report("choosing rows to label")
+        pool = pool_of(model, n)
+        doubts = _doubts(outcome)[pool.rows]
+        with blas_threads(
+            1
+        ):  # the matrices are small, and threads would make ties fall differently
+            return pool.rows[choose_batch(pool, doubts, n, model._seed)]
+
+
+def _doubts(outcome: Any) -> Array:
+    """One minus the lead of each row's likeliest class over the next.
+
+    The temperature is not calibrated: queried rows are hard ones, which would mislead it.
+    """
+    temperature = usual_temperature(outcome.scores)
+    doubts = np.empty(len(outcome.scores))
+    for rows in row_blocks(outcome.scores):
+        decisions = outcome.decisions(outcome.scores[rows], outcome.codes[rows])
+        best = np.partition(probabilities(decisions, temperature), -2, axis=1)
+        doubts[rows] = 1 - (best[:, -1] - best[:, -2])
+    return doubts

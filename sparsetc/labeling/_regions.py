@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 
 from sparsetc._runtime.matrix import Array
+from sparsetc.graph._graph import NeighborGraph
+
+N_NEIGHBORS = 10  # of a wider graph too, so that a region means the same for every model
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """`of_row` is −1 where no seed is connected. `links` sums the edges between two regions."""
+    """`links` counts the edges between two regions. Rows cut off from every seed are in none: −1."""
 
     of_row: Array
     links: Array
@@ -21,15 +24,15 @@ class Regions:
         return np.bincount(self.of_row + 1, values, len(self.links) + 1)[1:]
 
 
-def components_of(edges: Any) -> Array:
-    return connected_components(edges, directed=False)[1]
+def unit_edges(graph: NeighborGraph) -> Any:
+    edges = graph._first(N_NEIGHBORS).tocsr()
+    edges.data = np.ones(edges.nnz)
+    return edges
 
 
 def regions_around(seeds: Array, edges: Any) -> Regions:
     """Each row joins the seed that is fewest edges away."""
-    *_, sources = dijkstra(
-        edges, False, seeds, return_predecessors=True, unweighted=True, min_only=True
-    )
+    *_, sources = dijkstra(edges, False, seeds, return_predecessors=True, min_only=True)
     numbers = np.full(len(sources) + 1, -1, np.int32)
     numbers[seeds] = np.arange(len(seeds))
     of_row = numbers[np.maximum(sources, -1)]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc.labeling._withheld import has_leave_one_out
+from sparsetc.labeling._opinions import has_leave_one_out
 from sparsetc.selection._calibration import SAMPLED_VALUES, probabilities
 
 

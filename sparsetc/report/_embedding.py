@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.estimators._data import Data
-from sparsetc.labeling._regions import regions_around
+from sparsetc.labeling._regions import regions_around, unit_edges
 
 PERPLEXITY = 30.0
 ITERATIONS = 400  # the clusters have formed by then, and the usual 1,000 only spread them
@@ -43,9 +43,7 @@ def _distances(sample: Any) -> Array:
 
 def _hops(graph: Any, rows: Array) -> Array:
     """Path lengths between the regions around `rows`; a long border makes a short step."""
-    edges = graph.tocsr()
-    edges.data = np.ones(edges.nnz)
-    steps = sp.csr_array(regions_around(rows, edges).links)
+    steps = sp.csr_array(regions_around(rows, unit_edges(graph)).links)
     steps.data **= -0.5
     lengths = shortest_path(steps, method="D")
     connected = np.isfinite(lengths)

@@ -1,0 +1,103 @@
+"""The rows that queries are drawn from, and what their neighbour graph says of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._search import build_graph
+from sparsetc.labeling._regions import N_NEIGHBORS, unit_edges
+
+SEARCHED_ROWS = 10_000  # labelled, and as many unlabelled, for a model that has no graph
+OUTLYING_RADIUS = 2.0  # times both the neighbours' usual radius and the whole graph's
+COPY_DISTANCE = 1e-3  # times the usual radius
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """`rows` are positions among the fitted rows. Every other array has one entry for each."""
+
+    rows: Array
+    graph: NeighborGraph
+    labeled: Array
+    reached: Array
+
+    @cached_property
+    def edges(self) -> Any:
+        return unit_edges(self.graph)
+
+    @cached_property
+    def popularity(self) -> Array:
+        """One more than the number of rows that count each row among their neighbours."""
+        return 1.0 + np.bincount(self.edges.indices, minlength=len(self.rows))
+
+    @cached_property
+    def outlying(self) -> Array:
+        """Rows with no neighbours, or with far more distant ones than those have themselves."""
+        radii, lists = self._radii, self.graph.indices
+        outlying = radii > OUTLYING_RADIUS * self._usual_radius
+        around = np.median(radii[lists[outlying]], axis=1)
+        outlying[outlying] = radii[outlying] > OUTLYING_RADIUS * around
+        return outlying | (lists[:, 0] < 0)
+
+    @cached_property
+    def redundant(self) -> Array:
+        """Copies of a labelled row, and all but the most popular of any other set of copies."""
+        limit = (COPY_DISTANCE * self._usual_radius) ** 2
+        rows, places = np.nonzero(self.graph._squared(self.graph.distances) <= limit)
+        pairs = np.ones(len(rows)), (rows, self.graph.indices[rows, places])
+        copies = _components(sp.csr_array(pairs, self.edges.shape))
+        return ranks_within(copies, np.where(self.labeled, np.inf, self.popularity)) > 0
+
+    @cached_property
+    def unreached_clusters(self) -> Array:
+        """The number of each row's cluster, or −1 for a row that some label reaches."""
+        components = _components(self.edges)
+        rows = np.flatnonzero(~self.reached | ~np.isin(components, components[self.labeled]))
+        clusters = np.full(len(self.rows), -1)
+        if len(rows):
+            clusters[rows] = _components(self.edges[rows][:, rows])
+        return clusters
+
+    @cached_property
+    def _radii(self) -> Array:
+        return np.sqrt(self.graph._squared(self.graph._radii()))
+
+    @cached_property
+    def _usual_radius(self) -> float:
+        positive = self._radii[self._radii > 0]
+        return float(np.median(positive)) if len(positive) else 0.0
+
+
+def pool_of(model: Any, n_queries: int) -> Pool:
+    """All rows, or for a model with no graph, a sample on which one is quickly made."""
+    data, outcome = model._data, model._outcome
+    labeled = np.zeros(data.n_rows, bool)
+    labeled[outcome.labels.rows] = True
+    if data.graph is not None:
+        graph = data.graph._first(N_NEIGHBORS)
+        return Pool(np.arange(data.n_rows), graph, labeled, outcome.reached)
+    given, free = outcome.labels.rows, np.flatnonzero(~labeled)
+    rows = np.union1d(
+        given[sample_rows(len(given), SEARCHED_ROWS, model._seed)],
+        free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), model._seed)],
+    )
+    graph = build_graph(data.X[rows], N_NEIGHBORS, data.metric, model._seed)
+    return Pool(rows, graph, labeled[rows], outcome.reached[rows])
+
+
+def ranks_within(groups: Array, values: Array) -> Array:
+    """0 for the largest value of each group, 1 for the next, and so on."""
+    order = np.lexsort((-values, groups))
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _components(edges: Any) -> Array:
+    return connected_components(edges, directed=False)[1]
