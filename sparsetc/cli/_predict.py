@@ -40,7 +40,7 @@ def _no_preprocessing(model: Any, path: str) -> Preprocessing:
     """For a model that was saved from Python."""
     if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
         raise ValueError(
-            f"{path} holds a {type(model).__name__} that cannot label new rows; save a classifier "
+            f"the {type(model).__name__} in {path} cannot label new rows; save a classifier "
             "that was fitted on X, as 'sparsetc fit --save' does"
         )
     columns: list[Column] = [NumberColumn(name) for name in getattr(model, "feature_names_in_", ())]

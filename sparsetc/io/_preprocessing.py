@@ -26,12 +26,14 @@ from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.io import _scaling
 from sparsetc.io._arrays import LIBSVM, Vectors
+from sparsetc.io._cells import listed
 from sparsetc.io._columns import KINDS, Column, NumberColumn, VectorColumn
-from sparsetc.io._features import choose_features, join_blocks
+from sparsetc.io._features import join_blocks
 from sparsetc.io._numbers import NumberReader
+from sparsetc.io._parquet import is_vector
 from sparsetc.io._settings import Settings
 from sparsetc.io._source import Source
-from sparsetc.io._table import Table
+from sparsetc.io._table import UNNAMED, Table
 
 SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
 
@@ -106,19 +108,26 @@ class Preprocessing:
         return _scaling.standardised(X, self.offset, self.scale)
 
     def _from_table(self, table: Table, settings: Settings, impute: bool) -> Matrix:
-        columns = self.columns
-        if columns is None:
-            taken = [settings.id_column and table.get(settings.id_column)]
-            chosen = choose_features(table, settings, taken).columns
-            columns = [
-                NumberColumn(each.name) if each.kind == "category" else each for each in chosen
-            ]
+        columns = self.columns or self._columns_by_position(table, settings.id_column)
         names = [table.find(column.name, "the model") for column in columns]
         reader = NumberReader(table, names, settings.decimal)
         if reader.mark is None and table.delimiter not in (",", None):
             reader.mark = self.decimal
         pairs = zip(columns, names, strict=True)
         return join_blocks([column.read(reader, name, impute) for column, name in pairs], table)
+
+    def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
+        """For a model that was fitted on columns without names."""
+        taken = id_column and table.find(id_column, "--id-column")
+        names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
+        if len(names) == 1 and is_vector(table.columns[names[0]].type):
+            return [VectorColumn(names[0], self.width)]
+        if len(names) != self.width:
+            raise ValueError(
+                f"the model was fitted on {self.width:,} columns without names, but {table.path} "
+                f"has {len(names):,}: {listed(names)}; keep only the features and any --id-column"
+            )
+        return [NumberColumn(name) for name in names]
 
     def _from_vectors(self, vectors: Vectors) -> Matrix:
         if self._is_of(("category",)).any():

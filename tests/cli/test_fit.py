@@ -88,7 +88,7 @@ def test_a_model_saved_from_python_predicts_by_column_name(run, wines):
     assert read_output("out.csv")["label"].tolist() == model.predict(X).tolist()
 
     sparsetc.save(sparsetc.neighbor_graph(X), "graph")
-    assert "holds a NeighborGraph" in run("predict graph wines.csv -o out.csv").err
+    assert "the NeighborGraph in graph cannot" in run("predict graph wines.csv -o out.csv").err
 
 
 @pytest.mark.parametrize("method", ["auto", "laplacian"])

@@ -82,6 +82,18 @@ def test_npy_stays_on_disk(tmp_path, load):
     assert is_mapped(load("x.npy", scale="auto").X)
 
 
+def test_a_model_of_unnamed_columns_takes_a_table_by_position(tmp_path, load, write):
+    np.save(tmp_path / "x.npy", X)
+    steps = load("x.npy").preprocessing
+    for name in ("frame.csv", "lists.parquet"):
+        SAVERS[name](tmp_path / name, X)
+        assert read_new_rows(str(tmp_path / name), steps, Settings()).X.tolist() == X.tolist()
+    path = write("key,a,b,c,d\np,1,2,3,4\n")
+    assert read_new_rows(path, steps, Settings(id_column="key")).X.tolist() == [[1, 2, 3, 4]]
+    with pytest.raises(ValueError, match="fitted on 4 columns without names"):
+        read_new_rows(path, steps, Settings())
+
+
 def test_npz_may_hold_labels_and_identifiers(tmp_path, load):
     np.savez(tmp_path / "all.npz", X=X, y=[0, -1, 2], names=["p", "q", "r"])
     data = load("all.npz", label_column="y", id_column="names")
