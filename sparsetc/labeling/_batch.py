@@ -10,8 +10,9 @@ from sparsetc.labeling._regions import regions_around
 N_REGIONS = 800  # the field then takes about 0.1 s, and each choice a few milliseconds
 # Powers from 2 to 4 did equally well; ignoring doubt lost two points on images.
 REGION_DOUBT_POWER, ROW_DOUBT_POWER = 3, 2
-# Once labels outnumber the doubtful rows, settling those one by one beats exploring.
-OWN_GAIN = 4.0
+# As labels fill the data, settling single rows counts for more. At this share of labelled rows, a
+# row's own doubt has a weight of 1; without it, three more digits in 1,000 stayed wrong.
+DENSE_LABELS = 0.1
 NEIGHBOR_DISCOUNT = 0.5  # on the gain of a chosen row's neighbours
 STEPWISE_CHOICES = 300  # the rest of a larger batch is shared out among the regions at once
 SHORTLIST_PER_REGION = 25
@@ -58,7 +59,7 @@ def _informative(
     field = Field(regions.links, regions.totals(known))
     stakes = doubts**REGION_DOUBT_POWER
     weights = regions.totals(stakes)
-    own_gain = OWN_GAIN * (known.sum() / max(stakes.sum(), 1)) ** 2
+    own_gain = (known.mean() / DENSE_LABELS) ** 2
 
     appeal = doubts**ROW_DOUBT_POWER
     typicality = _typicality(pool.popularity, regions.of_row)

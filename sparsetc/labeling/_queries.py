@@ -10,7 +10,6 @@ from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc._runtime.threads import blas_threads
 from sparsetc.labeling._batch import choose_batch
 from sparsetc.labeling._pool import pool_of
-from sparsetc.selection._calibration import probabilities, usual_temperature
 from sparsetc.selection._leave_one_out import fitted_classifier
 
 
@@ -64,14 +63,14 @@ def suggest_queries(model: Any, n: int) -> Array:
 
 
 def _doubts(outcome: Any) -> Array:
-    """One minus the lead of each row's likeliest class over the next.
+    """1 where a row's two best classes tie, and ½ where the best has its usual lead.
 
-    The temperature is not calibrated: queried rows are hard ones, which would mislead it.
+    Calibrated probabilities would not do: queried rows are hard ones, which misleads calibration.
     """
-    temperature = usual_temperature(outcome.scores)
-    doubts = np.empty(len(outcome.scores))
+    leads = np.empty(len(outcome.scores))
     for rows in row_blocks(outcome.scores):
-        decisions = outcome.decisions(outcome.scores[rows], outcome.codes[rows])
-        best = np.partition(probabilities(decisions, temperature), -2, axis=1)
-        doubts[rows] = 1 - (best[:, -1] - best[:, -2])
-    return doubts
+        best = np.partition(outcome.scores[rows] + outcome.offsets, -2, axis=1)
+        leads[rows] = best[:, -1] - best[:, -2]
+    leads[~outcome.reached] = 0
+    usual = np.median(leads[leads > 0]) if leads.any() else 1.0
+    return np.exp2(-leads / usual)

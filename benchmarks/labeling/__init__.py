@@ -1,0 +1,1 @@
+"""The label audit and the queries, against cleanlab and graphlearning."""
