@@ -89,9 +89,9 @@ def audit_labels(model: Any) -> LabelAudit:
             score[checked], suggested[checked] = judge(opinions[:, checked], labels.codes[checked])
     if checked.mean() < 0.5:
         warn(
-            f"{np.count_nonzero(~checked):,} of {len(checked):,} labels cannot be checked, and have "
-            "a score of 0: each is the only one of its class, or no other label reaches it. Label "
-            "more rows"
+            f"{np.count_nonzero(~checked):,} of {len(checked):,} labels cannot be checked, and "
+            "have a score of 0: each is the only one of its class, or no other label reaches it. "
+            "Label more rows"
         )
     flagged = (score > 0.5) & (suggested != labels.codes)
     order = np.argsort(-score, kind="stable")

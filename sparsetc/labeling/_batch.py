@@ -1,4 +1,4 @@
-"""Choose a batch of rows by variance reduction (Ji and Han, 2012), weighted by the model's doubt."""
+"""Choose a batch of rows by variance reduction, weighted by the model's doubt."""
 
 import numpy as np
 

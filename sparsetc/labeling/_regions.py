@@ -15,7 +15,7 @@ N_NEIGHBORS = 10  # of a wider graph too, so that a region means the same for ev
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """`links` counts the edges between two regions. Rows cut off from every seed are in none: −1."""
+    """`links` counts the edges between two regions. A row cut off from every seed is in −1."""
 
     of_row: Array
     links: Array

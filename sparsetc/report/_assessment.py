@@ -10,6 +10,9 @@ from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.labeling._opinions import has_leave_one_out
 from sparsetc.selection._calibration import SAMPLED_VALUES, probabilities
 
+# The accuracy of fewer labelled rows than either of these is mostly noise.
+FEWEST_KEPT, SMALLEST_KEPT_SHARE = 10, 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
@@ -22,6 +25,10 @@ class Assessment:
     @property
     def right(self) -> Array:
         return self.given == self.predicted
+
+    @property
+    def fewest_kept(self) -> float:
+        return min(len(self.given), max(FEWEST_KEPT, SMALLEST_KEPT_SHARE * len(self.given)))
 
     def error_interval(self) -> tuple[float, float]:
         """Wilson's 95% interval."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
-from sparsetc.report._plots import import_matplotlib
+from sparsetc.report._drawing import import_matplotlib
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #f3f5f8; margin: 0 }

@@ -10,16 +10,10 @@ from sparsetc.io._atomic import PathLike, atomic_write, check_writable
 from sparsetc.labeling._audit import LabelAudit, audit_labels
 from sparsetc.labeling._queries import suggest_queries
 from sparsetc.report import _html
+from sparsetc.report._accuracy import MARKED_THRESHOLDS, plot_confusion, plot_coverage
 from sparsetc.report._assessment import assess, confidence_of, coverage, obstacle
-from sparsetc.report._plots import (
-    FEWEST_KEPT,
-    MARKED_THRESHOLDS,
-    MOST_CLASSES,
-    draw_map,
-    import_matplotlib,
-    plot_confusion,
-    plot_coverage,
-)
+from sparsetc.report._drawing import MOST_CLASSES, import_matplotlib
+from sparsetc.report._map import draw_map
 from sparsetc.selection._leave_one_out import fitted_classifier
 
 LISTED_ROWS = 10
@@ -85,6 +79,9 @@ def _key_figures(model: Any, audit: LabelAudit) -> list[str]:
         assessment = assess(model)
         low, high = assessment.error_interval()
         error = f"{1 - assessment.right.mean():.1%}", f"95% interval: {low:.1%} to {high:.1%}"
+    suspects = f"{audit.flagged.sum():,}", "more likely wrong than right"
+    if not audit.score.any():
+        suspects = "unknown", "too few labels to check"
     unreached = np.count_nonzero(~model.reached_)
     reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
     if not model.converged_:
@@ -93,9 +90,7 @@ def _key_figures(model: Any, audit: LabelAudit) -> list[str]:
         _html.key_figure("Expected error", *error),
         _html.key_figure("Rows", f"{len(model.reached_):,}", reach),
         _html.key_figure("Labels", f"{len(audit.rows):,}", f"in {len(model.classes_):,} classes"),
-        _html.key_figure(
-            "Suspect labels", f"{audit.flagged.sum():,}", "more likely wrong than right"
-        ),
+        _html.key_figure("Suspect labels", *suspects),
     ]
 
 
@@ -105,18 +100,18 @@ def _accuracy(model: Any) -> list[str]:
     assessment = assess(model)
     thresholds = np.array([0, *MARKED_THRESHOLDS])
     kept, right = assessment.kept(thresholds)
-    fewest = min(FEWEST_KEPT, kept[0])
+    fewest = assessment.fewest_kept
     choices = {
         "Confidence": ["any", *(f"≥ {threshold:g}" for threshold in MARKED_THRESHOLDS)],
         "Coverage": [f"{share:.1%}" for share in coverage(model, assessment, thresholds)],
         "Accuracy": [
-            f"{r / k:.1%}" if k >= fewest else "unknown" for r, k in zip(right, kept, strict=True)
+            f"{r / k:.1%}" if k >= fewest else "too few" for r, k in zip(right, kept, strict=True)
         ],
         "Labels behind it": [f"{count:,}" for count in kept],
     }
     note = (
-        "Each labelled row, predicted with its own label left out. These figures hold for rows like "
-        "the labelled ones; wrong labels and rows picked for being hard make them pessimistic."
+        "Each labelled row, predicted with its own label left out. These figures hold for rows "
+        "like the labelled ones; wrong labels and suggested rows make them pessimistic."
     )
     if len(model.classes_) > MOST_CLASSES:
         note += f" The {MOST_CLASSES} classes with the most mistakes are shown."
@@ -128,7 +123,7 @@ def _accuracy(model: Any) -> list[str]:
         ),
         _html.section(
             "Accuracy against coverage",
-            "Keep only the predictions above a confidence, and they are fewer but more often right.",
+            "What a threshold on confidence keeps, and how much of that is right.",
             _html.image(lambda ax: plot_coverage(model, ax=ax), (5.8, 3.2), "Accuracy by coverage"),
             _html.table(choices),
         ),
@@ -173,5 +168,7 @@ def _next_rows(model: Any, queries: Array, named: Namer) -> str:
         "Predicted": model.transduction_[queries],
         "Confidence": [f"{c:.2f}" if reached else "not reached" for c, reached in confidences],
     }
-    note = "Typical rows of the regions that the labels say least about. 'sparsetc suggest' gives more."
+    note = "Typical rows of the regions most in doubt. 'sparsetc suggest' gives more."
+    if obstacle(model):
+        note += " These confidences are not calibrated."
     return _html.section(heading, note, _html.table(columns))

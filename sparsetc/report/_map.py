@@ -1,0 +1,84 @@
+"""The map of a sample of the rows."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc.report._drawing import (
+    GREY,
+    RED,
+    axes_or_new,
+    import_matplotlib,
+    largest_classes,
+    short_names,
+)
+from sparsetc.report._embedding import embed
+from sparsetc.selection._leave_one_out import fitted_classifier
+
+MAPPED_ROWS, MAPPED_LABELS = 1200, 100  # t-SNE then takes a few seconds
+DOT = {"s": 16, "alpha": 0.8, "linewidths": 0}
+RING = {"s": 30, "edgecolors": "black", "linewidths": 0.7}
+MARK = {"s": 90, "facecolors": "none", "linewidths": 1.2}
+
+
+def plot_map(model: Any, *, ax: Any = None) -> Any:
+    """Draw a t-SNE map of a sample of the rows, coloured by class, and return the axes.
+
+    A labelled row has the colour of its given label, and up to 100 of those are outlined.
+    """
+    model = fitted_classifier(model, "plot_map")
+    return draw_map(model, axes_or_new(ax), np.empty(0, int), np.empty(0, int))
+
+
+def draw_map(model: Any, ax: Any, suspects: Array, queries: Array) -> Any:
+    outcome, labels = model._outcome, model._outcome.labels
+    given = labels.rows[sample_rows(len(labels.rows), MAPPED_LABELS, model._seed)]
+    sample = sample_rows(len(outcome.codes), MAPPED_ROWS, model._seed)
+    rows = np.unique(np.concatenate([sample, given, suspects, queries]))
+    with model._working():
+        progress.report("drawing the map")
+        points = embed(model._data, rows, model._seed)
+    codes = np.where(outcome.reached, outcome.codes, -1)
+    codes[labels.rows] = labels.codes
+    codes = codes[rows]
+    shown = largest_classes(np.bincount(outcome.codes, minlength=len(labels.classes)))
+    colours = _colours(shown, len(labels.classes))
+    entries = []
+
+    def scatter(chosen: Array, name: str, **style: Any) -> None:
+        if chosen.any():
+            entries.append((ax.scatter(*points[chosen].T, **style), name))
+
+    for code, name in zip(shown, short_names(labels.classes[shown]), strict=True):
+        scatter(codes == code, name, color=colours[code], **DOT)
+    scatter((codes >= 0) & ~np.isin(codes, shown), "(others)", color=GREY, **DOT)
+    scatter(codes < 0, "(not reached)", color=GREY, marker="s", **DOT)
+    outlined = np.isin(rows, np.append(given, suspects))
+    ax.scatter(*points[outlined].T, color=colours[codes[outlined]], **RING)
+    scatter(outlined, "labelled", facecolors="none", **RING)
+    scatter(np.isin(rows, suspects), "suspect", marker="s", edgecolors=RED, **MARK)
+    scatter(np.isin(rows, queries), "label next", marker="^", edgecolors="black", **MARK)
+    _add_legend(ax, entries)
+    ax.set_axis_off()
+    return ax
+
+
+def _colours(shown: Array, n_classes: int) -> Array:
+    """matplotlib's twenty, strong ones first, and without the greys, which mean no class here."""
+    paired = list(import_matplotlib("cm").tab20.colors)
+    paired[14:16] = "navy", "gold"
+    colours = np.full(n_classes, GREY, object)
+    for code, colour in zip(shown, paired[::2] + paired[1::2], strict=False):
+        colours[code] = import_matplotlib("colors").to_hex(colour)
+    return colours
+
+
+def _add_legend(ax: Any, entries: list[tuple[Any, str]]) -> None:
+    """The texts are set afterwards, since a legend drops names that start with an underscore."""
+    handles, names = zip(*entries, strict=True)
+    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    legend = ax.legend(handles, ["-"] * len(names), frameon=False, fontsize=9, **place)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
