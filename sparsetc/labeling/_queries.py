@@ -12,6 +12,9 @@ from sparsetc.labeling._batch import choose_batch
 from sparsetc.labeling._pool import pool_of
 from sparsetc.selection._leave_one_out import fitted_classifier
 
+# A model of few labels is often sure and wrong, so its leads count for half at this many.
+HALF_TRUSTED_LABELS = 20
+
 
 def suggest_queries(model: Any, n: int) -> Array:
     """The `n` unlabelled rows most worth labelling next, best first.
@@ -63,7 +66,7 @@ def suggest_queries(model: Any, n: int) -> Array:
 
 
 def _doubts(outcome: Any) -> Array:
-    """1 where a row's two best classes tie, and ½ where the best has its usual lead.
+    """1 where a row's two best classes tie, falling towards ½ as the best gains its usual lead.
 
     Calibrated probabilities would not do: queried rows are hard ones, which misleads calibration.
     """
@@ -73,4 +76,5 @@ def _doubts(outcome: Any) -> Array:
         leads[rows] = best[:, -1] - best[:, -2]
     leads[~outcome.reached] = 0
     usual = np.median(leads[leads > 0]) if leads.any() else 1.0
-    return np.exp2(-leads / usual)
+    n_labels = len(outcome.labels.rows)
+    return np.exp2(-np.minimum(leads / usual, 1) * n_labels / (n_labels + HALF_TRUSTED_LABELS))
