@@ -7,7 +7,7 @@ import numpy as np
 from sparsetc._runtime.matrix import Array
 from sparsetc.estimators._base import Classifier
 from sparsetc.estimators._batches import run_batches
-from sparsetc.estimators._candidates import PRINCIPAL, default_recipes, given_recipes
+from sparsetc.estimators._candidates import MOST_TABLE_COLUMNS, default_recipes, given_recipes
 from sparsetc.estimators._data import Data
 from sparsetc.estimators._labels import Labels
 from sparsetc.estimators._member import Member, Recipe, members_of, sharing_key
@@ -77,52 +77,37 @@ class AutoClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _recipes(self) -> dict[str, Recipe]:
-        return default_recipes() if self.candidates is None else given_recipes(self.candidates)
+    def _recipes(self, n_columns: int = MOST_TABLE_COLUMNS, n_labels: int = 0) -> dict[str, Recipe]:
+        if self.candidates is None:
+            return default_recipes(n_columns, n_labels)
+        return given_recipes(self.candidates)
 
     def _solve(self, data: Data, labels: Labels, last: Outcome | None) -> Outcome:
-        if np.median(labels.counts) < FEWEST_LABELS and self.candidates is None:
+        if self.candidates is None and not _telling(labels):
             return poisson_outcome(poisson_recipe(), data, labels, last)
-        if last is None or last.weights is None:
-            return self._stacked(self._solve_anew(data, labels), labels)
-
-        changes = last.later["changes"] + _count_changes(last.labels, labels)
-        keeps_weights = (
-            data.n_rows > RESTACKED_ROWS
-            and changes <= RESTACKING_SHARE * len(labels.rows)
-            and np.array_equal(labels.classes, last.labels.classes)
-        )
-        members = {name: member.with_labels(labels) for name, member in last.members.items()}
-        for name, member in members.items():
-            earlier = last.members[name]
-            if last.weights[name] or not keeps_weights:
-                solved = last.weights[name] and earlier.solved
-                member.solve(
-                    carried_over(earlier.solution.scores, last.labels, labels) if solved else None
-                )
-        if keeps_weights:
-            outcome = _blended(members, last.weights, labels)
-            outcome.later = {
-                "changes": changes,
-                "error": last.later["error"],
-                "shares": last.later["shares"],
-                "temperature": self._temperature(),
-            }
-            return outcome
-        request = Request(seed=self._seed, decisions=False)
-        return self._stacked(
-            {name: (m, m.leave_one_out(request).scores) for name, m in members.items()}, labels
-        )
-
-    def _solve_anew(self, data: Data, labels: Labels) -> dict[str, tuple[Member, Array]]:
-        recipes = self._recipes()
         if self.candidates is None and data.X is None:
             raise ValueError("AutoClassifier needs X; only the Laplacians work on a graph alone")
-        if (
-            self.candidates is None
-            and min(data.X.shape) <= recipes[PRINCIPAL].regularizer.n_components
-        ):
-            del recipes[PRINCIPAL]
+        recipes = self._recipes(0 if data.X is None else data.X.shape[1], len(labels.rows))
+        if last is None or last.weights is None or list(last.members) != list(recipes):
+            return self._stacked(self._solve_anew(recipes, data, labels), labels)
+
+        members = {name: member.with_labels(labels) for name, member in last.members.items()}
+        for name, member in members.items():
+            if last.weights[name]:
+                member.solve(carried_over(last.members[name].solution.scores, last.labels, labels))
+        changes = last.later["changes"] + _count_changes(last.labels, labels)
+        is_slight = data.n_rows > RESTACKED_ROWS and changes <= RESTACKING_SHARE * len(labels.rows)
+        if is_slight and np.array_equal(labels.classes, last.labels.classes):
+            outcome = _blended(members, last.weights, labels)
+            outcome.later = {name: last.later[name] for name in ("error", "shares")}
+            outcome.later |= {"changes": changes, "temperature": self._temperature()}
+            return outcome
+        request = Request(seed=self._seed, decisions=False)
+        return self._stacked({name: _assess_one(m, request) for name, m in members.items()}, labels)
+
+    def _solve_anew(
+        self, recipes: dict[str, Recipe], data: Data, labels: Labels
+    ) -> dict[str, tuple[Member, Array]]:
         keys = [sharing_key(recipe.regularizer) for recipe in recipes.values()]
         shared = data, labels, Request(seed=self._seed, decisions=False)
         results = run_batches(
@@ -143,14 +128,14 @@ class AutoClassifier(Classifier):
         return outcome
 
     def _stack(self, withheld: list[Array], labels: Labels) -> Stack:
-        usable = (labels.counts[labels.codes] > 1) & (np.median(labels.counts) >= FEWEST_LABELS)
+        usable = (labels.counts[labels.codes] > 1) & _telling(labels)
         return stack(withheld, labels.targets(), usable, self._seed)
 
     def _publish(self, data: Data, outcome: Outcome) -> None:
         super()._publish(data, outcome)
         labels = outcome.labels
         if "error" not in outcome.later:
-            telling = np.median(labels.counts) >= FEWEST_LABELS
+            telling = _telling(labels)
             withheld = outcome.later.get("withheld")
             outcome.later["error"] = (
                 error_of(withheld, labels.codes, outcome.offsets) if telling else np.nan
@@ -164,10 +149,7 @@ class AutoClassifier(Classifier):
             return super()._withhold(outcome, request)
         scores = outcome.later.get("withheld")
         if scores is None or request.method != "auto":
-            for member in outcome.members.values():
-                if not hasattr(member, "solution"):
-                    member.solve(scores=False)
-            parts = [member.leave_one_out(request).scores for member in outcome.members.values()]
+            parts = [_assess_one(member, request)[1] for member in outcome.members.values()]
             scores = self._stack(parts, labels).scores
         unknown = np.full(len(scores), np.nan)
         return LeaveOneOut(
@@ -175,17 +157,23 @@ class AutoClassifier(Classifier):
         )
 
 
+def _telling(labels: Labels) -> bool:
+    return bool(np.median(labels.counts) >= FEWEST_LABELS)
+
+
 def _assess(
     recipes: list[Recipe], data: Data, labels: Labels, request: Request
 ) -> list[tuple[Member, Array]]:
-    """Each model with its leave-one-out scores. A global one's scores wait until they are wanted."""
-    assessed = []
-    for blank in members_of(recipes, data):
-        member = blank.with_labels(labels)
+    return [_assess_one(blank.with_labels(labels), request) for blank in members_of(recipes, data)]
+
+
+def _assess_one(member: Member, request: Request) -> tuple[Member, Array]:
+    """With its leave-one-out scores. A global model's own scores wait until they are wanted."""
+    if not hasattr(member, "solution"):
         member.solve(scores=not isinstance(member.penalty, GlobalPenalty))
-        assessed.append((member, member.leave_one_out(request).scores))
-        member.release()
-    return assessed
+    withheld = member.leave_one_out(request).scores
+    member.release()
+    return member, withheld
 
 
 def _blended(members: dict[str, Member], weights: dict[str, float], labels: Labels) -> Outcome:

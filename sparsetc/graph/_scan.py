@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import kernel, summing_kernel
+from sparsetc._runtime.jit import inner_kernel, kernel, summing_kernel
 from sparsetc._runtime.matrix import Array
+from sparsetc.graph._masks import CHUNK, lowest_bit, passing
 
 MEMBERS_PER_TILE = 512  # a tile of products then stays in the second-level cache
 QUERIES_PER_TILE = 128
@@ -19,7 +20,7 @@ FLOAT64_MARGIN = 1e-12
 KEY_SPLITTER = 2.0**20 + 1
 
 
-@kernel
+@inner_kernel
 def offer(ids: Array, keys: Array, query: int, row: int, squared_distance: float) -> None:
     # Dropping the last 20 bits keeps ties tied when X is rescaled, or summed in another order.
     spread = squared_distance * KEY_SPLITTER
@@ -95,19 +96,26 @@ def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Arr
     return scale
 
 
-@kernel
-def _is_below(product: float, floor: float) -> bool:
-    """An overflowed product rules nothing out."""
-    return (product < floor) & (product > np.float32(-np.inf))
-
-
-@kernel
-def _all_below(products: Array, floor: float) -> bool:
-    """Most visits to a tile find nothing, and a loop without branches sees that in SIMD."""
-    count = np.int32(0)
-    for member in range(len(products)):
-        count = np.int32(count + np.int32(_is_below(products[member], floor)))
-    return count == len(products)
+@inner_kernel
+def _first_floor(products: Array, start: int, count: int, wanted: int, peaks: Array) -> float:
+    """A value that `wanted` of the products reach, and few more; −∞ if there are too few."""
+    if count < 2 * len(peaks) or 3 * wanted > 2 * len(peaks):
+        return np.float32(-np.inf)
+    lanes = np.uint64(len(peaks))
+    peaks[:] = -np.inf
+    for first in range(np.uint64(start), np.uint64(start + count - len(peaks) + 1), lanes):
+        for lane in range(lanes):
+            value = products[first + lane]
+            peaks[lane] = (
+                value if (value > peaks[lane]) & (value < np.float32(np.inf)) else peaks[lane]
+            )
+    best = np.float32(-np.inf)
+    for lane in range(lanes):
+        peak, higher = peaks[lane], np.int32(0)
+        for other in range(lanes):
+            higher = np.int32(higher + np.int32(peaks[other] >= peak))
+        best = max(best, peak if higher >= wanted else best)
+    return best
 
 
 @kernel
@@ -128,6 +136,8 @@ def scan_dense(
     member_tile = np.empty((min(MEMBERS_PER_TILE, len(members)), n_columns + 1), np.float32)
     query_tile = np.ones((min(QUERIES_PER_TILE, len(queries)), n_columns + 1), np.float32)
     lengths = np.empty(QUERIES_PER_TILE)
+    products = np.empty(len(query_tile) * len(member_tile) + CHUNK, np.float32)
+    peaks = np.empty(32 if last < 16 else 64, np.float32)
     for first_member in range(0, len(members), MEMBERS_PER_TILE):
         # Nothing beats exact copies, and without this a million copies would take n² steps.
         queries = np.array([query for query in queries if keys[query, last] > 0])
@@ -135,27 +145,32 @@ def scan_dense(
             return
         rows = members[first_member : first_member + MEMBERS_PER_TILE]
         scale = _load_members(X, rows, centre, shrink, member_tile)
+        longest = -2.0 * member_tile[: len(rows), n_columns].min()
         for first_query in range(0, len(queries), QUERIES_PER_TILE):
             batch = queries[first_query : first_query + QUERIES_PER_TILE]
             for slot, query in enumerate(batch):
                 lengths[slot] = shrink * _place(
                     Q, query_rows[query], centre, scale, query_tile, slot
                 )
-            products = np.dot(query_tile[: len(batch)], member_tile[: len(rows)].T)
+            used = products[: len(batch) * len(rows)].reshape(len(batch), len(rows))
+            np.dot(query_tile[: len(batch)], member_tile[: len(rows)].T, used)
             for slot, query in enumerate(batch):
-                own = query_rows[query]
+                own, start = query_rows[query], slot * len(rows)
                 floor = np.float32(0.5 * (lengths[slot] - keys[query, last] * scale * scale))
-                if _all_below(products[slot], floor):
-                    continue
-                for member in range(len(rows)):
-                    if _is_below(products[slot, member], floor):
-                        continue
-                    row = rows[member]
-                    if not (skip_self and row == own):
+                if keys[query, last] == np.inf:  # or most of the tile would enter the list in turn
+                    floor = _first_floor(products, start, len(rows), last + 1 + skip_self, peaks)
+                    floor = np.float32(floor - 2 * (1 - shrink) * (lengths[slot] + longest))
+                for first in range(0, len(rows), CHUNK):
+                    mask = passing(products, start + first, floor)
+                    while mask and first + lowest_bit(mask) < len(rows):
+                        member = first + lowest_bit(mask)
+                        mask &= mask - np.uint64(1)
+                        row, product = rows[member], products[start + member]
+                        if (skip_self and row == own) or -np.inf < product < floor:
+                            continue
                         offer(ids, keys, query, row, dense_distance(Q, own, X, row))
-                        floor = np.float32(
-                            0.5 * (lengths[slot] - keys[query, last] * scale * scale)
-                        )
+                        reach = keys[query, last] * scale * scale
+                        floor = max(floor, np.float32(0.5 * (lengths[slot] - reach)))
 
 
 @kernel

@@ -22,6 +22,7 @@ HOMES = {
     **dict.fromkeys(REGULARIZERS, "sparsetc.regularizers"),
     **dict.fromkeys(KERNEL_CHECK, "sparsetc.kernel_check"),
     "PrincipalLocalLinear": "sparsetc.regularizers._principal",
+    **dict.fromkeys(("RankKernel", "WhitenedKernel"), "sparsetc.regularizers._table_kernels"),
 }
 
 

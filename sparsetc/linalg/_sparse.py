@@ -95,7 +95,8 @@ class SparsePenalty(Penalty):
         """The diagonal of C, with 0 for clamped rows, and the rows that the anchors reach."""
         weights = np.full(self._n_rows, anchors.C_u)
         if anchors.holds_traps and self._factored and self._n_rows > DENSE_ROWS:
-            self._layout.traps.pull(weights, anchors.rows)
+            trapped, pulls = self._layout.traps
+            weights[trapped] += pulls
         weights[anchors.rows] = 0.0 if anchors.clamped else anchors.C
         return weights, self._reached(anchors.rows)
 

@@ -19,7 +19,7 @@ WATCHED_ANCHORS = 1000
 # The residual is measured against the forces on the anchored rows. Against the right-hand side it
 # looks small too early on a thin graph, where the forces are tiny.
 BALANCED = 0.05
-CHANGED_DECISIONS = 0.011  # about 0.6% of the labels then differ from those of a tight solve
+CHANGED_DECISIONS = 0.01  # about 0.5% of the labels then differ from those of a tight solve
 MOVED_SCORES = 0.05
 # Where the forces vanish, as in a component of one class, the scores must stand still instead.
 STILL_DECISIONS, STILL_SCORES = 1e-4, 2e-3

@@ -21,7 +21,7 @@ DENSE_ROWS = 2000  # a Cholesky factorisation of this size takes about 50 ms
 class Anchors:
     """The diagonal matrix C of eq. 2: `C` on `rows`, ascending, and `C_u` on every other row.
 
-    With `holds_traps`, the rows of unanchored traps get a little more than `C_u`: see `_traps`.
+    With `holds_traps`, the other rows of traps get a little more than `C_u`: see `_traps`.
     """
 
     rows: Array

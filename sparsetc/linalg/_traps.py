@@ -16,26 +16,19 @@ from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import run_kernel
 
 LARGEST_SHARE = 1e-3  # of all rows; a larger group is a cluster, not an accident
-LARGEST_TRAP = 1000
+LARGEST_TRAP = 300
 PULL = 0.1  # on a whole trap: about the energy of the few edges that lead into it
 
 
-class Traps:
-    """`edges` is A, with its rows in the given `order`."""
-
-    def __init__(self, edges: Any, order: Array) -> None:
-        count, groups = connected_components(edges, connection="strong")
-        leaves, entered = np.zeros(count, bool), np.zeros(count, bool)
-        run_kernel(_mark_crossings, len(groups), for_kernels(edges), groups, leaves, entered)
-        small = np.bincount(groups) <= min(LARGEST_TRAP, LARGEST_SHARE * len(groups))
-        trapped = np.flatnonzero((entered & ~leaves & small)[groups])
-        self.rows, self.groups = order[trapped], groups[trapped]
-
-    def pull(self, weights: Array, anchored: Array) -> None:
-        """Add the pull to `weights`, for the traps that hold no anchored row."""
-        free = ~np.isin(self.groups, self.groups[np.isin(self.rows, anchored)])
-        _, numbers, sizes = np.unique(self.groups[free], return_inverse=True, return_counts=True)
-        weights[self.rows[free]] += PULL / sizes[numbers]
+def trap_pulls(edges: Any) -> tuple[Array, Array]:
+    """The trapped rows of a directed graph, and what to add to C_u on each."""
+    count, groups = connected_components(edges, connection="strong")
+    leaves, entered = np.zeros(count, bool), np.zeros(count, bool)
+    run_kernel(_mark_crossings, len(groups), for_kernels(edges), groups, leaves, entered)
+    sizes = np.bincount(groups)
+    small = sizes <= min(LARGEST_TRAP, LARGEST_SHARE * len(groups))
+    rows = np.flatnonzero((entered & ~leaves & small)[groups])
+    return rows, PULL / sizes[groups[rows]]
 
 
 @kernel

@@ -43,7 +43,7 @@ class Gaussians(InnerProducts):
     def __init__(self, landmarks: Matrix, bandwidth: float) -> None:
         super().__init__(landmarks)
         self.lengths = squared_norms(self.landmarks)
-        self.bandwidth = bandwidth
+        self.bandwidth = bandwidth if bandwidth > 0 else 1.0  # all rows may be equal
 
     def __call__(self, rows: Matrix) -> Array:
         placed = self._placed(rows)

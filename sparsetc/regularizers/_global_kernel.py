@@ -14,7 +14,13 @@ from sparsetc.graph._graph import NeighborGraph
 from sparsetc.linalg._direct import cholesky
 from sparsetc.linalg._low_rank import LowRankPenalty
 from sparsetc.linalg._penalty import Penalty
-from sparsetc.linalg._spectrum import Spectrum, centred_gram, descending_eigen, from_kernel
+from sparsetc.linalg._spectrum import (
+    Features,
+    Spectrum,
+    centred_gram,
+    descending_eigen,
+    from_kernel,
+)
 from sparsetc.regularizers._base import GlobalModel
 from sparsetc.regularizers._features import Gaussians, total_variance
 
@@ -65,6 +71,10 @@ class GlobalKernel(GlobalModel):
         spectrum = self._spectrum(X)
         return lambda reg: LowRankPenalty(spectrum, reg * (spectrum.squares.max(initial=0) or 1.0))
 
+    def _kernel(self, X: Matrix, landmarks: Matrix) -> Features:
+        bandwidth = total_variance(X) if is_auto(self.bandwidth) else float(self.bandwidth)
+        return Gaussians(landmarks, bandwidth)
+
     def _spectrum(self, X: Matrix) -> Spectrum:
         n = X.shape[0]
         automatic = np.clip(np.sqrt(GRAM_WORK / n), FEWEST_LANDMARKS, MOST_LANDMARKS)
@@ -73,8 +83,7 @@ class GlobalKernel(GlobalModel):
             8 * MATRICES_HELD * count**2, f"a kernel on {count:,} landmarks", "lower n_components"
         )
         landmarks = X[sample_rows(n, count)]
-        bandwidth = total_variance(X) if is_auto(self.bandwidth) else float(self.bandwidth)
-        kernel = Gaussians(landmarks, bandwidth if bandwidth > 0 else 1.0)
+        kernel = self._kernel(X, landmarks)
         if count == n:
             return from_kernel(X, kernel)
         with factorising(count):
