@@ -8,11 +8,11 @@ from sparsetc.labeling._pool import Pool, ranks_within
 from sparsetc.labeling._regions import regions_around
 
 N_REGIONS = 800  # the field then takes about 0.1 s, and each choice a few milliseconds
-# Powers from 2 to 4 did equally well; ignoring doubt lost two points on images.
+# Powers from 2 to 4 did equally well; ignoring doubt lost up to two points.
 REGION_DOUBT_POWER, ROW_DOUBT_POWER = 3, 2
-# As labels fill the data, settling single rows counts for more. At this share of labelled rows, a
-# row's own doubt has a weight of 1; without it, three more digits in 1,000 stayed wrong.
-DENSE_LABELS = 0.1
+# A row's own doubt gains weight steeply, up to this share of labelled rows. Weighing it from the
+# start cost two points after three rounds; ignoring it left twice the errors after ten.
+DENSE_LABELS, OWN_GAIN, OWN_GAIN_POWER = 0.055, 3.5, 4
 NEIGHBOR_DISCOUNT = 0.5  # on the gain of a chosen row's neighbours
 STEPWISE_CHOICES = 300  # the rest of a larger batch is shared out among the regions at once
 SHORTLIST_PER_REGION = 25
@@ -59,7 +59,7 @@ def _informative(
     field = Field(regions.links, regions.totals(known))
     stakes = doubts**REGION_DOUBT_POWER
     weights = regions.totals(stakes)
-    own_gain = (known.mean() / DENSE_LABELS) ** 2
+    own_gain = OWN_GAIN * min(1.0, known.mean() / DENSE_LABELS) ** OWN_GAIN_POWER
 
     appeal = doubts**ROW_DOUBT_POWER
     typicality = _typicality(pool.popularity, regions.of_row)

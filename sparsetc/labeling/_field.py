@@ -5,7 +5,7 @@ import scipy.linalg
 
 from sparsetc._runtime.matrix import Array
 
-# Final accuracy moved by about a point as these went from 0.05 to 0.2, and from 0.1 to 1.
+# Accuracy moved by under a point for a DECAY of 0.2, or a LABEL_VARIANCE of 0.1.
 DECAY = 0.05  # added to the normalised Laplacian; a label informs about 1/√DECAY regions around
 LABEL_VARIANCE = 1.0  # against a region's own variance of 1
 

@@ -13,7 +13,7 @@ from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._leave_one_out import Request
 
 VOTE_NEIGHBORS = 10
-VOTE_C = 0.1  # weak, so that many labels share each vote; 1 ranked worse on four data sets of five
+VOTE_C = 0.1  # weak, so that many labels share each vote; 1 ranked no better in five settings
 SMALLEST_SHARE = 1e-3  # below it, a share is mostly the solver's error
 
 

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -49,7 +49,7 @@ def section(heading: str, note: str, *markup: str) -> str:
     return f"<section><h2>{escape(heading)}</h2><p>{escape(note)}</p>{''.join(markup)}</section>\n"
 
 
-def table(columns: dict[str, Iterable[Any]]) -> str:
+def table(columns: Mapping[str, Any]) -> str:
     def line(tag: str, cells: Iterable[Any]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>\n"
 
