@@ -51,7 +51,7 @@ def test_unreached_clusters_are_visited_largest_first(regularizer):
 def test_a_batch_is_spread_along_a_boundary():
     X = np.random.default_rng(0).uniform(size=(1500, 2)) * [1, 4]
     y = np.full(len(X), -1)
-    y[:40] = X[:40, 0] > 0.5
+    y[:100] = X[:100, 0] > 0.5  # enough for the boundary of the model to be near the true one
     asked = X[suggest_queries(transductive().fit(X, y), 10)]
     assert np.median(np.abs(asked[:, 0] - 0.5)) < 0.15
     assert len(np.unique(asked[:, 1].astype(int))) >= 3
