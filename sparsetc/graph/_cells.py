@@ -24,7 +24,8 @@ CENTRES_PER_CELL = 64
 SCANNED_CENTRES = 768  # up to here, scanning all centres is as fast as another level
 TRAINING_ROWS_PER_CELL = 32
 KMEANS_ROUNDS = 4
-QUERIES_PER_TASK = 16_384
+FEWEST_TASKS = 24
+QUERIES_PER_TASK = (4096, 49_152)
 PROBES_PER_TASK = 1 << 21
 
 
@@ -56,7 +57,9 @@ class CellSearch:
         home = (
             self.cells.cell_of if task.skip_self else _assign(self.cells.centres, task, self.seed)
         )
-        step = min(QUERIES_PER_TASK, max(256, PROBES_PER_TASK // self.n_probes))
+        # Each task reloads the cells that it visits, so tasks are as large as balance allows.
+        balanced = np.clip(len(task.queries) // FEWEST_TASKS, *QUERIES_PER_TASK)
+        step = min(int(balanced), max(256, PROBES_PER_TASK // self.n_probes))
         return task.run(self.searcher(), step, np.argsort(home, kind="stable"))
 
     def searcher(self) -> Callable[[Array], Found]:
@@ -131,7 +134,7 @@ def _centre_searcher(centres: Array, task: Task, k: int, seed: int) -> Callable[
 def _assign(centres: Array, task: Task, seed: int) -> Array:
     """The nearest centre of each of the task's queries."""
     search = _centre_searcher(centres, task, 1, seed)
-    return _centre_task(centres, task, 1).run(search, QUERIES_PER_TASK // 4)[0][:, 0]
+    return _centre_task(centres, task, 1).run(search, QUERIES_PER_TASK[0])[0][:, 0]
 
 
 def _cluster(task: Task, n_cells: int, seed: int) -> Cells:

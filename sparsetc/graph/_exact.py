@@ -6,12 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, for_kernels, squared_norms
+from sparsetc._runtime.threads import thread_count
 from sparsetc.graph._scan import scan_dense, scan_sparse
 from sparsetc.graph._task import Found, Task
 
 TREE_COLUMNS = 6  # beyond this a k-d tree visits most of its leaves
 TREE_PAIRS = 1e8  # fewer pairs are scanned in a fraction of a second, with ties in row order
-QUERIES_PER_TASK = 256
+QUERIES_PER_TASK = 512
+FEWEST_QUERIES = 32
 SELECTION_COST = 16  # looking at one product costs about as much as this many columns of it
 SPARSE_STEP_COST = 16  # a scattered multiply-add, against one inside BLAS
 
@@ -36,7 +38,9 @@ def scan_cost(task: Task) -> float:
 def search_exact(task: Task) -> Found:
     if suits_tree(task):
         return _search_tree(task)
-    return task.run(scanner(task), QUERIES_PER_TASK)
+    # Each task reads all of X, so a few queries are shared out evenly.
+    n_tasks = -(-len(task.queries) // (QUERIES_PER_TASK * thread_count())) * thread_count()
+    return task.run(scanner(task), max(FEWEST_QUERIES, -(-len(task.queries) // max(n_tasks, 1))))
 
 
 def scanner(task: Task) -> Callable[[Array], Found]:
@@ -76,7 +80,7 @@ def _search_tree(task: Task) -> Found:
 
     # In the tree's own order, consecutive queries visit the same leaves.
     in_tree_order = task.skip_self and len(kept) == len(task.queries)
-    return task.run(search, 16 * QUERIES_PER_TASK, tree.indices if in_tree_order else None)
+    return task.run(search, 8 * QUERIES_PER_TASK, tree.indices if in_tree_order else None)
 
 
 def _without_surplus_copies(points: Array, limit: int) -> Array:

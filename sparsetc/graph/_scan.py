@@ -11,10 +11,12 @@ import numpy as np
 
 from sparsetc._runtime.jit import inner_kernel, kernel, summing_kernel
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc.graph._masks import CHUNK, lowest_bit, passing
 
 MEMBERS_PER_TILE = 512  # a tile of products then stays in the second-level cache
 QUERIES_PER_TILE = 128
+ROWS_AHEAD = 6
 FLOAT32_EPS = 1.2e-7
 FLOAT64_MARGIN = 1e-12
 KEY_SPLITTER = 2.0**20 + 1
@@ -84,6 +86,8 @@ def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Arr
     centre[:] = 0.0
     sample = rows[:: max(1, len(rows) // 16)]
     for row in sample:
+        prefetch_row(X, row)
+    for row in sample:
         for column in range(X.shape[1]):
             centre[column] += X[row, column]
     centre /= len(sample)
@@ -92,6 +96,7 @@ def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Arr
         spread = max(spread, _place(X, row, centre, 1.0, tile, 0))
     scale = 1.0 / np.sqrt(spread) if spread > 0 else 1.0
     for slot, row in enumerate(rows):
+        prefetch_row(X, rows[min(slot + ROWS_AHEAD, len(rows) - 1)])
         tile[slot, X.shape[1]] = -0.5 * shrink * _place(X, row, centre, scale, tile, slot)
     return scale
 
@@ -149,6 +154,7 @@ def scan_dense(
         for first_query in range(0, len(queries), QUERIES_PER_TILE):
             batch = queries[first_query : first_query + QUERIES_PER_TILE]
             for slot, query in enumerate(batch):
+                prefetch_row(Q, query_rows[batch[min(slot + ROWS_AHEAD, len(batch) - 1)]])
                 lengths[slot] = shrink * _place(
                     Q, query_rows[query], centre, scale, query_tile, slot
                 )

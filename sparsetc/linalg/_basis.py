@@ -17,8 +17,8 @@ from sparsetc.linalg._aggregates import Aggregates
 
 DAMPING = 0.75
 SMALLEST_ENTRY = 0.01
-COARSE_PER_ROOT = 5  # times √n: solving with the dense coarse factor then costs less than R does
-MOST_COARSE = 6000
+COARSE_PER_ROOT = 2  # times √n; a space four times as large saved no iterations
+MOST_COARSE = 4000
 FINE_PASSES, FINE_WIDTH = 2, 4
 COARSE_WIDTH = 4
 FLAT_PASSES, FLAT_WIDTH = (
@@ -50,7 +50,7 @@ def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool
     level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
     basis = smooth_basis(walk, small, FINE_PASSES if factored else 1, FINE_WIDTH)
     large = _largest(aggregates.of_groups(level), most)
-    coarse = smooth_basis(aggregates.links.astype(np.float32), large, level, COARSE_WIDTH)
+    coarse = smooth_basis(aggregates.links, large, level, COARSE_WIDTH)
     return CoarseSpace(basis, basis.T.tocsr(), coarse)
 
 

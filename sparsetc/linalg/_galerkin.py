@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.jit import inner_kernel, kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import map_ranges
 from sparsetc.linalg._layout import Layout

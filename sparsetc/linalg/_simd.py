@@ -10,8 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from sparsetc._runtime.prefetch import emit_prefetch
 
 
 class Vector(types.Type):
@@ -83,15 +84,7 @@ def prefetch(_: Any, block: Any, row: Any, lanes: Any) -> Any:
     vector = Vector(block.dtype, len(lanes))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, vector)
-        int32 = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, all_caches, as_data = int32(0), int32(3), int32(1)
-        builder.call(
-            function,
-            [builder.bitcast(address, cgutils.voidptr_t), for_reading, all_caches, as_data],
-        )
+        emit_prefetch(builder, _address(context, builder, signature, arguments, vector))
 
     return types.void(block, row, lanes), generate
 

@@ -9,6 +9,7 @@ iterations to find it. A weak pull to zero on the trapped rows alone prevents bo
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from sparsetc._runtime.jit import kernel
@@ -22,7 +23,9 @@ PULL = 0.1  # on a whole trap: about the energy of the few edges that lead into 
 
 def trap_pulls(edges: Any) -> tuple[Array, Array]:
     """The trapped rows of a directed graph, and what to add to C_u on each."""
-    count, groups = connected_components(edges, connection="strong")
+    # SciPy reads no weights, but would convert and sort any that are not float64.
+    pattern = sp.csr_array((np.zeros(edges.nnz), edges.indices, edges.indptr), edges.shape)
+    count, groups = connected_components(pattern, connection="strong")
     leaves, entered = np.zeros(count, bool), np.zeros(count, bool)
     run_kernel(_mark_crossings, len(groups), for_kernels(edges), groups, leaves, entered)
     sizes = np.bincount(groups)

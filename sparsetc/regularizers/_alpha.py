@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from sparsetc._runtime.jit import kernel, summing_kernel
 from sparsetc._runtime.matrix import Array, Matrix, for_kernels
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc._runtime.threads import map_ranges, thread_count
 
 LINEAR = 0.0  # the `bandwidth` of a model without a kernel
@@ -68,6 +69,8 @@ def _dense_rows(
     offsets, gram = np.empty((widest, X.shape[1])), np.empty((widest, widest))
     for row in range(start, stop):
         first, k = indptr[row], indptr[row + 1] - indptr[row]
+        for upcoming in indices[first + k : first + 2 * k]:
+            prefetch_row(X, upcoming)
         for j in range(k):
             neighbor = indices[first + j]
             for column in range(X.shape[1]):
