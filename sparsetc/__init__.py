@@ -1,6 +1,6 @@
 """Label millions of rows from a few, by local learning regularization.
 
-The public names are those below, in `sparsetc.regularizers` and in `sparsetc.kernel_check`.
+The public names are those below, and in `regularizers`, `kernel_check` and `report`.
 """
 
 from importlib import import_module
@@ -56,7 +56,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"sparsetc.{_HOMES[name]}"), name)
-    if name in ("regularizers", "kernel_check"):
+    if name in ("regularizers", "kernel_check", "report"):
         return import_module(f"sparsetc.{name}")
     raise AttributeError(f"module 'sparsetc' has no attribute {name!r}")
 

@@ -5,7 +5,16 @@ import numpy as np
 from benchmarks.data.table1 import Problem, keel_table, standardised
 
 # AutoClassifier's candidates were compared on the first group, and never on the second.
-SEEN = ("australian", "contraceptive", "magic", "optdigits", "phoneme", "spambase", "vehicle", "wdbc")
+SEEN = (
+    "australian",
+    "contraceptive",
+    "magic",
+    "optdigits",
+    "phoneme",
+    "spambase",
+    "vehicle",
+    "wdbc",
+)
 UNSEEN = ("chess", "letter", "mushroom", "penbased", "satimage", "texture", "tic-tac-toe", "vowel")
 
 

@@ -1,0 +1,71 @@
+"""python -m benchmarks.accuracy [table1] [others] [fashion]"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from benchmarks.accuracy import tables
+from benchmarks.accuracy.fashion import budgets
+from benchmarks.accuracy.protocol import paper_protocol
+from benchmarks.accuracy.small_sets import with_defaults
+from benchmarks.data.other_sets import other_sets
+from benchmarks.data.table1 import N_SPLITS, Problem, table1_sets
+from benchmarks.record import RESULTS, update
+
+OTHER_SPLITS = 10
+PARTS = ("table1", "protocol", "defaults", "others", "fashion")
+
+
+def _quietly(work: Callable[[Problem], Any], name: str, problem: Problem) -> Any:
+    # Mutual graphs leave rows unreached, and the peers warn of their own convergence.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        errors = work(problem)
+    print(name, {method: round(sum(e) / len(e), 1) for method, e in errors.items()}, flush=True)
+    return errors
+
+
+def _on_each(work: Callable[[Problem], Any], sets: dict[str, Problem], n_jobs: int) -> dict:
+    errors = Parallel(n_jobs)(delayed(_quietly)(work, *item) for item in sets.items())
+    return dict(zip(sets, errors, strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="table1 is protocol and defaults together")
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--output", type=Path, default=RESULTS)
+    options = parser.parse_args()
+    parts = {*options.parts, *(("protocol", "defaults") if "table1" in options.parts else ())}
+    path, jobs = options.output / "accuracy.json", options.jobs
+
+    if "protocol" in parts:
+        update(path, {"protocol": _on_each(paper_protocol, table1_sets(), jobs)})
+    if "defaults" in parts:
+        work = partial(with_defaults, n_splits=N_SPLITS)
+        update(path, {"defaults": _on_each(work, table1_sets(), jobs)})
+    if "others" in parts:
+        work = partial(with_defaults, n_splits=OTHER_SPLITS)
+        update(path, {"others": _on_each(work, other_sets(), jobs)})
+    if "fashion" in parts:
+        done = {}
+        for name, errors in budgets(jobs):
+            print(name, errors, flush=True)
+            done[name] = errors
+        update(path, {"fashion": done})
+
+    results = update(path, {})
+    writers = {"protocol": tables.protocol_table, "fashion": tables.fashion_table}
+    for part, errors in results.items():
+        print(f"\n{part}\n\n{writers.get(part, tables.defaults_table)(errors)}")
+    if {"protocol", "defaults"} <= set(results):
+        tables.plot_table1(results["protocol"], results["defaults"], options.output / "table1.png")
+
+
+if __name__ == "__main__":
+    main()

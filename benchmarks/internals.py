@@ -1,0 +1,159 @@
+"""Ratios that need no peer package: python -m benchmarks.internals [PART ...]"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits, make_moons
+
+from benchmarks.data.cache import Data
+from benchmarks.data.fashion import fashion_1m, fashion_70k, labelled_rows
+from benchmarks.record import RESULTS, update
+from sparsetc import TransductiveClassifier, leave_one_out, neighbor_graph
+from sparsetc._runtime.threads import map_ranges
+from sparsetc.linalg._blocks import multiply, new_block
+
+TIGHT = 1e-6
+DIGITS_JOB = """
+import numpy as np
+from sklearn.datasets import load_digits
+from sparsetc import TransductiveClassifier
+X, y = load_digits(return_X_y=True)
+y[50:] = -1
+TransductiveClassifier().fit(X, y)
+"""
+MID_SIZED_JOB = """
+from benchmarks.data.generated import mixture
+from sparsetc import TransductiveClassifier
+X, y = mixture(70_000)
+y[1000:] = -1
+TransductiveClassifier().fit(X, y)
+"""
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def keeping(truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    y = np.full(len(truth), -1)
+    y[rows] = truth[rows]
+    return y
+
+
+def draw(truth: np.ndarray, per_class: int, seed: int) -> np.ndarray:
+    generator = np.random.default_rng(seed)
+    pools = [np.flatnonzero(truth == label) for label in np.unique(truth)]
+    return keeping(
+        truth, np.concatenate([generator.choice(p, per_class, replace=False) for p in pools])
+    )
+
+
+def accuracy(model: Any, truth: np.ndarray, y: np.ndarray) -> float:
+    return float(np.mean((model.transduction_ == truth)[y < 0]))
+
+
+def small() -> dict[str, Any]:
+    X, truth = load_digits(return_X_y=True)
+    draws = [draw(truth, 5, seed) for seed in range(10)]
+    digits = np.mean([accuracy(TransductiveClassifier().fit(X, y), truth, y) for y in draws])
+    moons = []
+    for seed in range(5):
+        X, truth = make_moons(200_000, noise=0.05, random_state=seed)
+        model = TransductiveClassifier().fit(X, y := draw(truth, 10, seed))
+        moons.append({"accuracy": accuracy(model, truth, y), "converged": model.converged_})
+    return {"digits_accuracy": float(digits), "moons": moons}
+
+
+def startup() -> dict[str, float]:
+    def seconds(code: str, **environment: str) -> float:
+        command = [sys.executable, "-W", "ignore", "-c", code]
+        return timed(lambda: subprocess.run(command, check=True, env=os.environ | environment))[1]
+
+    pairs = [(seconds(DIGITS_JOB), seconds("import pynndescent")) for _ in range(4)][1:]
+    digits, descent = np.median(pairs, axis=0)
+    with tempfile.TemporaryDirectory() as empty:
+        first, second = (seconds(MID_SIZED_JOB, NUMBA_CACHE_DIR=empty) for _ in range(2))
+    return {
+        "digits_s": digits,
+        "import_pynndescent_s": descent,
+        "first_70k_s": first,
+        "second_70k_s": second,
+    }
+
+
+def bandwidth(model: Any) -> dict[str, float]:
+    """GB/s of (I − A) times a block, and of a copy on as many threads, counting reads and writes."""
+    matrix = model._outcome.members["model"].penalty._layout.walk
+    block, out = (new_block(matrix.shape[0], 16, np.float32) for _ in range(2))
+    block[:] = 1
+    source, target = np.ones(1 << 26), np.ones(1 << 26)
+
+    def copy() -> None:
+        map_ranges(lambda a, b: np.copyto(target[a:b], source[a:b]), len(source), step=1 << 23)
+
+    product_s = min(timed(lambda: multiply(matrix, block, out))[1] for _ in range(20))
+    moved = matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes + 2 * block.nbytes
+    return {
+        "product_gb_s": moved / product_s / 1e9,
+        "copy_gb_s": 2 * source.nbytes / min(timed(copy)[1] for _ in range(5)) / 1e9,
+        "one_thread_copy_gb_s": 2
+        * source.nbytes
+        / min(timed(lambda: np.copyto(target, source))[1] for _ in range(5))
+        / 1e9,
+    }
+
+
+def on_fashion(data: Data, *, exact: bool, n_additions: int) -> dict[str, Any]:
+    X, truth = data
+    y = keeping(truth, labelled_rows(truth, 100, 0))
+    leave_one_out(TransductiveClassifier().fit(X[:30_000], y[:30_000]))  # loads the kernels
+    graph, search_s = timed(lambda: neighbor_graph(X, 10, random_state=0))
+    model, fit_s = timed(lambda: TransductiveClassifier(random_state=0).fit(X, y, graph))
+    loo, loo_s = timed(lambda: leave_one_out(model, "stochastic"))
+    results = {"search_s": search_s, "fit_s": fit_s, "loo_s": loo_s, "loo_error": loo.error}
+    results |= {"error": 1 - accuracy(model, truth, y)} | bandwidth(model)
+
+    tight = TransductiveClassifier(tol=TIGHT).fit(X, y, graph)
+    same = float(np.mean(tight.transduction_ == model.transduction_))
+    results |= {
+        "same_as_tight": same,
+        "tight_converged": tight.converged_,
+        "tight_iterations": tight.n_iter_,
+    }
+    if exact:
+        agree = leave_one_out(tight, "exact").scores.argmax(axis=1) == loo.scores.argmax(axis=1)
+        results["loo_same_as_exact"] = float(agree.mean())
+
+    additions = []
+    for seed in range(n_additions):
+        rows = np.random.default_rng(seed).choice(np.flatnonzero(y < 0), 10, replace=False)
+        y[rows] = truth[rows]
+        seconds = timed(lambda rows=rows: model.add_labels(rows, truth[rows]))[1]  # type: ignore[misc]
+        fresh = TransductiveClassifier(random_state=0).fit(X, y, graph)
+        same = float(np.mean(fresh.transduction_ == model.transduction_))
+        additions.append({"seconds": seconds, "same_as_fresh": same})
+    return results | {"add_labels": additions}
+
+
+PARTS: dict[str, Callable[[], dict[str, Any]]] = {
+    "small": small,
+    "startup": startup,
+    "fashion-70k": lambda: on_fashion(fashion_70k(), exact=True, n_additions=0),
+    "fashion-1m": lambda: on_fashion(fashion_1m(), exact=False, n_additions=5),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    warnings.filterwarnings("ignore", message=".*not reached by any label")
+    for name in parser.parse_args().parts or PARTS:
+        print(name, update(RESULTS / "internals.json", {name: PARTS[name]()})[name], flush=True)

@@ -1,0 +1,51 @@
+"""Results as JSON, with the machine that gave them, and as Markdown tables."""
+
+import json
+import os
+import platform
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+RESULTS = Path(__file__).parent / "results"
+PACKAGES = (
+    *("numpy", "scipy", "numba", "scikit-learn", "pyamg", "pynndescent"),
+    *("graphlearning", "scikit-network", "faiss-cpu"),
+)
+
+
+def machine() -> dict[str, Any]:
+    import sparsetc
+
+    versions = {"python": platform.python_version(), "sparsetc": sparsetc.__version__}
+    for name in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    processor = platform.processor()
+    with suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        processor = next(line for line in lines if "model name" in line).split(": ")[1]
+    memory = round(psutil.virtual_memory().total / 1e9)
+    return {
+        "processor": processor,
+        "cores": os.cpu_count(),
+        "memory_gb": memory,
+        "versions": versions,
+    }
+
+
+def update(path: Path, results: dict[str, Any]) -> dict[str, Any]:
+    """Replace these entries of the file, and return all of its entries."""
+    kept = json.loads(path.read_text())["results"] if path.exists() else {}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"machine": machine(), "results": kept | results}, indent=1) + "\n")
+    return kept | results
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)

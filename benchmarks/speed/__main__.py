@@ -1,0 +1,47 @@
+"""python -m benchmarks.speed [--quick] [WORKLOAD ...]"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.record import RESULTS, update
+from benchmarks.speed import report
+from benchmarks.speed.contenders import CONTENDERS
+from benchmarks.speed.race import race
+from benchmarks.speed.workloads import FULL, QUICK, WORKLOADS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Race sparsetc against its peers.")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--quick", action="store_true", help="two small workloads; about a minute")
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS)
+    parser.add_argument("--limit", type=float, default=900, help="seconds for each run")
+    parser.add_argument("--warm", action="store_true", help="the compile cache is already filled")
+    parser.add_argument("--output", type=Path, help="a folder; quick runs go to build/")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"unknown workloads: {', '.join(unknown)}")
+    folder = options.output or (Path("build/benchmarks") if options.quick else RESULTS)
+
+    path = folder / "speed.json"
+    results = update(path, {})
+    for name in options.workloads or (QUICK if options.quick else FULL):
+        workload = WORKLOADS[name]
+        contenders = options.contenders or workload.contenders
+        # Ratios hold only within a run, so a workload's old records all go.
+        records = {}
+        for contender, record in race(
+            workload, [*["sparsetc"] * (not options.warm), *contenders], options.limit
+        ):
+            print(name, contender, record, flush=True)
+            records[contender] = record
+            results = update(path, {name: records})
+
+    (folder / "speed.md").write_text(report.table(results), "utf-8")
+    report.plot_times(results, folder / "speed.png")
+    report.plot_scaling(results, folder / "scaling.png")
+    print(report.table(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Run the contenders on one workload, and judge what they leave behind."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
+
+from benchmarks.speed.contenders import K
+from benchmarks.speed.workloads import Workload
+
+RECALL_QUERIES = 500
+TIE_MARGIN = 1 + 1e-4  # a neighbour as near as the true tenth is a true neighbour
+OUTPUTS = ("record.json", "neighbors.npy", "labels.npy")
+
+
+def race(workload: Workload, contenders: Sequence[str], limit: float) -> Iterator[tuple[str, dict]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        truth, scored, queries, radii = _stage(workload, folder)
+        for contender in contenders:
+            record = {"rows": len(truth)} | _run(contender, folder, limit)
+            if (folder / "labels.npy").exists():
+                wrong = np.load(folder / "labels.npy") != truth
+                record["error"] = round(100 * float(wrong[scored].mean()), 2)
+            if (folder / "neighbors.npy").exists():
+                record["recall"] = _recall(folder, queries, radii)
+            yield contender, record
+
+
+def _stage(workload: Workload, folder: Path) -> tuple[np.ndarray, ...]:
+    X, truth = workload.build()
+    y, rows = np.full(len(truth), -1), workload.draw(truth, workload.per_class)
+    y[rows] = truth[rows]
+    queries = np.random.default_rng(0).choice(len(y), RECALL_QUERIES, replace=False)
+    radii = NearestNeighbors(algorithm="brute").fit(X).kneighbors(X[queries], K + 1)[0][:, -1]
+    if sp.issparse(X):
+        sp.save_npz(folder / "X.npz", X, compressed=False)
+    else:
+        np.save(folder / "X.npy", X)
+    np.save(folder / "y.npy", y)
+    np.save(folder / "queries.npy", queries)
+    return truth, (y < 0) & (truth >= 0), queries, radii
+
+
+def _run(contender: str, folder: Path, limit: float) -> dict[str, Any]:
+    for output in OUTPUTS:
+        (folder / output).unlink(missing_ok=True)
+    command = [sys.executable, "-m", "benchmarks.speed.child", contender, str(folder)]
+    started, record = time.perf_counter(), dict[str, Any]()
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
+        if done.returncode:
+            record["failed"] = (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]
+        else:
+            record["process_s"] = round(time.perf_counter() - started, 2)
+    except subprocess.TimeoutExpired:
+        record["stopped_at_s"] = limit
+    stages = folder / "record.json"
+    return record | (json.loads(stages.read_text()) if stages.exists() else {})
+
+
+def _recall(folder: Path, queries: np.ndarray, radii: np.ndarray) -> float:
+    dense = folder / "X.npy"
+    X = np.load(dense, mmap_mode="r") if dense.exists() else sp.load_npz(folder / "X.npz")
+    hits = 0
+    for query, found, radius in zip(queries, np.load(folder / "neighbors.npy"), radii, strict=True):
+        rows = X[np.append(query, found[found >= 0])].astype(np.float64)
+        hits += np.sum(euclidean_distances(rows)[0, 1:] <= radius * TIE_MARGIN)
+    return round(float(hits) / (K * len(queries)), 3)

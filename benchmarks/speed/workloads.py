@@ -1,0 +1,64 @@
+"""The workloads, and which contenders each is run with unless others are named."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.datasets import make_moons
+
+from benchmarks.data import fashion, generated
+from benchmarks.data.cache import Data
+
+PEERS = ("graphlearning", "LabelSpreading", "scikit-network", "faiss+cg", "pynndescent+pyamg")
+
+
+def _at_random(truth: np.ndarray, per_class: int) -> np.ndarray:
+    generator = np.random.default_rng(0)
+    pools = (np.flatnonzero(truth == label) for label in range(truth.max() + 1))
+    return np.concatenate([generator.choice(pool, per_class, replace=False) for pool in pools])
+
+
+@dataclass(frozen=True)
+class Workload:
+    build: Callable[[], Data]
+    per_class: int
+    contenders: tuple[str, ...] = ("sparsetc", *PEERS)
+    draw: Callable[[np.ndarray, int], np.ndarray] = _at_random
+
+
+_originals = partial(fashion.labelled_rows, seed=0)
+_same_system = ("sparsetc", "exact+cg", "exact+pyamg")
+
+
+def _moons(n: int, noise: float) -> Callable[[], Data]:
+    return partial(make_moons, n, noise=noise, random_state=0)
+
+
+FULL = {
+    "fashion-70k": Workload(
+        fashion.fashion_70k, 100, ("sparsetc", "sparsetc-auto", *PEERS), _originals
+    ),
+    "fashion-1m": Workload(
+        fashion.fashion_1m,
+        100,
+        ("sparsetc", "sparsetc-1-thread", "sparsetc-auto", *PEERS),
+        _originals,
+    ),
+    "moons-200k": Workload(_moons(200_000, 0.05), 10, _same_system),
+    "touching-moons-200k": Workload(_moons(200_000, 0.12), 10, _same_system),
+    "embeddings-100k": Workload(partial(generated.embeddings, 100_000), 30),
+    "100-classes-100k": Workload(
+        partial(generated.mixture, 100_000, n_classes=100, per_class=2), 10
+    ),
+    "secstr-84k": Workload(partial(generated.secstr, False), 500),
+    "secstr-1m": Workload(partial(generated.secstr, True), 500),
+    "mixture-100k": Workload(partial(generated.mixture, 100_000), 10),
+    "mixture-1m": Workload(partial(generated.mixture, 1_000_000), 100),
+    "mixture-10m": Workload(partial(generated.mixture, 10_000_000), 1000, ("sparsetc",)),
+}
+QUICK = {
+    "mixture-20k": Workload(partial(generated.mixture, 20_000), 10, ("sparsetc", *PEERS[:4])),
+    "moons-10k": Workload(_moons(10_000, 0.05), 10, _same_system),
+}
+WORKLOADS = FULL | QUICK
