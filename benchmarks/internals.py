@@ -91,7 +91,7 @@ def startup() -> dict[str, float]:
 
 
 def bandwidth(model: Any) -> dict[str, float]:
-    """GB/s of (I − A) times a block, and of a copy on as many threads, counting reads and writes."""
+    """GB/s, read and written, of (I − A) times a block, and of a copy on as many threads."""
     matrix = model._outcome.members["model"].penalty._layout.walk
     block, out = (new_block(matrix.shape[0], 16, np.float32) for _ in range(2))
     block[:] = 1

@@ -91,7 +91,7 @@ def fashion_table(results: Errors) -> str:
 def plot_table1(protocol: Errors, defaults: Errors, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    series = {
+    series: dict[str, tuple[str, list]] = {
         "LL-Reg, in the paper": ("x", [PAPER[name][-1] for name in PAPER]),
         "LL-Reg, here": ("s", [np.mean(protocol[name]["LL"]) for name in PAPER]),
         "the best peer on each set": (

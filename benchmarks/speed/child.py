@@ -24,7 +24,7 @@ def peak_gigabytes() -> float:
 def main(contender: str, folder: Path) -> None:
     X = np.load(folder / "X.npy") if (folder / "X.npy").exists() else sp.load_npz(folder / "X.npz")
     y, (search, solve) = np.load(folder / "y.npy"), CONTENDERS[contender]
-    record = {}
+    record: dict[str, float] = {}
 
     def note(**values: float) -> None:
         """Written at once, so that a run that is stopped keeps its first stage."""

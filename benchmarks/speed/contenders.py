@@ -72,7 +72,7 @@ def faiss_search(X: Any) -> Search:
     import faiss
 
     rows = np.ascontiguousarray(_dense(X), np.float32)
-    index = faiss.index_factory(rows.shape[1], f"IVF{int(2 * np.sqrt(len(rows)))},Flat")
+    index: Any = faiss.index_factory(rows.shape[1], f"IVF{int(2 * np.sqrt(len(rows)))},Flat")
     index.train(rows)
     index.add(rows)
     index.nprobe = 8

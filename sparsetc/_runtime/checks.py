@@ -67,7 +67,7 @@ def draw_seed(random_state: Any) -> int:
 
 @contextmanager
 def collecting_warnings() -> Iterator[list[tuple[str, type[Warning]]]]:
-    """Collect this thread's calls of `warn`, and issue none. `catch_warnings` is not thread-safe."""
+    """Hold back this thread's calls of `warn`. `catch_warnings` is not thread-safe."""
     notes: list[tuple[str, type[Warning]]] = []
     token = _collected.set(notes)
     try:

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
 
 Kernel = Callable[..., Any]
+
+# numba's own annotation keeps the typing context as a parameter, which callers never pass.
+intrinsic: Callable[[Kernel], Kernel] = numba.extending.intrinsic
 
 
 def _compile(function: Kernel, **options: Any) -> Kernel:

@@ -1,11 +1,12 @@
-"""Ask for a row of X ahead of its use. Kernels that gather rows otherwise mostly wait for memory."""
+"""Ask for a row of X ahead of its use. Kernels that gather rows otherwise wait for memory."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from sparsetc._runtime.jit import intrinsic
 
 CACHE_LINE = 64
 PREFETCHED_LINES = 4  # the processor follows a longer row by itself

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._options import LEAVE_ONE_OUT_METHODS, REGULARIZERS
+from sparsetc.cli._options import REGULARIZERS
 from sparsetc.cli._results import confidence, with_ids
 from sparsetc.cli._summary import Summary
 from sparsetc.io._atomic import atomic_write
@@ -21,8 +21,8 @@ from sparsetc.selection._leave_one_out import error_of
 
 def run(arguments: argparse.Namespace) -> None:
     summary = Summary(arguments)
-    if arguments.report is not None:
-        _check_report(arguments.method)
+    if arguments.report is not None and find_spec("matplotlib") is None:
+        raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
     with progress.showing(True):
         job = run_job(arguments)
         # The labels come first, so that they are safe whatever becomes of the rest.
@@ -36,13 +36,6 @@ def run(arguments: argparse.Namespace) -> None:
         summary.add_error(_expected_error(job, arguments.method), len(job.data.labels.rows))
     _add_outcome(summary, job)
     summary.show()
-
-
-def _check_report(method: str) -> None:
-    if method not in LEAVE_ONE_OUT_METHODS:
-        raise ValueError(f"--report needs leave-one-out, which --method {method} does not have")
-    if find_spec("matplotlib") is None:
-        raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
 
 
 def _write_labels(job: Job, path: str) -> None:

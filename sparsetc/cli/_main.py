@@ -78,12 +78,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     audit = command("audit", "rank the given labels by how strongly the data contradicts them")
     _options.add_data_options(audit)
-    _options.add_model_options(audit, _options.LEAVE_ONE_OUT_METHODS)
+    _options.add_model_options(audit)
     _options.add_output_options(audit)
 
     suggest = command("suggest", "choose the rows that are most worth labelling next")
     _options.add_data_options(suggest)
-    _options.add_model_options(suggest, _options.LEAVE_ONE_OUT_METHODS)
+    _options.add_model_options(suggest)
     _options.add_output_options(suggest).add_argument(
         "-n", type=_options.count, default=10, metavar="N", help="how many rows; 10 by default"
     )

@@ -12,8 +12,7 @@ REGULARIZERS = {
     "global-linear": "GlobalLinear",
     "global-kernel": "GlobalKernel",
 }
-LEAVE_ONE_OUT_METHODS = ("auto", *REGULARIZERS)
-METHODS = (*LEAVE_ONE_OUT_METHODS, "poisson")
+METHODS = ("auto", *REGULARIZERS, "poisson")
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -73,15 +72,15 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     return group
 
 
-def add_model_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = METHODS) -> None:
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Everything that `_job.run_job` needs."""
     group = parser.add_argument_group("the model")
     group.add_argument(
         "--method",
-        choices=methods,
+        choices=METHODS,
         default="auto",
         metavar="NAME",
-        help=f"{', '.join(methods)}; auto (the default) blends models by leave-one-out",
+        help=f"{', '.join(METHODS)}; auto (the default) blends models by leave-one-out",
     )
     group.add_argument(
         "--metric",

@@ -136,7 +136,7 @@ class AutoClassifier(Classifier):
         labels = outcome.labels
         if "error" not in outcome.later:
             telling = _telling(labels)
-            withheld = outcome.later.get("withheld")
+            withheld: Any = outcome.later.get("withheld")
             outcome.later["error"] = (
                 error_of(withheld, labels.codes, outcome.offsets) if telling else np.nan
             )

@@ -143,7 +143,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _prepare(self, X: Any, y: Any, graph: Any, width: int) -> tuple[Data, Labels]:
         """Check everything that can be checked, and only then search."""
-        vars(self).pop("_outcome", None)
+        self.__dict__.pop("_outcome", None)
         metric = check_choice("metric", self.metric, METRICS)
         self._seed = draw_seed(self.random_state)
         rows = None
@@ -174,7 +174,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Turn scores into classes, and say whatever is wrong with them."""
         self._balance(outcome)
         outcome.codes = outcome.decide()
-        informed = outcome.scores.any(axis=1)
+        informed = np.asarray(outcome.scores.any(axis=1))
         if len(blank := np.flatnonzero(~informed)):
             lenders = data.nearest_among(informed, blank)
             outcome.codes[blank] = np.where(
@@ -185,8 +185,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self._publish(data, outcome)
         if not self.converged_:
             warn(
-                f"the solve did not converge in {self.n_iter_:,} iterations, so labels may be wrong; "
-                "raise max_iter, loosen tol, or use solver='direct'",
+                f"the solve did not converge in {self.n_iter_:,} iterations, so labels may be "
+                "wrong; raise max_iter, loosen tol, or use solver='direct'",
                 ConvergenceWarning,
             )
         if n_unreached := np.count_nonzero(~outcome.reached):
@@ -232,8 +232,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             scores[(nearest < 0) | ~outcome.reached[nearest]] = 0
         if (unsure := far | ~scores.any(axis=1)).any():
             warn(
-                f"{unsure.sum():,} of {len(scores):,} new rows (the first is row {unsure.argmax()}) "
-                "are far from every fitted row that a label reached; their class is a guess"
+                f"{unsure.sum():,} of {len(scores):,} new rows (the first is row "
+                f"{unsure.argmax()}) are far from every fitted row that a label reached; their class is a guess"
             )
         return outcome.decisions(scores, borrowed)
 

@@ -20,7 +20,7 @@ def run_batches(
     n_workers: int | None,
     n_threads: int | None,
 ) -> list[T]:
-    """`work(batch, *shared)` for each batch of items with equal keys; results in the items' order."""
+    """`work(batch, *shared)` for each batch of items with equal keys, in the items' order."""
     batches = defaultdict(list)
     for place, key in enumerate(keys):
         batches[key].append(place)

@@ -43,7 +43,7 @@ def encode_labels(y: Any, unlabeled: Any, n_rows: int, *, warn_on_signs: bool = 
     rows = np.flatnonzero(~hidden)
     if len(rows) == 0:
         raise ValueError(
-            f"y has no labelled rows (unlabeled={unlabeled!r}); label at least one row of each class"
+            f"y has no labelled rows (unlabeled={unlabeled!r}); label a row of each class"
         )
     return labels_of(rows, values[rows])
 
@@ -85,8 +85,8 @@ def is_unlabeled(values: Array, unlabeled: Any) -> Array:
     hidden[~blank] = values[~blank] == unlabeled
     if blank.any():
         raise ValueError(
-            f"row {blank.argmax()} of y is missing, but unlabeled={unlabeled!r} is the only marker; "
-            "fill it in, or use unlabeled='auto'"
+            f"row {blank.argmax()} of y is missing, but unlabeled={unlabeled!r} is the only "
+            "marker; fill it in, or use unlabeled='auto'"
         )
     return hidden
 

@@ -120,8 +120,8 @@ class Member:
         regularizer = self.recipe.regularizer
         if not hasattr(regularizer, "extend"):
             raise TypeError(
-                f"{type(regularizer).__name__} has no extend method, so it cannot predict new rows; "
-                "the fitted rows' classes are in transduction_"
+                f"{type(regularizer).__name__} has no extend method, so it cannot predict new "
+                "rows; the fitted rows' classes are in transduction_"
             )
         own = neighbors._first(self.recipe.width) if neighbors and self.recipe.width else None
         scores = np.asarray(

@@ -45,7 +45,7 @@ class Outcome:
         return np.concatenate(list(parts)).astype(np.int32)
 
     def decisions(self, scores: Array, borrowed: Array) -> Array:
-        """Scores whose largest is the class: with the prior's offsets, or else the `borrowed` one."""
+        """Scores whose largest is the class: shifted by the prior, or else the `borrowed` one."""
         decisions = scores + self.offsets
         blank = np.flatnonzero(~scores.any(axis=1))
         decisions[blank] = 0

@@ -17,7 +17,7 @@ def checked_settings(solver: Any, tol: Any, max_iter: Any) -> Settings:
 
 
 def checked_regularizer(regularizer: Any) -> Any:
-    """A copy where it has parameters, so that changing them later does not change a fitted model."""
+    """A copy where it has parameters, so that changing them leaves a fitted model alone."""
     whole = hasattr(regularizer, "n_neighbors") and callable(getattr(regularizer, "penalty", None))
     if not whole or isinstance(regularizer, type):
         raise TypeError(

@@ -53,7 +53,7 @@ def _checked_rows(given: Any, n_rows: int) -> Array:
 
 
 def _typed_like(values: Array, classes: Array) -> Array:
-    """Keep the classes' type where that changes no value. NumPy would turn 1 beside "a" into "1"."""
+    """Keep the classes' type where no value changes. NumPy would turn 1 beside "a" into "1"."""
     if len(values) == 0:
         return classes[:0]
     if isinstance(values[0], str) != isinstance(classes[0], str):

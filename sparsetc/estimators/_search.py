@@ -155,7 +155,7 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 name: value for name, value in vars(widest).items() if name not in vars(group[0])
             }
             for model in group:
-                vars(model).update(learnt)
+                model.__dict__.update(learnt)
         return prepared
 
     def _tabulate(self, grid: list[dict[str, Any]], rows: list[tuple[float, float, bool]]) -> None:

@@ -110,8 +110,8 @@ class NeighborGraph:
         k = min(check_count("n_neighbors", n_neighbors), len(self.indices) - 1)
         if k > self._searched:
             raise ValueError(
-                f"n_neighbors={n_neighbors}, but the graph holds only {self.n_neighbors} neighbours "
-                "per row, not counting the row itself; search for more, or lower n_neighbors"
+                f"n_neighbors={n_neighbors}, but the graph holds only {self.n_neighbors} "
+                "neighbours per row, not counting the row itself; search for more, or ask for fewer"
             )
         return self._first(k)
 

@@ -102,7 +102,7 @@ def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Arr
 
 
 @inner_kernel
-def _first_floor(products: Array, start: int, count: int, wanted: int, peaks: Array) -> float:
+def _first_floor(products: Array, start: int, count: int, wanted: int, peaks: Array) -> Any:
     """A value that `wanted` of the products reach, and few more; −∞ if there are too few."""
     if count < 2 * len(peaks) or 3 * wanted > 2 * len(peaks):
         return np.float32(-np.inf)

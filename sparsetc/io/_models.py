@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sparsetc._runtime.checks import warn
 from sparsetc.estimators._base import Classifier
 from sparsetc.estimators._data import Data
 from sparsetc.estimators._labels import Labels
@@ -17,6 +18,11 @@ from sparsetc.linalg._system import Settings, Solution
 
 KEPT = ("temperature", "withheld", "error", "changes", "shares")  # of `Outcome.later`
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+SVC_STATE = (
+    *(*INPUT_ATTRIBUTES, "classes_", "offset_", "scale_", "converged_", "C_"),
+    *("cluster_centers_", "cluster_classes_", "coef_", "intercept_"),
+    *("_form", "_basis", "_terms", "_weights"),
+)
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -33,7 +39,13 @@ def load(path: PathLike) -> Any:
 
     Raises ValueError for a file that is damaged, or that a newer release saved.
     """
-    return read_model(path)[0]
+    model, preprocessing = read_model(path)
+    if preprocessing and preprocessing["scale"] is not None:
+        warn(
+            f"the command line scaled the columns before it fitted the model in {path}, so predict "
+            "needs rows scaled alike; 'sparsetc predict' does that"
+        )
+    return model
 
 
 def write_model(path: PathLike, model: Any, preprocessing: Any) -> None:
@@ -65,7 +77,7 @@ def _tree(model: Any) -> dict[str, Any]:
             "results": pack(model.results_),
         }
     elif type(model).__name__ in KERNEL_CHECK and hasattr(model, "classes_"):
-        tree["state"] = model._state()
+        tree["state"] = _picked(model.__dict__, SVC_STATE)
     return tree
 
 
@@ -80,8 +92,12 @@ def _object(tree: dict[str, Any]) -> Any:
         model.results_ = unpack(search["results"])
         model.best_params_ = model.results_["params"][model.best_index_]
     elif "state" in tree:
-        model._restore(tree["state"])
+        model.__dict__.update(_picked(tree["state"], SVC_STATE))
     return model
+
+
+def _picked(values: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: values[name] for name in names if name in values}
 
 
 def _graph_tree(graph: NeighborGraph) -> dict[str, Any]:
@@ -106,7 +122,7 @@ def _fit_tree(model: Classifier) -> dict[str, Any]:
         "graph": data.graph and _graph_tree(data.graph),
         "metric": data.metric,
         "seed": model._seed,
-        "input": {name: getattr(model, name) for name in INPUT_ATTRIBUTES if hasattr(model, name)},
+        "input": _picked(model.__dict__, INPUT_ATTRIBUTES),
         "labels": {"classes": labels.classes, "rows": labels.rows, "codes": labels.codes},
         "members": {name: _member_tree(member) for name, member in outcome.members.items()},
         "weights": outcome.weights,
@@ -114,7 +130,7 @@ def _fit_tree(model: Classifier) -> dict[str, Any]:
         "reached": outcome.reached,
         "offsets": outcome.offsets,
         "codes": outcome.codes,
-        "derived": {name: outcome.later[name] for name in KEPT if name in outcome.later},
+        "derived": _picked(outcome.later, KEPT),
     }
 
 
@@ -129,9 +145,7 @@ def _restore_fit(model: Classifier, tree: dict[str, Any]) -> None:
         labels, members, tree["scores"], tree["reached"], tree["weights"], tree["derived"]
     )
     outcome.offsets, outcome.codes = tree["offsets"], tree["codes"]
-    vars(model).update(
-        {name: tree["input"][name] for name in INPUT_ATTRIBUTES if name in tree["input"]}
-    )
+    model.__dict__.update(_picked(tree["input"], INPUT_ATTRIBUTES))
     model._seed = tree["seed"]
     model._publish(data, outcome)
 

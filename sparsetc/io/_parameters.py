@@ -33,10 +33,10 @@ def _class(name: str) -> type:
 def pack(value: Any) -> Any:
     """Every dict in the result has one key, which says what it stands for."""
     name = type(value).__name__
-    if name in HOMES and type(value) is _class(name):
+    if name in HOMES and value.__class__ == _class(name):
         return {"new": [name, {key: pack(v) for key, v in value.get_params(deep=False).items()}]}
     if isinstance(value, np.random.RandomState | np.random.Generator):
-        generator = value._bit_generator
+        generator = np.random.default_rng(value).bit_generator  # type: ignore[arg-type]
         return {"random": [name, pack(generator.state)]}
     if value is getattr(sys.modules.get("pandas"), "NA", None):
         return None
@@ -71,6 +71,6 @@ def unpack(node: Any) -> Any:
 
 def _generator(name: str, state: dict[str, Any]) -> Any:
     kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
-    bits = kinds[state["bit_generator"]](0)  # type: ignore[call-arg]
+    bits = kinds[state["bit_generator"]](0)
     bits.state = state
     return np.random.RandomState(bits) if name == "RandomState" else np.random.Generator(bits)

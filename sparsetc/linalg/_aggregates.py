@@ -40,7 +40,7 @@ class Aggregates:
 
     @cached_property
     def front(self) -> float:
-        """About how many groups a cut across the graph meets: what a sparse factor's cost hangs on."""
+        """About how many groups a cut across the graph meets, which sets a factor's cost."""
         position = inverse_of(reverse_cuthill_mckee(self.links, symmetric_mode=True))
         edges = self.links.tocoo()
         earliest = position.copy()
@@ -121,7 +121,7 @@ def _count_links(
 
 
 def _strongest(links: Any, sizes: Array) -> Any:
-    """Each group's strongest links. Dividing by size keeps large groups from swallowing the rest."""
+    """Each group's strongest links. Dividing by size keeps large groups from taking all."""
     strength = links.data / sizes[links.indices]
     counts = np.diff(links.indptr)
     kept = []

@@ -119,7 +119,7 @@ class _Run:
         self.system, self.layout, self.tol = system, system.layout, system.tol
         self.wants_scores = watch is not None
         self.targets = targets
-        loaded = targets.any(axis=1)
+        loaded = np.asarray(targets.any(axis=1))
         if loaded.sum() > targets.shape[1]:
             self.watched = sample_rows(len(targets), WATCHED_ANCHORS)
             self.watched_share = len(self.watched) / len(targets)
@@ -130,7 +130,7 @@ class _Run:
 
     def finish(self, start: Array | None) -> Solution:
         tight = self.tol is not None and self.tol < FLOAT32_TOLERANCE
-        scores = None if start is None else np.take(start, self.layout.order, axis=0)
+        scores: Any = None if start is None else np.take(start, self.layout.order, axis=0)
         for dtype in [np.float64] if tight else [np.float32, np.float64]:
             scores, forces, residual, converged = self._in_precision(dtype, scores)
             if converged or self.n_iter >= self.system.max_iter:

@@ -10,8 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+from sparsetc._runtime.jit import intrinsic
 from sparsetc._runtime.prefetch import emit_prefetch
 
 

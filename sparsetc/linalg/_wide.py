@@ -1,4 +1,4 @@
-"""The global linear model for X with many rows and many columns, such as text. Nothing is truncated.
+"""The global linear model for many rows and many columns, as of text. Nothing is truncated.
 
 With X centred and T = I + X Xᵀ / λ, I − A is T⁻¹ on all but the constant. So (R + C_u I)⁻¹ is
 G + γ 11ᵀ, where G = T² (I + C_u T²)⁻¹ needs only products with X, and γ = 1 / (n C_u (1 + C_u)).

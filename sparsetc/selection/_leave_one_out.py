@@ -187,6 +187,6 @@ def _report(converged: bool, n_untrusted: int) -> None:
         )
     if n_untrusted:
         warn(
-            f"the leave-one-out denominators of {n_untrusted:,} rows could not be trusted, so those "
-            "rows have zero scores and are marked doubtful; try method='exact' or solver='direct'"
+            f"the leave-one-out denominators of {n_untrusted:,} rows could not be trusted, so "
+            "they have zero scores and are marked doubtful; try method='exact' or solver='direct'"
         )

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from sparsetc.cli import _fit
 from tests.cli.conftest import read_output
@@ -39,14 +40,15 @@ def test_suggest_needs_an_unlabelled_row(run, wines):
     assert outcome.code == 2 and "every row has a label" in outcome.err
 
 
-def test_the_report_is_written_beside_the_labels(run, wines):
-    assert run(f"fit {DATA} --label-column kind -o out.csv --report page.html").code == 0
+@pytest.mark.parametrize("method", ["auto", "poisson"])
+def test_the_report_is_written_beside_the_labels(run, wines, method):
+    line = f"fit {DATA} --label-column kind --method {method} -o out.csv --report page.html"
+    assert run(line).code == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert "wines.csv" in page and "grignolino" in page
 
 
 def test_a_report_that_cannot_be_made_is_refused_first(run, monkeypatch):
     line = "fit absent.csv --label-column kind -o out.csv --report page.html"
-    assert "needs leave-one-out" in run(f"{line} --method poisson").err
     monkeypatch.setattr(_fit, "find_spec", lambda name: None)
     assert "needs matplotlib" in run(line).err

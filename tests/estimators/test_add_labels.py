@@ -38,7 +38,7 @@ def test_it_reuses_the_graph_and_the_penalty(monkeypatch, label):
 
 
 def test_it_starts_from_the_last_solution():
-    X, y, truth = clouds(3000, 6, per_class=30)
+    X, y, _ = clouds(3000, 6, per_class=30)
     model = TransductiveClassifier(solver="cg", tol=1e-3).fit(X, y)
     cold = model.n_iter_
     assert model.add_labels([np.argmax(X[:, 0])], [0]).n_iter_ < 0.8 * cold
