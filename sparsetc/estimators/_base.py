@@ -233,7 +233,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if (unsure := far | ~scores.any(axis=1)).any():
             warn(
                 f"{unsure.sum():,} of {len(scores):,} new rows (the first is row "
-                f"{unsure.argmax()}) are far from every fitted row that a label reached; their class is a guess"
+                f"{unsure.argmax()}) are far from every fitted row that a label reached; "
+                "their class is a guess"
             )
         return outcome.decisions(scores, borrowed)
 

@@ -33,10 +33,10 @@ def _class(name: str) -> type:
 def pack(value: Any) -> Any:
     """Every dict in the result has one key, which says what it stands for."""
     name = type(value).__name__
-    if name in HOMES and value.__class__ == _class(name):
+    if name in HOMES and type(value).__module__ == _class(name).__module__:
         return {"new": [name, {key: pack(v) for key, v in value.get_params(deep=False).items()}]}
     if isinstance(value, np.random.RandomState | np.random.Generator):
-        generator = np.random.default_rng(value).bit_generator  # type: ignore[arg-type]
+        generator = np.random.default_rng(value).bit_generator
         return {"random": [name, pack(generator.state)]}
     if value is getattr(sys.modules.get("pandas"), "NA", None):
         return None

@@ -48,7 +48,8 @@ def public_state(model):
 @pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_every_estimator_comes_back_whole(model, layout, tmp_path):
-    model = clone(model).fit(layout(X), Y)
+    supervised = isinstance(model, MultiLinearSVC | Degree2SVC)
+    model = clone(model).fit(layout(X), TRUTH if supervised else Y)
     copy = reloaded(model, tmp_path)
     assert type(copy) is type(model)
     assert vars(copy).keys() == vars(model).keys()
