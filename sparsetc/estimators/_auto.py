@@ -186,9 +186,19 @@ def _blended(members: dict[str, Member], weights: dict[str, float], labels: Labe
         member.release(scores=not weights[name])
     on_graph = [member.reached for member in members.values() if member.recipe.width]
     reached = np.logical_or.reduce(on_graph or [np.ones(len(parts[0]), bool)])
+    active = [member for name, member in members.items() if weights[name]]
+    if not reached.all() and any(isinstance(member.penalty, GlobalPenalty) for member in active):
+        reached |= _cut_off_by_copies(list(members.values()))
     scores = blend(parts, weights, labels)
     scores[~reached] = 0
     return Outcome(labels, members, scores, reached, weights)
+
+
+def _cut_off_by_copies(members: list[Member]) -> Array:
+    """Copies isolate rows without setting them apart from the rest, so global models serve them."""
+    widest = max(members, key=lambda member: member.recipe.width)
+    components = widest.penalty._components()
+    return np.isin(components, components[widest.data.crowded(widest.recipe.width)])
 
 
 def _count_changes(old: Labels, new: Labels) -> int:

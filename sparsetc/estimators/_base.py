@@ -103,6 +103,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         outcome = self._outcome
         if "distributions" not in outcome.later:
             decisions = outcome.decisions(outcome.scores, outcome.codes)
+            decisions[outcome.clamped()] = outcome.scores[outcome.clamped()]
             outcome.later["distributions"] = _calibration.probabilities(
                 decisions, self._temperature()
             )
@@ -172,14 +173,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _adopt(self, data: Data, outcome: Outcome) -> None:
         """Turn scores into classes, and say whatever is wrong with them."""
-        self._balance(outcome)
+        blank, lenders = self._balance(data, outcome)
         outcome.codes = outcome.decide()
-        informed = np.asarray(outcome.scores.any(axis=1))
-        if len(blank := np.flatnonzero(~informed)):
-            lenders = data.nearest_among(informed, blank)
-            outcome.codes[blank] = np.where(
-                lenders < 0, outcome.labels.counts.argmax(), outcome.codes[lenders]
-            )
+        commonest = outcome.labels.counts.argmax()
+        outcome.codes[blank] = np.where(lenders < 0, commonest, outcome.codes[lenders])
         copies, originals = data.crowded_copies(outcome.labels.rows)
         outcome.codes[copies] = outcome.codes[originals]
         self._publish(data, outcome)
@@ -196,11 +193,18 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 "of them, or raise n_neighbors"
             )
 
-    def _balance(self, outcome: Outcome) -> None:
+    def _balance(self, data: Data, outcome: Outcome) -> tuple[Array, Array]:
+        """Set the prior's offsets. Returns the rows with zero scores, and the rows they follow."""
+        informed = np.asarray(outcome.scores.any(axis=1))
+        blank = np.flatnonzero(~informed)
+        lenders = data.nearest_among(informed, blank)
         shares = class_shares(self.class_prior, outcome.labels.classes)
         outcome.offsets = np.zeros(len(outcome.labels.classes))
         if shares is not None:
-            outcome.offsets = _calibration.balancing_offsets(outcome.scores, shares)
+            sources = np.arange(len(informed))
+            sources[blank] = np.where(lenders < 0, blank, lenders)
+            outcome.offsets = _calibration.balancing_offsets(outcome.scores[sources], shares)
+        return blank, lenders
 
     def _publish(self, data: Data, outcome: Outcome) -> None:
         self._data, self._outcome = data, outcome

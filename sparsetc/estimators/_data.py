@@ -51,6 +51,12 @@ class Data:
             ).indices[:, 0]
         return found
 
+    def crowded(self, k: int) -> Array:
+        """Which rows have only copies of themselves for their k nearest."""
+        if self.graph is None:
+            return np.zeros(self.n_rows, bool)
+        return self.graph.distances[:, min(k, self.graph.n_neighbors) - 1] == 0
+
     def crowded_copies(self, labelled: Array) -> tuple[Array, Array]:
         """Unlabelled rows with only copies for neighbours, and for each the first such copy.
 

@@ -40,6 +40,8 @@ def encode_labels(y: Any, unlabeled: Any, n_rows: int, *, warn_on_signs: bool = 
     hidden = is_unlabeled(values, unlabeled)
     if is_auto(unlabeled) and not hidden.any():
         hidden = _minus_ones_as_markers(values, warn_on_signs)
+    elif is_auto(unlabeled):
+        _warn_of_two_markers(values[~hidden], n_rows)
     rows = np.flatnonzero(~hidden)
     if len(rows) == 0:
         raise ValueError(
@@ -148,6 +150,15 @@ def _minus_ones_as_markers(values: Array, warn_on_signs: bool) -> Array:
             "the classes are -1 and +1, or unlabeled=-1 if they are 0 and 1"
         )
     return minus
+
+
+def _warn_of_two_markers(given: Array, n_rows: int) -> None:
+    minus = equals_number(given, -1)
+    if minus.sum() > n_rows / 2 and not equals_number(given[~minus], 1).all():
+        warn(
+            "y has blanks, so -1 is read as a class, although most rows have it; mark unlabelled "
+            "rows in one way only, or pass unlabeled=None if -1 is a class"
+        )
 
 
 def _check_classes(classes: Array, n_labels: int) -> None:

@@ -42,7 +42,14 @@ class Outcome:
         parts = (
             (self.scores[rows] + self.offsets).argmax(axis=1) for rows in row_blocks(self.scores)
         )
-        return np.concatenate(list(parts)).astype(np.int32)
+        codes = np.concatenate(list(parts)).astype(np.int32)
+        codes[self.clamped()] = self.scores[self.clamped()].argmax(axis=1)
+        return codes
+
+    def clamped(self) -> Array:
+        """The rows whose label not even the prior may overrule."""
+        holds = all(np.isinf(member.recipe.C) for member in self.active())
+        return self.labels.rows if holds else self.labels.rows[:0]
 
     def decisions(self, scores: Array, borrowed: Array) -> Array:
         """Scores whose largest is the class: shifted by the prior, or else the `borrowed` one."""

@@ -190,7 +190,7 @@ def _assess(
         )
         if model.class_prior is not None:
             outcome = Outcome(labels, {}, member.solution.scores, member.reached)
-            model._balance(outcome)
+            model._balance(data, outcome)
             offsets = outcome.offsets
         scores = member.leave_one_out(Request(seed=model._seed)).scores
         squared = float(np.mean(np.square(scores - labels.targets())))

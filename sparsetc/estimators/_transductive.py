@@ -17,6 +17,7 @@ from sparsetc.regularizers._local_linear import LocalLinear
 
 FADED_SCORE = 1e-4
 FADED_SHARE = 0.02
+CROWDED_SHARE = 0.2  # with fewer rows trapped among copies, the local models lost little
 
 
 class TransductiveClassifier(Classifier):
@@ -30,7 +31,8 @@ class TransductiveClassifier(Classifier):
         The weight of a label. With a finite C, a label that its neighbours contradict can be
         overruled in `transduction_`; ``np.inf`` keeps every label.
     C_unlabeled : float or "auto"
-        The pull of unlabelled rows towards zero, at most `C`. "auto" and 0 give 1e-12.
+        The pull of unlabelled rows towards zero, at most `C`. "auto" and 0 give 1e-12, and
+        a little more in small groups of rows that are only each other's neighbours.
     solver : {"auto", "direct", "cg", "amg"}
         A factorisation, CG, or CG with multigrid. The global regularizers have their own solver.
     tol : float or "auto"
@@ -122,6 +124,7 @@ class TransductiveClassifier(Classifier):
         outcome = Outcome(labels, {"model": member}, member.solution.scores, member.reached)
         if not member.recipe.C_unlabeled and member.solution.converged:
             _warn_if_faded(outcome)
+            _warn_if_crowded(member)
         return outcome
 
 
@@ -135,4 +138,17 @@ def _warn_if_faded(outcome: Outcome) -> None:
             f"the scores of about {share:.0%} of the rows have faded to nearly zero, so their "
             "classes are unreliable: the graph ties them to the labels only by very long or weak "
             "paths. Label some of them, raise n_neighbors or bandwidth, or try AutoClassifier"
+        )
+
+
+def _warn_if_crowded(member: Member) -> None:
+    anchors = member.recipe.anchors(member.labels.rows)
+    trapped = member.penalty._unanchored(anchors) > anchors.C_u
+    # Copies that only their own further copies lean on disturb nobody.
+    components = member.penalty._components()
+    trapped &= np.bincount(components)[components] > CROWDED_SHARE * len(components)
+    if (share := np.mean(trapped & member.data.crowded(member.recipe.width))) > CROWDED_SHARE:
+        warn(
+            f"{share:.0%} of the rows have only copies of themselves for neighbours, which makes a "
+            "local model unreliable; drop the repeats, or use Laplacian or AutoClassifier"
         )

@@ -13,7 +13,6 @@ from sparsetc._runtime.threads import run_kernel
 from sparsetc.linalg._aggregates import aggregate, inverse_of
 from sparsetc.linalg._basis import CoarseSpace, coarse_space
 from sparsetc.linalg._blocks import multiply, multiply_shifted
-from sparsetc.linalg._traps import trap_pulls
 
 
 class Operator:
@@ -74,12 +73,6 @@ class Layout:
     def coarse_space(self) -> CoarseSpace:
         progress.report("building the coarse space")
         return coarse_space(self.walk, self.aggregates, self.order, self.factored)
-
-    @cached_property
-    def traps(self) -> tuple[Array, Array]:
-        """As `trap_pulls`, in the original numbering."""
-        rows, pulls = trap_pulls(self.walk)
-        return self.order[rows], pulls
 
     def _reordered(self, dtype: Any) -> Any:
         counts = np.diff(self.matrix.indptr)[self.order] + int(self.factored)

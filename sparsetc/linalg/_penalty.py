@@ -64,6 +64,10 @@ class Penalty(ABC):
         """For each row, the number of its connected component."""
         return np.zeros(self._n_rows, np.int32)
 
+    def _unanchored(self, anchors: Anchors) -> Array:
+        """The entry of C that each row has, or would have, without a label."""
+        return np.full(self._n_rows, anchors.C_u)
+
     def _links(self, rows: Array) -> Any:
         """Sparse weights for how closely each two of `rows` are coupled; None if all are alike."""
         return None

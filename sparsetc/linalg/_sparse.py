@@ -16,6 +16,7 @@ from sparsetc.linalg._layout import Layout
 from sparsetc.linalg._penalty import Penalty
 from sparsetc.linalg._system import DENSE_ROWS, Anchors, Settings, System
 from sparsetc.linalg._territories import borders
+from sparsetc.linalg._traps import trap_pulls
 
 # A factorisation takes about n × band² steps, where band is the rows in a cut across the graph.
 THIN_BAND = 150  # so thin a graph is too ill-conditioned for CG, and factorises in linear time
@@ -91,12 +92,22 @@ class SparsePenalty(Penalty):
     def _direct(self, anchors: Anchors) -> System:
         return DirectSystem(self.tocsr(), self._apply, anchors, *self._diagonal(anchors))
 
+    @cached_property
+    def _traps(self) -> tuple[Array, Array]:
+        if self._n_rows <= DENSE_ROWS:
+            return trap_pulls(self._matrix)
+        rows, pulls = trap_pulls(self._layout.walk)  # far faster in the layout's order
+        return self._layout.order[rows], pulls
+
+    def _unanchored(self, anchors: Anchors) -> Array:
+        weights = super()._unanchored(anchors)
+        if anchors.holds_traps and self._factored:
+            weights[self._traps[0]] += self._traps[1]
+        return weights
+
     def _diagonal(self, anchors: Anchors) -> tuple[Array, Array]:
         """The diagonal of C, with 0 for clamped rows, and the rows that the anchors reach."""
-        weights = np.full(self._n_rows, anchors.C_u)
-        if anchors.holds_traps and self._factored and self._n_rows > DENSE_ROWS:
-            trapped, pulls = self._layout.traps
-            weights[trapped] += pulls
+        weights = self._unanchored(anchors)
         weights[anchors.rows] = 0.0 if anchors.clamped else anchors.C
         return weights, self._reached(anchors.rows)
 

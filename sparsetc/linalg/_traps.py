@@ -1,4 +1,4 @@
-"""Traps: tiny groups of rows that other rows lean on, but that are only each other's neighbours.
+"""Traps: small groups of rows that other rows lean on, but that are only each other's neighbours.
 
 Each gives (I − A)ᵀ(I − A) a null vector, the chance that a walk along A ends in it, whose faint
 tail is all that meets the labels. With a negligible C_u, the exact solution adds enormous multiples
@@ -16,7 +16,7 @@ from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import run_kernel
 
-LARGEST_SHARE = 1e-3  # of all rows; a larger group is a cluster, not an accident
+LARGEST_SHARE = 0.05  # of all rows; a larger group is a cluster, not an accident
 LARGEST_TRAP = 300
 PULL = 0.1  # on a whole trap: about the energy of the few edges that lead into it
 

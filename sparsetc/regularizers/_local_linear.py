@@ -26,7 +26,7 @@ class LocalLinear(LocalModel):
     --------
     >>> from sparsetc import neighbor_graph
     >>> X = [[0.0], [1.0], [2.0]]
-    >>> LocalLinear(2).penalty(X, neighbor_graph(X, 2)).weights.toarray()[1].tolist()
+    >>> LocalLinear(2).penalty(X, neighbor_graph(X, 2)).weights.toarray()[1].round(9).tolist()
     [0.5, 0.0, 0.5]
     """
 

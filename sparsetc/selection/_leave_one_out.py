@@ -119,11 +119,11 @@ def from_forces(
     components = penalty._components()[anchors.rows]
     shared = np.flatnonzero(np.bincount(components)[components] > 1)
     stiffness, errors = np.zeros(len(targets)), np.zeros(len(targets))
-    codes = targets.argmax(axis=1)
+    codes, C_u = targets.argmax(axis=1), penalty._unanchored(anchors)[anchors.rows]
 
     def withheld() -> tuple[Array, Array]:
         """The fraction's two terms."""
-        leak = anchors.C_u * (1 - stiffness / anchors.C)
+        leak = C_u * (1 - stiffness / anchors.C)
         return forces + leak[:, None] * targets, stiffness + leak
 
     def take(chosen: Array, estimate: Estimate) -> bool:

@@ -133,3 +133,22 @@ def test_the_order_of_rows_and_names_of_classes_do_not_matter(seed, kind):
     order, names = np.random.default_rng(seed).permutation(60), np.array([2, 0, 1, -1])
     first, second = kind().fit(X, y), kind().fit(X[order], names[y][order])
     np.testing.assert_allclose(second.scores_[:, names[:3]], first.scores_[order], atol=1e-5)
+
+
+def test_one_blank_among_minus_ones_is_not_silent():
+    with pytest.warns(UserWarning, match="-1 is read as a class"):
+        TransductiveClassifier().fit(X, np.append(Y[:-1], np.nan))
+
+
+def test_a_prior_counts_the_unreached_rows_too():
+    X, y, truth = clouds(600, n_classes=2, gap=5)
+    X, y = np.vstack([X, 0.1 * X + [0, 15, 0, 0, 0]]), np.append(y, [-1] * 600)
+    with pytest.warns(UserWarning, match="not reached"):
+        model = TransductiveClassifier(class_prior=[0.25, 0.75]).fit(X, y)
+    assert accuracy(model, np.append(truth, [1] * 600)) > 0.98
+
+
+def test_no_prior_overrules_a_clamped_label():
+    model = TransductiveClassifier(C=np.inf, class_prior=[1e6, 1]).fit(X, Y)
+    np.testing.assert_array_equal(model.transduction_[Y >= 0], Y[Y >= 0])
+    np.testing.assert_array_equal(model.label_distributions_.argmax(axis=1), model.transduction_)
