@@ -10,12 +10,18 @@ from benchmarks.speed.race import race
 from benchmarks.speed.workloads import FULL, QUICK, WORKLOADS
 
 
+def _limit(contender: str, options: argparse.Namespace) -> float:
+    patient = contender.startswith(("sparsetc", "graphlearning"))
+    return options.limit if patient else options.short_limit or options.limit
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Race sparsetc against its peers.")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--quick", action="store_true", help="two small workloads; about a minute")
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS)
     parser.add_argument("--limit", type=float, default=900, help="seconds for each run")
+    parser.add_argument("--short-limit", type=float, help="for the peers but graphlearning")
     parser.add_argument("--warm", action="store_true", help="the compile cache is already filled")
     parser.add_argument("--output", type=Path, help="a folder; quick runs go to build/")
     options = parser.parse_args()
@@ -30,9 +36,8 @@ def main() -> None:
         contenders = options.contenders or workload.contenders
         # Ratios hold only within a run, so a workload's old records all go.
         records = {}
-        for contender, record in race(
-            workload, [*["sparsetc"] * (not options.warm), *contenders], options.limit
-        ):
+        runs = [*["sparsetc"] * (not options.warm), *contenders]  # the first fills the cache
+        for contender, record in race(workload, [(run, _limit(run, options)) for run in runs]):
             print(name, contender, record, flush=True)
             records[contender] = record
             results = update(path, {name: records})

@@ -22,11 +22,11 @@ TIE_MARGIN = 1 + 1e-4  # a neighbour as near as the true tenth is a true neighbo
 OUTPUTS = ("record.json", "neighbors.npy", "labels.npy")
 
 
-def race(workload: Workload, contenders: Sequence[str], limit: float) -> Iterator[tuple[str, dict]]:
+def race(workload: Workload, runs: Sequence[tuple[str, float]]) -> Iterator[tuple[str, dict]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         truth, scored, queries, radii = _stage(workload, folder)
-        for contender in contenders:
+        for contender, limit in runs:
             record = {"rows": len(truth)} | _run(contender, folder, limit)
             if (folder / "labels.npy").exists():
                 wrong = np.load(folder / "labels.npy") != truth

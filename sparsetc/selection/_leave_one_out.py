@@ -20,6 +20,7 @@ METHODS = ("auto", "exact", "stochastic")
 CHEAP_EXACT_WORK = 2e6  # rows × labels: about a second of CG
 DOUBT = 3.0  # standard errors between a row's denominator and one that changes its label
 UNTRUSTED_ERROR = 0.25  # a denominator's standard error, as a share of it
+SPARE_SHARE = 0.005  # the hardest rows can cost more than all others together
 NEGLIGIBLE_PULL = 1e-5
 REFINING_ROUNDS = 3  # each costs one block solve
 
@@ -56,7 +57,10 @@ class LeaveOneOut:
 
 @dataclass(frozen=True)
 class Request:
-    """Without `decisions`, only the denominators that cannot be trusted are refined."""
+    """Without `decisions`, the scores are only to be learnt from.
+
+    Then only denominators that cannot be trusted are refined, and a few of those may be dropped.
+    """
 
     method: str = "auto"
     n_probes: int = 16
@@ -131,6 +135,7 @@ def from_forces(
         return estimate.converged
 
     generator = np.random.default_rng(request.seed)
+    spare = 0 if request.decisions else int(SPARE_SHARE * len(targets))
     cheap = system.exact_is_cheap()
     cheap_enough = cheap or penalty._n_rows * len(targets) <= CHEAP_EXACT_WORK
     exact = request.method == "exact" or (request.method == "auto" and cheap_enough)
@@ -142,7 +147,7 @@ def from_forces(
         # Rows that do not fit into the exact columns left are probed again, far more sparsely.
         for rounds_left in range(REFINING_ROUNDS, 0, -1):
             chosen = _in_doubt(*withheld(), errors, codes, request.decisions)
-            if len(chosen) == 0:
+            if len(chosen) <= spare:
                 break
             fits = len(chosen) <= rounds_left * system.block_width
             width = len(chosen) if fits else max(request.n_probes, system.block_width)
@@ -161,7 +166,8 @@ def from_forces(
     doubtful = np.zeros(len(targets), bool)
     doubtful[_in_doubt(numerators, denominators, errors, codes, decisions=True)] = True
     doubtful[shared] |= ~trusted[shared]
-    _report(converged, len(shared) - int(trusted.sum()))
+    n_untrusted = len(shared) - int(trusted.sum())
+    _report(converged, n_untrusted if n_untrusted > spare else 0)
     diagonal = (1 - stiffness / anchors.C) / anchors.C
     error = error_of(scores, codes)
     return LeaveOneOut(anchors.rows, scores, error, diagonal, errors / anchors.C**2, doubtful)
