@@ -30,6 +30,9 @@ def offer(ids: Array, keys: Array, query: int, row: int, squared_distance: float
     place = last = ids.shape[1] - 1
     if key > keys[query, last] or (key == keys[query, last] and row > ids[query, last]):
         return
+    for listed in range(ids.shape[1]):
+        if ids[query, listed] == row:
+            return
     while place > 0 and (
         key < keys[query, place - 1]
         or (key == keys[query, place - 1] and row < ids[query, place - 1])

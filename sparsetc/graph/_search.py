@@ -15,6 +15,7 @@ from sparsetc.graph._cells import CellSearch
 from sparsetc.graph._descent import descent_is_usable, descent_width, search_descent
 from sparsetc.graph._exact import pair_cost, scan_cost, search_exact, suits_tree
 from sparsetc.graph._graph import METRICS, NeighborGraph
+from sparsetc.graph._hops import search_with_hops
 from sparsetc.graph._task import STAGE, Found, Task
 
 ALGORITHMS = ("auto", "exact", "approximate", "cells", "pynndescent")
@@ -96,7 +97,8 @@ def nearest_rows(
     # Making the cells costs about as much as scanning for a few thousand queries.
     if sp.issparse(X) or len(queries) < 4000 or _exact_is_cheap(task):
         return _as_graph(task, search_exact(task), metric)
-    return _as_graph(task, CellSearch(task, seed=0).run(), metric)
+    cells = CellSearch(task, seed=0)
+    return _as_graph(task, cells.run(cells.plan()), metric)
 
 
 def _searchable(X: Matrix, rows: Array, metric: str) -> Array:
@@ -104,10 +106,7 @@ def _searchable(X: Matrix, rows: Array, metric: str) -> Array:
 
 
 def _as_graph(task: Task, found: Found, metric: str) -> NeighborGraph:
-    ids, keys = found
-    if len(task.queries) < task.Q.shape[0]:
-        ids, keys = task.nothing_found(task.Q.shape[0])
-        ids[task.queries], keys[task.queries] = found
+    ids, keys = task.for_all_rows(found)
     distances = np.multiply(keys, 0.5, out=keys) if metric == "cosine" else np.sqrt(keys, out=keys)
     return NeighborGraph._trusted(ids, distances, metric)
 
@@ -132,7 +131,7 @@ def _search_all(task: Task, algorithm: str, seed: int) -> Found:
     # Where cells fail, pynndescent's recall is poor too, so it must be much cheaper to be worth it.
     if algorithm != "cells" and cost > 2 * descent_cost and descent_is_usable():
         return _checked_descent(task, seed)
-    return search_exact(task) if cells is None else _filled(task, cells.run())
+    return search_exact(task) if cells is None else _filled(task, search_with_hops(cells))
 
 
 def _checked_descent(task: Task, seed: int) -> Found:

@@ -36,6 +36,14 @@ class Task:
     def nothing_found(self, n_queries: int) -> Found:
         return np.full((n_queries, self.k), -1, np.int32), np.full((n_queries, self.k), np.inf)
 
+    def for_all_rows(self, found: Found) -> Found:
+        """One list for each row of Q, which is empty where the row is not a query."""
+        if len(self.queries) == self.Q.shape[0]:
+            return found
+        ids, keys = self.nothing_found(self.Q.shape[0])
+        ids[self.queries], keys[self.queries] = found
+        return ids, keys
+
     def run(self, search: Callable[[Array], Found], step: int, order: Array | None = None) -> Found:
         """Call `search` on all cores, `step` queries at a time, taking them in `order`."""
         ids, keys = self.nothing_found(len(self.queries))

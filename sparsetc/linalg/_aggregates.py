@@ -8,8 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from sparsetc._runtime.grouping import grouped, inverse_of
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels
+from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc._runtime.threads import run_kernel
 
 STRONGEST_LINKS = 2  # merging along two links makes each level about a quarter of the last
@@ -36,7 +38,7 @@ class Aggregates:
     def row_order(self) -> Array:
         """An order in which each group, at every level, is one run of rows."""
         order = np.lexsort([self.of_groups(level) for level in range(len(self.levels))])
-        return np.argsort(inverse_of(order)[self.levels[0]], kind="stable").astype(np.int32)
+        return grouped(inverse_of(order)[self.levels[0]])[1].astype(np.int32)
 
     @cached_property
     def front(self) -> float:
@@ -46,12 +48,6 @@ class Aggregates:
         earliest = position.copy()
         np.minimum.at(earliest, edges.row, position[edges.col])
         return float(np.sqrt(np.mean((position - earliest + 1.0) ** 2)))
-
-
-def inverse_of(order: Array) -> Array:
-    position = np.empty(len(order), np.int32)
-    position[order] = np.arange(len(order), dtype=np.int32)
-    return position
 
 
 def aggregate(edges: Any) -> Aggregates:
@@ -74,17 +70,16 @@ def _groups(edges: Any) -> Array:
     indices, indptr = (part.astype(np.int32, copy=False) for part in (edges.indices, edges.indptr))
     members = standard_aggregation(sp.csr_array((edges.data, indices, indptr), edges.shape))[0]
     members.eliminate_zeros()
-    grouped = np.diff(members.indptr) > 0
-    groups = (members.shape[1] + np.cumsum(~grouped)).astype(np.int32)
-    groups[grouped] = members.indices
+    placed = np.diff(members.indptr) > 0
+    groups = (members.shape[1] + np.cumsum(~placed)).astype(np.int32)
+    groups[placed] = members.indices
     used = np.bincount(groups) > 0
     return (np.cumsum(used, dtype=np.int32) - 1)[groups]
 
 
 def links_between(edges: Any, groups: Array, *, weighted: bool = False) -> Any:
     n_groups = int(groups.max()) + 1
-    starts = np.append(0, np.cumsum(np.bincount(groups)))
-    members = np.argsort(groups, kind="stable")
+    starts, members = grouped(groups)
     arguments = for_kernels(edges), weighted, groups, starts, members
     parts = run_kernel(_count_links, n_groups, *arguments, step=max(2048, n_groups // 16))
     counts, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -107,7 +102,10 @@ def _count_links(
     used = 0
     for group in range(start, stop):
         first = used
-        for row in members[starts[group] : starts[group + 1]]:
+        for place in range(starts[group], starts[group + 1]):
+            prefetch_row(indptr, members[min(place + 8, len(members) - 1)])
+            prefetch_row(indices, indptr[members[min(place + 4, len(members) - 1)]])
+            row = members[place]
             for entry in range(indptr[row], indptr[row + 1]):
                 other = groups[indices[entry]]
                 if other == group:

@@ -21,10 +21,9 @@ COARSE_PER_ROOT = 2  # times √n; a space four times as large saved no iteratio
 MOST_COARSE = 4000
 FINE_PASSES, FINE_WIDTH = 2, 4
 COARSE_WIDTH = 4
-FLAT_PASSES, FLAT_WIDTH = (
-    6,
-    8,
-)  # a flat graph's modes are far smoother, and its groups have few links
+SAMPLED_ROWS, LONGEST_STRIDE = 100, 32  # for each large group
+# A flat graph's modes are far smoother, and its groups have few links.
+FLAT_PASSES, FLAT_WIDTH = 6, 8
 FLAT_FRONT = 5.0  # times √groups; a plane has about 3, and the groups' factor then stays sparse
 
 
@@ -32,26 +31,31 @@ FLAT_FRONT = 5.0  # times √groups; a plane has about 3, and the groups' factor
 class CoarseSpace:
     """`basis` takes the small groups to the rows, and `coarse` takes the large groups to those.
 
-    A flat graph needs no large groups, and its `coarse` is None.
+    A flat graph needs no large groups, and its `coarse` is None. Otherwise, one row in `strides`
+    is enough to estimate the large groups' system.
     """
 
     basis: Any
     transpose: Any
-    coarse: Any
+    coarse: Any = None
+    strides: Any = None
 
 
 def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool) -> CoarseSpace:
     small = aggregates.levels[0][order]
     if aggregates.front <= FLAT_FRONT * np.sqrt(aggregates.count(0)):
         basis = smooth_basis(walk, small, FLAT_PASSES if factored else 2, FLAT_WIDTH)
-        return CoarseSpace(basis, basis.T.tocsr(), None)
+        return CoarseSpace(basis, basis.T.tocsr())
     most = int(min(COARSE_PER_ROOT * np.sqrt(len(order)), MOST_COARSE))
     counts = [aggregates.count(level) for level in range(len(aggregates.levels))]
     level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
     basis = smooth_basis(walk, small, FINE_PASSES if factored else 1, FINE_WIDTH)
     large = _largest(aggregates.of_groups(level), most)
     coarse = smooth_basis(aggregates.links, large, level, COARSE_WIDTH)
-    return CoarseSpace(basis, basis.T.tocsr(), coarse)
+    sizes = np.bincount(large[small] + 1)
+    sizes[0] = 0  # the rows in no group
+    strides = np.clip(sizes // SAMPLED_ROWS, 1, LONGEST_STRIDE).astype(np.uint8)[large + 1][small]
+    return CoarseSpace(basis, basis.T.tocsr(), coarse, strides)
 
 
 def _largest(groups: Array, most: int) -> Array:

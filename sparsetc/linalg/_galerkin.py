@@ -11,6 +11,7 @@ from sparsetc._runtime.threads import map_ranges
 from sparsetc.linalg._layout import Layout
 
 PARTS = 2  # each holds a dense coarse matrix
+NEGLIGIBLE_BEND = 1e-3  # a row's residual for the constant function, which is 0 away from anchors
 NEGLIGIBLE_SHIFT = 1e-11  # below the ridge that the coarse matrix is given
 
 
@@ -23,15 +24,18 @@ def on_small_groups(layout: Layout, basis: Any, shift: Array) -> Any:
 
 
 def on_large_groups(layout: Layout, basis: Any, coarse: Any, shift: Array) -> tuple[Array, Array]:
-    """The diagonal of G, and the upper triangle of coarseᵀ G coarse."""
+    """The diagonal of G, and the upper triangle of coarseᵀ G coarse.
+
+    A factored R is a sum of one square for each row. The squares that meet an anchor are all
+    counted, and the others are sampled, which keeps the result positive and its null vectors.
+    """
+    walk, strides = for_kernels(layout.walk), layout.coarse_space.strides
     spaces = for_kernels(basis), for_kernels(coarse)
 
     def project(start: int, stop: int) -> tuple[Array, Array]:
         sums = np.zeros(coarse.shape[0]), np.zeros((coarse.shape[1],) * 2)
         spare = _new_row(coarse.shape[0]), _new_row(coarse.shape[1]), _new_row(coarse.shape[1])
-        _project(
-            start, stop, for_kernels(layout.walk), layout.factored, shift, *spaces, spare, *sums
-        )
+        _project(start, stop, walk, layout.factored, shift, strides, *spaces, spare, *sums)
         return sums
 
     n = len(shift)
@@ -74,6 +78,7 @@ def _project(
     walk: Any,
     factored: bool,
     shift: Array,
+    strides: Array,
     basis: Any,
     coarse: Any,
     spare: Any,
@@ -84,7 +89,6 @@ def _project(
     fine, image, own = spare
     for row in range(start, stop):
         n_fine = _combine(indices, weights, indptr[row], indptr[row + 1], basis, fine)
-        n_image = _combine(fine[0], fine[1], 0, n_fine, coarse, image)
         n_own = 0
         if shift[row] > NEGLIGIBLE_SHIFT or not factored:
             n_own = _combine(functions, heights, starts[row], starts[row + 1], coarse, own)
@@ -95,14 +99,20 @@ def _project(
                 a, b = own[0][first], own[0][second]
                 matrix[min(a, b), max(a, b)] += shift[row] * own[1][first] * own[1][second]
         if factored:
+            bend = 0.0
             for slot in range(n_fine):
                 diagonal[fine[0][slot]] += fine[1][slot] * fine[1][slot]
-            for first in range(n_image):
-                a, value = np.uint32(image[0][first]), image[1][first]
+                bend += fine[1][slot]
+            stride = strides[row] if abs(bend) < NEGLIGIBLE_BEND else 1
+            if row % stride:
+                continue
+            for first in range(_combine(fine[0], fine[1], 0, n_fine, coarse, image)):
+                a, value = np.uint32(image[0][first]), stride * image[1][first]
                 for second in range(first + 1):
                     b = np.uint32(image[0][second])
                     matrix[min(a, b), max(a, b)] += value * image[1][second]
             continue
+        n_image = _combine(fine[0], fine[1], 0, n_fine, coarse, image)
         for slot in range(starts[row], starts[row + 1]):
             for other in range(n_fine):
                 if fine[0][other] == functions[slot]:

@@ -7,10 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.grouping import inverse_of
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.threads import run_kernel
-from sparsetc.linalg._aggregates import aggregate, inverse_of
+from sparsetc.linalg._aggregates import aggregate
 from sparsetc.linalg._basis import CoarseSpace, coarse_space
 from sparsetc.linalg._blocks import multiply, multiply_shifted
 
