@@ -136,6 +136,11 @@ def map_ranges(
     return results
 
 
+def side_by_side(*jobs: Callable[[], object]) -> None:
+    """Run jobs that each use one core and release the GIL."""
+    map_ranges(lambda index, _: jobs[index](), len(jobs), step=1)
+
+
 def map_blas_ranges(
     task: Callable[[int, int], T], n: int, *, step: int, stage: str | None = None
 ) -> list[T]:

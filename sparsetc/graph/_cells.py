@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from sparsetc._runtime.grouping import grouped, inverse_of
+from sparsetc._runtime.grouping import grouped, inverse_of, take_rows
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels, sample_rows
 from sparsetc.graph._exact import pair_cost, scanner, search_exact
@@ -92,7 +92,7 @@ class CellSearch:
     def in_cell_order(self) -> Self:
         """The same search of a task's own members, on a copy whose row i is `cells.members[i]`."""
         task, cells, other = self.task, self.cells, copy.copy(self)
-        X, rows = np.take(task.X, cells.members, axis=0), np.arange(len(cells.members))
+        X, rows = take_rows(task.X, cells.members), np.arange(len(cells.members))
         places = grouped(cells.cell_of)[1]
         other.task = replace(task, X=X, members=rows, Q=X, queries=rows)
         other.cells = replace(cells, members=rows, cell_of=cells.cell_of[places])

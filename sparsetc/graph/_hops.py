@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.grouping import grouped, inverse_of
+from sparsetc._runtime.grouping import grouped, inverse_of, take_rows
 from sparsetc._runtime.jit import inner_kernel, kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.prefetch import prefetch_row
@@ -40,7 +40,7 @@ def search_with_hops(cells: CellSearch) -> Found:
     ids, keys = _scan_and_hop(cells.in_cell_order(), rough, full)
     places = inverse_of(grouped(cells.cells.cell_of)[1])
     originals = np.append(cells.cells.members, -1).astype(np.int32)
-    return np.take(originals[ids], places, axis=0), np.take(keys, places, axis=0)
+    return take_rows(take_rows(originals, ids), places), take_rows(keys, places)
 
 
 def _scan_and_hop(cells: CellSearch, rough: Plan, full: Plan) -> Found:

@@ -20,8 +20,12 @@ class Operator:
     """R in one precision: `outer @ inner` if it is factored, and `outer` alone otherwise."""
 
     def __init__(self, matrix: Any, factored: bool) -> None:
+        self.matrix = matrix
         self.inner = matrix if factored else None
-        self.outer = matrix.T.tocsr() if factored else matrix
+
+    @cached_property
+    def outer(self) -> Any:
+        return self.matrix if self.inner is None else self.matrix.T.tocsr()
 
     def apply(self, block: Array, shift: Array, spare: Array, out: Array) -> Array:
         """out = (R + diag(shift)) @ block. Returns each column's block · out."""
@@ -58,8 +62,7 @@ class Layout:
     @property
     def walk(self) -> Any:
         """I − A or R: each row's links, with their weights."""
-        operator = self.operator(np.float32)
-        return operator.inner if self.factored else operator.outer
+        return self.operator(np.float32).matrix
 
     @cached_property
     def diagonal(self) -> Array:

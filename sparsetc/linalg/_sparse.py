@@ -1,5 +1,6 @@
 """A sparse R, factored or assembled, and the choice of a solver for it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import memory_limit, require_memory
+from sparsetc._runtime.threads import side_by_side
 from sparsetc.linalg._components import components
 from sparsetc.linalg._direct import DirectSystem, cholesky
 from sparsetc.linalg._green import DenseGreen, GreenSystem
@@ -75,7 +77,7 @@ class SparsePenalty(Penalty):
             green = self._green_for(anchors.C_u)
             return GreenSystem(green, anchors) if green else self._direct(anchors)
         if solver in ("cg", "amg"):
-            return IterativeSystem(self._layout, anchors, *self._diagonal(anchors), settings)
+            return self._iterative(anchors, settings, None)
         band = self._layout.band
         n_bytes = BYTES_PER_BAND_ENTRY * n * band
         if solver == "direct":
@@ -87,6 +89,13 @@ class SparsePenalty(Penalty):
         # Whoever limits the iterations wants a quick answer, not a factorisation.
         rescues = fits and n * band**2 <= AFFORDABLE_FACTORISATION and settings.max_iter is None
         rescue = (lambda: self._direct(anchors)) if rescues else None
+        return self._iterative(anchors, settings, rescue)
+
+    def _iterative(
+        self, anchors: Anchors, settings: Settings, rescue: Callable[[], System] | None
+    ) -> System:
+        operator = self._layout.operator(np.float32)
+        side_by_side(lambda: operator.outer, self._components)
         return IterativeSystem(self._layout, anchors, *self._diagonal(anchors), settings, rescue)
 
     def _direct(self, anchors: Anchors) -> System:
