@@ -8,6 +8,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -137,16 +138,29 @@ def on_fashion(data: Data, *, exact: bool, n_additions: int) -> dict[str, Any]:
     for seed in range(n_additions):
         rows = np.random.default_rng(seed).choice(np.flatnonzero(y < 0), 10, replace=False)
         y[rows] = truth[rows]
-        seconds = timed(lambda rows=rows: model.add_labels(rows, truth[rows]))[1]  # type: ignore[misc]
+        seconds = timed(partial(model.add_labels, rows, truth[rows]))[1]
         fresh = TransductiveClassifier(random_state=0).fit(X, y, graph)
         same = float(np.mean(fresh.transduction_ == model.transduction_))
         additions.append({"seconds": seconds, "same_as_fresh": same})
     return results | {"add_labels": additions}
 
 
+def threads() -> dict[str, list[float]]:
+    """X to labels on Fashion-1m, in turns, once the kernels are loaded."""
+    X, truth = fashion_1m()
+    y = keeping(truth, labelled_rows(truth, 100, 0))
+    TransductiveClassifier().fit(X, y)
+    seconds: dict[str, list[float]] = {"1": [], "2": []}
+    for n_jobs in (1, 2) * 3:
+        model = TransductiveClassifier(n_jobs=n_jobs, random_state=0)
+        seconds[str(n_jobs)].append(timed(partial(model.fit, X, y))[1])
+    return seconds
+
+
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "small": small,
     "startup": startup,
+    "threads": threads,
     "fashion-70k": lambda: on_fashion(fashion_70k(), exact=True, n_additions=0),
     "fashion-1m": lambda: on_fashion(fashion_1m(), exact=False, n_additions=5),
 }
