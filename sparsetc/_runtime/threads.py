@@ -124,6 +124,8 @@ def map_ranges(
         finally:
             _thread_count.reset(token)
 
+    if stage:  # the helpers, which never report, may take every range
+        progress.report(stage, "0%")
     n_helpers = min(thread_count(), len(starts)) - 1
     helpers = [threading.Thread(target=work, args=(False,)) for _ in range(n_helpers)]
     for helper in helpers:
