@@ -9,6 +9,9 @@ from benchmarks.speed.contenders import CONTENDERS
 from benchmarks.speed.race import race
 from benchmarks.speed.workloads import FULL, QUICK, WORKLOADS
 
+COMPILING = ("sparsetc-auto", "pynndescent+pyamg")  # they have kernels of their own
+WARM_UP_SECONDS = 300
+
 
 def _limit(contender: str, options: argparse.Namespace) -> float:
     patient = contender.startswith(("sparsetc", "graphlearning"))
@@ -34,6 +37,9 @@ def main() -> None:
     for name in options.workloads or (QUICK if options.quick else FULL):
         workload = WORKLOADS[name]
         contenders = options.contenders or workload.contenders
+        compiling = [run for run in contenders if run in COMPILING]
+        if compiling and not options.warm:
+            list(race(QUICK["mixture-20k"], [(run, WARM_UP_SECONDS) for run in compiling]))
         # Ratios hold only within a run, so a workload's old records all go.
         records = {}
         runs = [*["sparsetc"] * (not options.warm), *contenders]  # the first fills the cache

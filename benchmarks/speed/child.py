@@ -32,7 +32,7 @@ def main(contender: str, folder: Path) -> None:
         (folder / "record.json").write_text(json.dumps(record))
 
     started = time.perf_counter()
-    if contender.endswith(("+cg", "+pyamg")):  # as for sparsetc, outside the solve's time
+    if "+" in contender:  # as for sparsetc, outside the solve's time
         import sparsetc.regularizers  # noqa: F401
     graph, neighbors = search(X)
     note(graph_s=round(time.perf_counter() - started, 2))

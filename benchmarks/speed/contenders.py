@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 K, C, C_UNLABELED = 10, 10.0, 1e-12
 PEER_TOLERANCE = 1e-4  # loose, in the peers' favour: the table shows the error that it leaves
+TIGHT_TOLERANCE = 1e-6
 PEER_ITERATIONS = 100_000
 
 Search = tuple[Any, np.ndarray]
@@ -103,7 +104,9 @@ def diffusion(X: Any, y: np.ndarray, found: Any) -> np.ndarray:
     return DiffusionClassifier().fit_predict(edges.maximum(edges.T), labels=y)
 
 
-def same_system(X: Any, y: np.ndarray, found: Any, multigrid: bool) -> np.ndarray:
+def same_system(
+    X: Any, y: np.ndarray, found: Any, multigrid: bool, rtol: float = PEER_TOLERANCE
+) -> np.ndarray:
     """sparsetc's own R, solved by SciPy's CG with Jacobi, or with pyamg's stock preconditioner."""
     from scipy.sparse.linalg import cg
 
@@ -119,9 +122,7 @@ def same_system(X: Any, y: np.ndarray, found: Any, multigrid: bool) -> np.ndarra
         preconditioner = smoothed_aggregation_solver(matrix).aspreconditioner()
 
     def solve(loads: np.ndarray) -> np.ndarray:
-        return cg(
-            matrix, C * loads, rtol=PEER_TOLERANCE, maxiter=PEER_ITERATIONS, M=preconditioner
-        )[0]
+        return cg(matrix, C * loads, rtol=rtol, maxiter=PEER_ITERATIONS, M=preconditioner)[0]
 
     if y.max() == 1:
         return (solve((y == 1) * 1.0 - (y == 0)) > 0).astype(int)
@@ -139,4 +140,5 @@ CONTENDERS: dict[str, tuple[Any, Any]] = {
     "pynndescent+pyamg": (descent_search, partial(same_system, multigrid=True)),
     "exact+cg": (tree_search, partial(same_system, multigrid=False)),
     "exact+pyamg": (tree_search, partial(same_system, multigrid=True)),
+    "exact+pyamg-tight": (tree_search, partial(same_system, multigrid=True, rtol=TIGHT_TOLERANCE)),
 }

@@ -28,7 +28,7 @@ class Workload:
 
 
 _originals = partial(fashion.labelled_rows, seed=0)
-_same_system = ("sparsetc", "exact+cg", "exact+pyamg")
+_same_system = ("sparsetc", "exact+cg", "exact+pyamg", "exact+pyamg-tight")
 
 
 def _moons(n: int, noise: float) -> Callable[[], Data]:
