@@ -16,6 +16,7 @@ from sparsetc.graph._descent import descent_is_usable, descent_width, search_des
 from sparsetc.graph._exact import pair_cost, scan_cost, search_exact, suits_tree
 from sparsetc.graph._graph import METRICS, NeighborGraph
 from sparsetc.graph._hops import search_with_hops
+from sparsetc.graph._sparse_cells import SparseCellSearch
 from sparsetc.graph._task import STAGE, Found, Task
 
 ALGORITHMS = ("auto", "exact", "approximate", "cells", "pynndescent")
@@ -117,21 +118,22 @@ def _exact_is_cheap(task: Task) -> bool:
 
 def _search_all(task: Task, algorithm: str, seed: int) -> Found:
     n, sparse = len(task.members), sp.issparse(task.X)
-    if algorithm == "cells" and sparse:
-        raise ValueError("algorithm='cells' needs dense X; use 'auto' or 'pynndescent'")
     if algorithm == "exact" or n <= task.k + 1 or (algorithm == "auto" and _exact_is_cheap(task)):
         return search_exact(task)
-    if algorithm == "pynndescent" or (algorithm == "approximate" and sparse):
+    if algorithm == "pynndescent":
         return _checked_descent(task, seed)
 
-    cells = None if sparse else CellSearch(task, seed)
-    cost = scan_cost(task) if cells is None else cells.cost
-    row_cost = max(pair_cost(task), 8 * task.X.nnz / n) if sparse else pair_cost(task)
-    descent_cost = DESCENT_START_COST + n * DESCENT_PAIRS_PER_ROW * row_cost
-    # Where cells fail, pynndescent's recall is poor too, so it must be much cheaper to be worth it.
-    if algorithm != "cells" and cost > 2 * descent_cost and descent_is_usable():
-        return _checked_descent(task, seed)
-    return search_exact(task) if cells is None else _filled(task, search_with_hops(cells))
+    cells = SparseCellSearch(task, seed) if sparse else CellSearch(task, seed)
+    if algorithm != "cells":
+        exact_cost = scan_cost(task) if sparse else np.inf
+        row_cost = max(pair_cost(task), 8 * task.X.nnz / n) if sparse else pair_cost(task)
+        descent_cost = DESCENT_START_COST + n * DESCENT_PAIRS_PER_ROW * row_cost
+        # Where cells fail, pynndescent's recall is poor too, so it must be much cheaper.
+        if min(cells.cost, exact_cost) > 2 * descent_cost and descent_is_usable():
+            return _checked_descent(task, seed)
+        if exact_cost <= cells.cost:
+            return search_exact(task)
+    return _filled(task, search_with_hops(cells) if isinstance(cells, CellSearch) else cells.run())
 
 
 def _checked_descent(task: Task, seed: int) -> Found:

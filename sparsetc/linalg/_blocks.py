@@ -11,8 +11,8 @@ import numpy as np
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.prefetch import CACHE_LINE
+from sparsetc._runtime.simd import load, prefetch, store, zero
 from sparsetc._runtime.threads import ROWS_PER_TASK, run_kernel
-from sparsetc.linalg._simd import load, prefetch, store, zero
 
 WIDTHS = (1, 4, 16)  # each is compiled separately
 ENTRIES_PER_TASK = 16 * ROWS_PER_TASK

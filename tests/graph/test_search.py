@@ -76,12 +76,12 @@ def test_seeded_search_repeats_and_labels_well(algorithm):
     assert np.mean(model.transduction_ == truth) > 0.93
 
 
-@pytest.mark.xdist_group("descent")
-def test_approximate_search_of_sparse_rows():
+@pytest.mark.parametrize("algorithm", [*ENGINES, "approximate"])
+def test_search_of_sparse_rows(algorithm):
     X = digits()[0].copy()
     X[5] = 0
     graph = neighbor_graph(
-        sp.csr_array(X), 10, metric="cosine", algorithm="approximate", random_state=0
+        sp.csr_array(X), 10, metric="cosine", algorithm=algorithm, random_state=0
     )
     exact = neighbor_graph(X, 10, metric="cosine", algorithm="exact")
     assert (graph.indices[5] == -1).all()

@@ -1,4 +1,4 @@
-"""Explicit vectors for numba: one row of a block of right-hand sides is one value.
+"""Explicit vectors for numba: one row of a narrow block is one value.
 
 LLVM does not vectorise a short loop of unknown length well, but lowers explicit vectors on any CPU.
 `lanes` is a tuple whose length, which is part of its type, gives the width of the block.
