@@ -34,12 +34,13 @@ def main() -> None:
 
     path = folder / "speed.json"
     results = update(path, {})
-    for name in options.workloads or (QUICK if options.quick else FULL):
+    names = options.workloads or (QUICK if options.quick else FULL)
+    races = {name: options.contenders or WORKLOADS[name].contenders for name in names}
+    compiling = [run for run in COMPILING if any(run in entered for entered in races.values())]
+    if compiling and not options.warm:
+        list(race(QUICK["mixture-20k"], [(run, WARM_UP_SECONDS) for run in compiling]))
+    for name, contenders in races.items():
         workload = WORKLOADS[name]
-        contenders = options.contenders or workload.contenders
-        compiling = [run for run in contenders if run in COMPILING]
-        if compiling and not options.warm:
-            list(race(QUICK["mixture-20k"], [(run, WARM_UP_SECONDS) for run in compiling]))
         # Ratios hold only within a run, so a workload's old records all go.
         records = {}
         runs = [*["sparsetc"] * (not options.warm), *contenders]  # the first fills the cache
