@@ -37,9 +37,8 @@ class SparseCellSearch:
 
         n = len(task.members)
         self._train(max(1, min(int(np.sqrt(n)), n // ROWS_PER_CELL)), seed)
-        self.cell_of = self._assign(task.members)
-        starts, places = grouped(self.cell_of, self.n_cells)
-        self.cells = starts, task.members[places]
+        starts, self.order = grouped(self._assign(task.members), self.n_cells)
+        self.cells = starts, task.members[self.order]
         self.n_probes, self.cost = self._calibrate(task.sample(CALIBRATION_QUERIES, seed))
 
     @property
@@ -59,7 +58,7 @@ class SparseCellSearch:
             self._scan(rows, probes[:, 1:], found)
             return found
 
-        return self.task.run(search, QUERIES_PER_TASK, grouped(self.cell_of)[1])
+        return self.task.run(search, QUERIES_PER_TASK, self.order)
 
     def _calibrate(self, sample: Task) -> tuple[int, float]:
         """The cells that each query must visit, and the cost of the whole search."""

@@ -17,27 +17,26 @@ from sparsetc.linalg._blocks import multiply, multiply_shifted
 
 
 class Operator:
-    """R in one precision: `outer @ inner` if it is factored, and `outer` alone otherwise."""
+    """R in one precision: `outer @ matrix` if it is factored, and `outer` alone otherwise."""
 
     def __init__(self, matrix: Any, factored: bool) -> None:
-        self.matrix = matrix
-        self.inner = matrix if factored else None
+        self.matrix, self.factored = matrix, factored
 
     @cached_property
     def outer(self) -> Any:
-        return self.matrix if self.inner is None else self.matrix.T.tocsr()
+        return self.matrix.T.tocsr() if self.factored else self.matrix
 
     def apply(self, block: Array, shift: Array, spare: Array, out: Array) -> Array:
         """out = (R + diag(shift)) @ block. Returns each column's block · out."""
-        source = block if self.inner is None else multiply(self.inner, block, spare)
+        source = multiply(self.matrix, block, spare) if self.factored else block
         return multiply_shifted(self.outer, source, shift, block, out)
 
     def rows(self, rows: Array) -> Any:
         chosen = self.outer[rows]
-        return chosen if self.inner is None else chosen @ self.inner
+        return chosen @ self.matrix if self.factored else chosen
 
     def diagonal(self) -> Array:
-        if self.inner is None:
+        if not self.factored:
             return self.outer.diagonal().astype(np.float64)
         squares = np.square(self.outer.data)
         return np.add.reduceat(squares, self.outer.indptr[:-1]).astype(np.float64)
