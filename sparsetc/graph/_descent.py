@@ -1,4 +1,4 @@
-"""Approximate search by pynndescent, for large data that is sparse or has no cells to speak of."""
+"""Approximate search by pynndescent, for large data that has no cells to speak of."""
 
 import atexit
 import os

@@ -52,7 +52,8 @@ def neighbor_graph(
     metric : {"euclidean", "cosine"}
         Under cosine an all-zero row has no direction, and so no neighbours.
     algorithm : {"auto", "exact", "approximate", "cells", "pynndescent"}
-        "auto" is exact where that is cheap. "approximate" takes the cheaper of the last two.
+        "auto" is exact where that is cheap. "approximate" takes the cheaper of the last two, or an
+        exact scan of sparse X if that is cheaper still.
     n_jobs : int
         Threads; -1 is all cores.
     random_state : int, NumPy generator or None
