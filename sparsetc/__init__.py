@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from sparsetc.estimators._transductive import TransductiveClassifier
     from sparsetc.graph._graph import NeighborGraph
     from sparsetc.graph._search import neighbor_graph
-    from sparsetc.io._models import load, save
     from sparsetc.kernel_check import check_kernel
     from sparsetc.labeling._audit import audit_labels
     from sparsetc.labeling._queries import suggest_queries
+    from sparsetc.persistence._models import load, save
     from sparsetc.selection._leave_one_out import leave_one_out
 
 __version__ = "0.1.0"

@@ -2,8 +2,8 @@
 
 import argparse
 
-from sparsetc.io._dataset import Dataset, read_dataset
-from sparsetc.io._settings import Settings
+from sparsetc.tables._dataset import Dataset, read_dataset
+from sparsetc.tables._settings import Settings
 
 
 def load_data(arguments: argparse.Namespace) -> Dataset:

@@ -8,15 +8,15 @@ from importlib.util import find_spec
 import numpy as np
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.atomic import atomic_write
 from sparsetc.cli._job import Job, run_job
 from sparsetc.cli._options import REGULARIZERS
 from sparsetc.cli._results import confidence, with_ids
 from sparsetc.cli._summary import Summary
-from sparsetc.io._atomic import atomic_write
-from sparsetc.io._cells import as_text
-from sparsetc.io._models import write_model
-from sparsetc.io._output import write_table
+from sparsetc.persistence._models import write_model
 from sparsetc.selection._leave_one_out import error_of
+from sparsetc.tables._cells import as_text
+from sparsetc.tables._output import write_table
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -13,9 +13,9 @@ from sparsetc._runtime.memory import require_memory
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._options import REGULARIZERS
 from sparsetc.estimators._data import warn_of_units
-from sparsetc.io._cache import cached_graph, prepare_cache
-from sparsetc.io._dataset import Dataset, read_dataset
-from sparsetc.io._output import check_outputs, check_table_name
+from sparsetc.persistence._cache import cached_graph, prepare_cache
+from sparsetc.tables._dataset import Dataset, read_dataset
+from sparsetc.tables._output import check_outputs, check_table_name
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from sparsetc import __version__
+from sparsetc._runtime.atomic import WriteError
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
-from sparsetc.io._atomic import WriteError
 
 
 class Exit(IntEnum):

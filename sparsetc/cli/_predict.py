@@ -9,11 +9,11 @@ from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import check_paths
 from sparsetc.cli._results import rounded, with_ids
 from sparsetc.cli._summary import Summary
-from sparsetc.io._columns import Column, NumberColumn
-from sparsetc.io._dataset import read_new_rows
-from sparsetc.io._models import read_model
-from sparsetc.io._output import write_table
-from sparsetc.io._preprocessing import Preprocessing
+from sparsetc.persistence._models import read_model
+from sparsetc.tables._columns import Column, NumberColumn
+from sparsetc.tables._dataset import read_new_rows
+from sparsetc.tables._output import write_table
+from sparsetc.tables._preprocessing import Preprocessing
 
 
 def run(arguments: argparse.Namespace) -> None:

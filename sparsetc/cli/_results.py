@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.io._dataset import Rows
+from sparsetc.tables._dataset import Rows
 
 DECIMALS = 6
 

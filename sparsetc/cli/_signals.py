@@ -10,7 +10,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from sparsetc.io._atomic import discard_drafts
+from sparsetc._runtime.atomic import discard_drafts
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

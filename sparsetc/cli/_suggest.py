@@ -9,7 +9,7 @@ from sparsetc._runtime import progress
 from sparsetc.cli._job import run_job
 from sparsetc.cli._results import for_rows
 from sparsetc.cli._summary import Summary
-from sparsetc.io._output import write_table
+from sparsetc.tables._output import write_table
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
-from sparsetc.io._cells import listed
-from sparsetc.io._columns import CategoryColumn
-from sparsetc.io._dataset import Dataset, Rows
+from sparsetc.tables._cells import listed
+from sparsetc.tables._columns import CategoryColumn
+from sparsetc.tables._dataset import Dataset, Rows
 
 MOST_CLASSES_SHOWN = 20
 MOST_MODELS_SHOWN = 3

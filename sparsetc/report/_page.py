@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.atomic import PathLike, atomic_write, check_writable
 from sparsetc._runtime.matrix import Array
-from sparsetc.io._atomic import PathLike, atomic_write, check_writable
 from sparsetc.labeling._audit import LabelAudit, audit_labels
 from sparsetc.labeling._queries import suggest_queries
 from sparsetc.report import _html

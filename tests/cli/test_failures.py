@@ -95,7 +95,7 @@ def test_ctrl_c_stops_a_call_that_would_not_return_and_leaves_no_draft(run):
     stuck_in_compiled_code = """
 import hashlib, signal
 from sparsetc.cli import _main
-from sparsetc.io._atomic import atomic_write
+from sparsetc._runtime.atomic import atomic_write
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def work(arguments):
     with atomic_write("out.csv"):

@@ -8,7 +8,7 @@ from sklearn.datasets import load_digits
 
 import sparsetc
 from sparsetc.cli._options import METHODS
-from sparsetc.io import _cache
+from sparsetc.persistence import _cache
 from tests.cli.conftest import read_output
 
 FIT = "fit wines.csv --label-column kind --id-column bottle"

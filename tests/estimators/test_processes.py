@@ -25,7 +25,7 @@ LAYERS = [
     {"regularizers", "selection"},
     {"estimators"},
     {"kernel_check", "labeling"},
-    {"io"},
+    {"persistence", "tables"},
     {"report"},
     {"cli"},
 ]

@@ -1,1 +1,0 @@
-"""Private: tables, arrays and model files. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""Private: models and graphs to and from their archives, with no pickle."""

@@ -1,0 +1,161 @@
+"""From a user's files to X and y."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc.estimators._labels import Labels, labels_of
+from sparsetc.tables._arrays import LIBSVM, Vectors
+from sparsetc.tables._cells import Cells, listed, trimmed
+from sparsetc.tables._columns import require_plain
+from sparsetc.tables._features import choose_features, join_blocks
+from sparsetc.tables._label_file import GivenLabels, from_array, from_column, read_label_file
+from sparsetc.tables._label_values import read_classes
+from sparsetc.tables._preprocessing import Preprocessing, first_index
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._source import Source, read_source
+from sparsetc.tables._table import Table
+
+FEW_CLASSES = 20  # more than this, with under two rows to a class, are no classes
+
+
+@dataclass(frozen=True)
+class Rows:
+    """X, and what ties it to its file: the `ids` from `id_column`, and the `lines` of text."""
+
+    path: str
+    format: str
+    X: Matrix
+    id_column: str | None
+    ids: Cells | None
+    lines: Array | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset(Rows):
+    """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded."""
+
+    y: Array
+    labels: Labels
+    preprocessing: Preprocessing
+    left_out: dict[str, str]
+    n_imputed: int
+
+
+def read_dataset(
+    path: str, settings: Settings, check_size: Callable[[Matrix, int], None] | None = None
+) -> Dataset:
+    """`check_size(X, n_classes)` may refuse the job, before a mapped X has been read."""
+    progress.report(f"reading {path}")
+    source = read_source(path, settings.encoding, settings.named_columns)
+    if check_size is not None and isinstance(source, Vectors):
+        check_size(source.X, 2)  # even the labels of so many rows may not fit
+    id_column, ids = _identifiers(source, settings.id_column)
+    y = _read_labels(source, ids, settings)
+    labels = _encoded(y, settings.labels or path)
+
+    left_out: dict[str, str] = {}
+    if isinstance(source, Table):
+        label_column = settings.label_column and source.get(settings.label_column)
+        features = choose_features(source, settings, (label_column, id_column))
+        X, left_out = join_blocks(features.blocks, source), features.left_out
+        steps = Preprocessing(X.shape[1], features.columns, id_column, features.decimal)
+    else:
+        X, steps = _unnamed_features(source, settings)
+    if check_size is not None:
+        check_size(X, len(labels.classes))
+    steps.impute = settings.impute
+    X, n_imputed = steps.learn(X, path, settings.scale)
+    rows = _rows(source, X, id_column, ids)
+    return Dataset(
+        **vars(rows),
+        y=y,
+        labels=labels,
+        preprocessing=steps,
+        left_out=left_out,
+        n_imputed=n_imputed,
+    )
+
+
+def read_new_rows(path: str, steps: Preprocessing, settings: Settings) -> Rows:
+    progress.report(f"reading {path}")
+    names = [column.name for column in steps.columns or ()]
+    source = read_source(path, settings.encoding, [*names, *settings.named_columns])
+    id_column = settings.id_column
+    if id_column is None and steps.id_column is not None and isinstance(source, Table):
+        id_column = source.get(steps.id_column)
+    return _rows(source, steps.apply(source, settings), *_identifiers(source, id_column))
+
+
+def _rows(source: Source, X: Matrix, id_column: str | None, ids: Cells | None) -> Rows:
+    lines = source.lines if isinstance(source, Table) else None
+    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes)
+
+
+def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
+    if name is None:
+        return None, None
+    if isinstance(source, Vectors):
+        return name, from_array(source.find(name, "--id-column"), source.path).cells
+    name = source.find(name, "--id-column")
+    require_plain(source, name)
+    cells = source.columns[name]
+    return name, trimmed(cells) if pa.types.is_string(cells.type) else cells
+
+
+def _read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
+    given = _given_labels(source, ids, settings)
+    classes = read_classes(given.cells, settings.unlabeled, given.where, source.notes)
+    if given.rows is None:
+        return classes
+    y = np.full(source.n_rows, None)
+    y[given.rows] = classes
+    return y
+
+
+def _given_labels(source: Source, ids: Cells | None, settings: Settings) -> GivenLabels:
+    name = settings.label_column
+    if settings.labels is not None:
+        return read_label_file(settings.labels, source.n_rows, ids, settings)
+    if isinstance(source, Table):
+        if name is not None:
+            return from_column(source, source.find(name, "--label-column"))
+        raise ValueError(
+            f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
+            f"has the columns {listed(source.columns)}"
+        )
+    if name is None and source.format != LIBSVM:
+        raise ValueError(f"say where the labels of {source.path} are, with --labels FILE")
+    return from_array(source.find(name or "label", "--label-column"), source.path)
+
+
+def _encoded(y: Array, path: str) -> Labels:
+    rows = np.flatnonzero(np.not_equal(y, np.array(None)))
+    classes = set(y[rows])
+    if len(classes) < 2:
+        found = f"only one class, {classes.pop()!r}" if classes else "no labelled rows"
+        raise ValueError(f"{path} has {found}; label at least one row of each class")
+    if len(classes) > max(FEW_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"{path} has {len(classes):,} different labels in {len(y):,} rows, like identifiers "
+            "or measurements; a classifier needs classes"
+        )
+    return labels_of(rows, y[rows])
+
+
+def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Preprocessing]:
+    if settings.ignore or settings.categorical or settings.numeric:
+        raise ValueError(
+            f"{vectors.path} has no named columns for --ignore, --categorical or --numeric"
+        )
+    X, first = vectors.X, None
+    if vectors.format == LIBSVM:
+        first = first_index(X)
+        X = sp.csr_array((X.data, X.indices - first, X.indptr), (X.shape[0], X.shape[1] - first))
+    return X, Preprocessing(X.shape[1], first_index=first)

@@ -1,0 +1,181 @@
+"""Decide what each column of a table is, and join the features into a matrix."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sparsetc._runtime.checks import warn
+from sparsetc._runtime.matrix import FLOAT32_EXACT_INTEGERS, Array, rows_per_block
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.threads import map_ranges
+from sparsetc.tables import _roles
+from sparsetc.tables._cells import folded, listed, look_alikes
+from sparsetc.tables._columns import (
+    Block,
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    VectorColumn,
+    categories_of,
+    list_lengths,
+    number_block,
+    require_plain,
+)
+from sparsetc.tables._numbers import NumberReader, Numbers
+from sparsetc.tables._parquet import is_vector
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._table import UNNAMED, Table
+
+MOST_FLOAT64_VALUES = 1 << 22  # a larger matrix is searched faster, in half the memory, as float32
+MOST_FLOAT32_OFFSET = 1000  # standard deviations from zero; four digits of the spread then remain
+FLOAT32_RANGE = (1e-15, 1e15)  # squares must fit as well
+
+
+@dataclass
+class Features:
+    """The chosen `columns`, their `blocks`, and why the others were `left_out`."""
+
+    decimal: str | None
+    columns: list[Column] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def choose_features(table: Table, settings: Settings, taken: Collection[str | None]) -> Features:
+    """`taken` are the columns of labels and identifiers."""
+    ignored = _find_all(table, settings.ignore, "--ignore")
+    names = [name for name in table.columns if name not in taken and name not in ignored]
+    chooser = _Chooser(table, names, settings)
+    for name in names:
+        chooser.consider(name)
+    features = chooser.features
+    if not features.columns:
+        reasons = "".join(f"; {name!r} {reason}" for name, reason in features.left_out.items())
+        raise ValueError(f"{table.path} has no column left to use as a feature{reasons}")
+    return features
+
+
+def join_blocks(blocks: Sequence[Block], table: Table) -> Array:
+    n_rows, width = table.n_rows, sum(block.width for block in blocks)
+    narrow = n_rows * width > MOST_FLOAT64_VALUES and all(map(_suits_float32, blocks))
+    require_memory(
+        n_rows * width * (4 if narrow else 8),
+        f"{table.path}, as {n_rows:,} rows of {width:,} numbers,",
+        "leave out the text columns with the most categories",
+    )
+    X = np.empty((n_rows, width), np.float32 if narrow else np.float64)
+
+    def fill(start: int, stop: int) -> None:
+        left = 0
+        for block in blocks:
+            values = block.values[start:stop]
+            if block.one_hot:
+                values = values[:, None] == np.arange(block.width)
+            X[start:stop, left : left + block.width] = values
+            left += block.width
+
+    map_ranges(fill, n_rows, step=max(1024, rows_per_block(8 * width)))
+    return X
+
+
+def _suits_float32(block: Block) -> bool:
+    if block.one_hot or block.values.dtype == np.float32:
+        return True
+    largest = max(np.fmax.reduce(block.values, None), -np.fmin.reduce(block.values, None))
+    sample = block.values[:: max(1, len(block.values) // 1000)]
+    sample = sample[~np.isnan(sample)]
+    if largest <= FLOAT32_EXACT_INTEGERS and not (sample % 1).any():
+        return True
+    if not FLOAT32_RANGE[0] < largest < FLOAT32_RANGE[1]:
+        return False
+    return sample.size > 0 and abs(sample.mean()) <= MOST_FLOAT32_OFFSET * sample.std()
+
+
+def _find_all(table: Table, names: Sequence[str], option: str) -> set[str]:
+    """A name that the table lacks may be several, joined by commas."""
+    parts = (part for name in names for part in ([name] if table.get(name) else name.split(",")))
+    return {table.find(part, option) for part in parts}
+
+
+class _Chooser:
+    def __init__(self, table: Table, names: Sequence[str], settings: Settings) -> None:
+        self.table, self.impute = table, settings.impute
+        self.categorical = _find_all(table, settings.categorical, "--categorical")
+        self.numeric = _find_all(table, settings.numeric, "--numeric")
+        if both := self.categorical & self.numeric:
+            raise ValueError(f"--categorical and --numeric both name {listed(sorted(both))}")
+        self.reader = NumberReader(table, names, settings.decimal)
+        self.features = Features(self.reader.mark)
+
+    def consider(self, name: str) -> None:
+        cells = self.table.columns[name]
+        if is_vector(cells.type):
+            return self._use(VectorColumn(name, max(1, int(np.median(list_lengths(cells))))))
+        require_plain(self.table, name)
+        if name in self.categorical:
+            return self._consider_text(name)
+        if name not in self.numeric:
+            if _roles.is_named_identifier(name):
+                return self._leave_out(name, _roles.IDENTIFIER, "--numeric or --categorical")
+            if _roles.holds_dates(cells):
+                return self._leave_out(name, "holds dates or times", "--categorical")
+        numbers = self.reader.read(name)
+        if name in self.numeric or not self._is_text(name, numbers):
+            return self._consider_numbers(name, numbers)
+        return self._consider_text(name)
+
+    def _is_text(self, name: str, numbers: Numbers) -> bool:
+        """Words must outnumber the numbers, both as cells and as different values."""
+        values = numbers.values[~np.isnan(numbers.values)]
+        if np.count_nonzero(numbers.words) <= len(values):
+            return False
+        positions = categories_of(self.table.columns[name])[1] if len(values) else numbers.words
+        return len(np.unique(positions[numbers.words])) >= len(np.unique(values))
+
+    def _consider_numbers(self, name: str, numbers: Numbers) -> None:
+        if np.isnan(numbers.values).all() and not numbers.words.any():
+            if not name.startswith(UNNAMED):
+                self.features.left_out[name] = "is empty"
+            return
+        if name not in self.numeric:
+            if _roles.is_index(name, numbers.values):
+                self.features.left_out[name] = "is an index"
+                return
+            if _roles.is_counter(name, numbers.values):
+                return self._leave_out(name, _roles.IDENTIFIER, "--numeric")
+            if _roles.may_be_identifier(numbers.values):
+                warn(
+                    f"column {name!r} is used as a feature, but holds a different whole number in "
+                    "each row; name it in --id-column or --ignore if it is an identifier, and in "
+                    "--numeric if it is not"
+                )
+        self._use(NumberColumn(name), number_block(self.table, name, numbers, self.impute))
+
+    def _consider_text(self, name: str) -> None:
+        texts, positions = categories_of(self.table.columns[name])
+        categories = set(texts)
+        if name not in self.categorical:
+            n_filled = np.count_nonzero(np.array([bool(text) for text in texts])[positions])
+            if name.startswith(UNNAMED) and n_filled < self.table.n_rows / 2:
+                return self._leave_out(name, "has no name and few values", "--categorical")
+            if _roles.too_many_categories(len(categories), int(n_filled)):
+                reason = f"has {len(categories):,} different texts, like an identifier or free text"
+                return self._leave_out(name, reason, "--categorical")
+            if alike := look_alikes(categories):
+                warn(
+                    f"column {name!r} has values that differ only in case, spaces or a full stop, "
+                    f"and are kept apart: {alike}"
+                )
+        self._use(CategoryColumn(name, sorted(categories, key=lambda text: (folded(text), text))))
+
+    def _use(self, column: Column, block: Block | None = None) -> None:
+        self.features.blocks.append(block or column.read(self.reader, column.name, self.impute))
+        self.features.columns.append(column)
+
+    def _leave_out(self, name: str, reason: str, option: str) -> None:
+        self.features.left_out[name] = reason
+        warn(
+            f"column {name!r} {reason}, and is left out; confirm that with --id-column or "
+            f"--ignore, or make it a feature with {option}"
+        )

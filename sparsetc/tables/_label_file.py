@@ -1,0 +1,206 @@
+"""Read `--labels FILE`: a label for each row in order, or a table that says whose each label is."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsetc._runtime.checks import warn
+from sparsetc._runtime.matrix import Array
+from sparsetc.tables._arrays import load_npy, load_npz
+from sparsetc.tables._cells import (
+    Cells,
+    as_text,
+    first_true,
+    folded,
+    listed,
+    tidy,
+    to_array,
+    trimmed,
+)
+from sparsetc.tables._columns import require_plain
+from sparsetc.tables._csv import read_csv
+from sparsetc.tables._label_values import NO_LABEL
+from sparsetc.tables._layout import find_delimiter
+from sparsetc.tables._numbers import looks_like_number
+from sparsetc.tables._output import unguarded
+from sparsetc.tables._parquet import read_parquet
+from sparsetc.tables._records import WHOLE_LINE, read_records
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._source import binary_format
+from sparsetc.tables._table import UNNAMED, Table
+from sparsetc.tables._text import Text, read_text
+
+LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
+ROW = "row"
+TITLE_LINES = 5
+
+
+@dataclass(frozen=True)
+class GivenLabels:
+    """`cells` belong to `rows` of the data, or to all rows in order. `where` names a cell."""
+
+    cells: Cells
+    where: Callable[[int], str]
+    rows: Array | None = None
+
+
+def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Settings) -> GivenLabels:
+    kind = binary_format(path)
+    if kind == "parquet":
+        given = _from_table(read_parquet(path), n_rows, ids, settings.id_column)
+    elif kind is not None:
+        given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
+    elif _is_table(text := read_text(path, settings.encoding)):
+        table = read_csv(text, [settings.id_column or ROW, "label"])
+        given = _from_table(table, n_rows, ids, settings.id_column)
+    else:
+        given = _from_lines(text, n_rows)
+    if given.rows is None and len(given.cells) != n_rows:
+        raise ValueError(
+            f"{path} has {len(given.cells):,} labels for {n_rows:,} rows; give one per row, blank "
+            f"where there is none, or a table with a column 'label' and either {ROW!r} or the "
+            "column named by --id-column"
+        )
+    return given
+
+
+def from_array(values: Array, path: str) -> GivenLabels:
+    if values.shape[1:] not in ((), (1,)) or values.dtype.kind not in "biufSU":
+        raise ValueError(
+            f"{path} must hold one number or string per row, but its array has the type "
+            f"{values.dtype} and the shape {values.shape}"
+        )
+    native = values.astype(values.dtype.newbyteorder("=")).ravel()
+    return GivenLabels(pa.array(native), lambda row: f"{path}, row {row}")
+
+
+def from_column(table: Table, name: str, rows: Array | None = None) -> GivenLabels:
+    require_plain(table, name)
+    if table.is_repeated(name):
+        raise ValueError(f"{table.path} has several columns named {name!r}; rename all but one")
+    return GivenLabels(table.columns[name], lambda row: table.where(row, name), rows)
+
+
+def _label_array(path: str) -> Array:
+    arrays = load_npz(path)
+    names = [name for name in arrays if len(arrays) == 1 or name in LABEL_NAMES]
+    if len(names) != 1:
+        raise ValueError(f"{path} holds the arrays {listed(arrays)}; save the labels' array as y")
+    return arrays[names[0]]
+
+
+def _is_table(text: Text) -> bool:
+    """In a list of labels, a delimiter is part of some labels but is not on nearly every line."""
+    records = read_records(text, find_delimiter(text, spaces=False), last_line=200)
+    widths = [len(record.cells) for record in records]
+    return sum(width > 1 for width in widths) > len(widths) / 2
+
+
+def _from_lines(text: Text, n_rows: int) -> GivenLabels:
+    """Here an empty line is a row, so only the count can tell whether there is a header."""
+    labels = [cells[0] if cells else "" for _, cells in read_records(text, WHOLE_LINE)]
+    # pandas writes a blank as "", which shows that the last line is a row and no slip.
+    ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
+    first = _after_named_header(labels) or int(
+        _has_header(labels, n_rows, ends_in_quotes, text.path)
+    )
+    if not any(map(tidy, labels[first + n_rows :])):
+        del labels[first + n_rows :]
+    cells = pa.array(labels[first:], pa.string())
+    return GivenLabels(cells, lambda row: f"{text.path}, line {row + first + 1}")
+
+
+def _after_named_header(labels: list[str]) -> int:
+    """The line after a header such as "label", which may stand below a title; or 0."""
+    for line, cell in enumerate(labels[:TITLE_LINES], start=1):
+        if folded(cell) in ("label", "labels") and labels.count(cell) == 1:
+            return line
+    return 0
+
+
+def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
+    head, others = tidy(labels[0]), Counter(map(tidy, labels[1:]))
+    del others[""]
+    is_unique = head not in others and head not in NO_LABEL
+    above_numbers = all(map(looks_like_number, others.keys() - NO_LABEL))
+    is_name = folded(head) in LABEL_NAMES or (above_numbers and not looks_like_number(head))
+    if len(labels) <= n_rows:  # a header would leave a label too few, which is then reported
+        if is_unique and not is_name and min(others.values(), default=0) > 1:
+            warn(
+                f"{path}, line 1, {head!r}, is read as a label, though no other row has it; if it "
+                "is a header, the file is a line short"
+            )
+        return is_unique and is_name and len(head) > 1
+    # pandas calls a nameless column 0.
+    if not (is_unique or (head == "0" and len(labels) == n_rows + 1)):
+        return False
+    if is_name or ends_in_quotes or tidy(labels[n_rows]):
+        return True
+    raise ValueError(
+        f"{path} has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "
+        "header or a label; make the header 'label', or remove the empty lines at the end"
+    )
+
+
+def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | None) -> GivenLabels:
+    key = table.get(id_column) if id_column else None
+    if key is None and (key := table.get(ROW)) is not None:
+        ids = pa.array(np.arange(n_rows))
+    others = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
+    names = [name for name in others if folded(name) == "label"] or others
+    if len(names) != 1:
+        raise ValueError(
+            f"{table.path} has the columns {listed(table.columns)}; name the one with the labels "
+            "'label', and name a column of identifiers, which the data has too, with --id-column"
+        )
+    if key is None and len(others) > 1 and table.n_rows == n_rows:
+        _refuse_reordered(table, next(name for name in others if name != names[0]))
+    if table.lines is not None:
+        for name in (key, names[0]) if key else names:
+            table.columns[name] = unguarded(table.columns[name])
+    return from_column(table, names[0], None if key is None else _matched_rows(table, key, ids))
+
+
+def _refuse_reordered(table: Table, name: str) -> None:
+    """Labels beside identifiers that nothing is matched with may be in any order."""
+    require_plain(table, name)
+    cells = table.columns[name]
+    if len(pc.unique(cells)) == table.n_rows and not _is_ascending(cells):
+        raise ValueError(
+            f"column {name!r} of {table.path} looks like identifiers; match them with the data's "
+            "through --id-column, or remove the column if the labels are in the order of the rows"
+        )
+
+
+def _is_ascending(cells: Cells) -> bool:
+    try:
+        return bool((np.diff(to_array(_keys(cells).cast(pa.float64()))) == 1).all())
+    except pa.ArrowInvalid:
+        return False
+
+
+def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
+    require_plain(table, key)
+    keys, known = _keys(table.columns[key]), _keys(ids)
+    rows = to_array(pc.index_in(keys, known).fill_null(-1))
+    counts = pc.value_counts(known)
+    shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    again = np.ones(len(rows), bool)
+    again[np.unique(rows, return_index=True)[1]] = False
+    for faulty, fault in (
+        (rows < 0, "which no row of the data has; correct or remove it"),
+        (to_array(pc.is_in(keys, shared)), "which several rows of the data have; tell them apart"),
+        (again, "as on an earlier line; keep one of them"),
+    ):
+        if faulty.any():
+            row = first_true(faulty)
+            raise ValueError(f"{table.where(row, key)} is {keys[row].as_py()!r}, {fault}")
+    return rows
+
+
+def _keys(cells: Cells) -> Cells:
+    return pc.replace_substring_regex(trimmed(as_text(cells)), r"^(\d+)\.0$", r"\1")

@@ -1,0 +1,201 @@
+"""Find the delimiter, the header and the first row, from the top of a text file."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sparsetc._runtime.checks import warn
+from sparsetc.tables._cells import PADDING, folded
+from sparsetc.tables._numbers import MISSING_NUMBERS, looks_like_number
+from sparsetc.tables._records import WHOLE_LINE, Record, read_records
+from sparsetc.tables._text import Text
+
+# On a tie the first wins: a comma is the likeliest to stand inside cells.
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+ANY_DELIMITER = re.compile("[\t;|,]")
+EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
+FEWEST_EVEN_STEPS = 8  # a shorter row of data may rise evenly by chance
+HEAD_LINES = 200
+CELLS_JUDGED = 50  # of each line; more would only slow a wide file down
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`header` has a cell for each column, and `width` is the number of cells in most rows."""
+
+    delimiter: str
+    header: list[str]
+    width: int
+    first_line: int
+    notes: list[str]
+
+
+def find_layout(text: Text, known_names: Sequence[str] = ()) -> Layout:
+    """`known_names` are columns that the file should have, which help to find its header."""
+    delimiter = find_delimiter(text)
+    rows = _head(text, delimiter)
+    if not rows:
+        raise ValueError(f"{text.path} has no rows in its first {HEAD_LINES} lines")
+    shape = _Shape(rows)
+    position = _named_header(rows, shape, known_names)
+    if position is None:
+        position = _likely_header(rows, shape, text.path)
+    if position is None:
+        start = next(row.line for row in rows if not is_comment(row.cells))
+        names = [str(number + 1) for number in range(shape.width)]
+        note = f"there is no header, so the columns are named 1 to {shape.width}"
+        return Layout(delimiter, names, shape.width, start, [note])
+
+    header, body = rows[position], rows[position + 1 :]
+    notes = [f"the header is on line {header.line}"] if position else []
+    if body and shape.is_units(body[0].cells):
+        warn(f"{text.path}, line {body.pop(0).line} looks like units or names, and is left out")
+    if not body:
+        raise ValueError(f"{text.path} has a header but no rows")
+    names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
+    if len(names) == shape.width - 1 and _has_row_names(body):
+        names.insert(0, "")
+    return Layout(delimiter, names, shape.width, body[0].line, notes)
+
+
+def find_delimiter(text: Text, *, spaces: bool = True) -> str:
+    if hint := EXCEL_HINT.match(text.content):
+        return hint[1].decode()
+    fits = {mark: _fit(_head(text, mark)) for mark in DELIMITERS if mark != " "}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best]:
+        return best
+    if spaces and _fit(_head(text, " ")):
+        return " "
+    # Most lines have one cell, but the header may have two.
+    first = next(read_records(text, WHOLE_LINE, last_line=1)).cells
+    return next((mark for mark in fits if first and mark in first[0]), ",")
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith(("# ", "##", "```")) or list(cells) == ["#"]
+
+
+def _head(text: Text, delimiter: str) -> list[Record]:
+    records = read_records(text, delimiter, last_line=HEAD_LINES)
+    rows = (Record(line, [cell.strip(PADDING) for cell in cells]) for line, cells in records)
+    return [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]
+
+
+def _usual_width(rows: Sequence[Record]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts, key=lambda width: (counts[width] * width, width))
+
+
+def _fit(rows: Sequence[Record]) -> float:
+    """High if the rows are equally long and their cells need no splitting; 0 for one column."""
+    if not rows or (width := _usual_width(rows)) == 1:
+        return 0.0
+    cells = [cell for row in rows for cell in row.cells[:CELLS_JUDGED]]
+    whole = sum(looks_like_number(cell) or not ANY_DELIMITER.search(cell) for cell in cells)
+    return sum(len(row.cells) == width for row in rows) / len(rows) + whole / len(cells)
+
+
+class _Shape:
+    """What the rows look like, judged by the later ones, which are past any title."""
+
+    def __init__(self, rows: Sequence[Record]) -> None:
+        self.width = _usual_width(rows)
+        later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == self.width]
+        columns = [
+            [cell for cell in column if cell not in MISSING_NUMBERS]
+            for column in zip(*later, strict=True)
+        ]
+        self.n_filled = sum(map(bool, columns))
+        self.numeric = [
+            position
+            for position, cells in enumerate(columns)
+            if sum(map(looks_like_number, cells[-CELLS_JUDGED:])) > len(cells[-CELLS_JUDGED:]) / 2
+        ]
+
+    def is_wide(self, cells: Sequence[str]) -> bool:
+        return _count_names(cells) > self.n_filled / 2
+
+    def is_data(self, cells: Sequence[str]) -> bool:
+        found = self._in_numeric_columns(cells, MISSING_NUMBERS)
+        wide = sum(map(bool, cells)) > self.n_filled / 2 and not is_comment(cells)
+        return wide and bool(found) and all(map(looks_like_number, found))
+
+    def is_units(self, cells: Sequence[str]) -> bool:
+        # One word could be a slip in a row of data, which must not vanish.
+        words = self._in_numeric_columns(cells, MISSING_NUMBERS)
+        marks = self._in_numeric_columns(cells, MISSING_NUMBERS - {"-"})
+        numeric = any(word[0].isdigit() or looks_like_number(word) for word in words)
+        return bool(words) and len(marks) >= 2 and not numeric
+
+    def _in_numeric_columns(self, cells: Sequence[str], skipped: Collection[str]) -> list[str]:
+        found = (cells[position] for position in self.numeric if position < len(cells))
+        return [cell for cell in found if cell not in skipped]
+
+
+def _count_names(cells: Sequence[str]) -> int:
+    """Different cells, among which an index column's missing name counts."""
+    return len(set(filter(None, cells))) + (not cells[0])
+
+
+def _best_header(rows: Sequence[Record], positions: Sequence[int]) -> int | None:
+    return max(positions, key=lambda position: _count_names(rows[position].cells), default=None)
+
+
+def _named_header(rows: Sequence[Record], shape: _Shape, names: Sequence[str]) -> int | None:
+    wanted = {folded(name) for name in names if not looks_like_number(name)}
+    found = []
+    for position, (_, cells) in enumerate(rows if wanted else ()):
+        matches = [column for column, cell in enumerate(cells) if folded(cell) in wanted]
+        if shape.is_wide(cells) and not all(_recurs(rows, cells, column) for column in matches):
+            found.append(position)
+        elif found:
+            break
+    return _best_header(rows, found)
+
+
+def _recurs(rows: Sequence[Record], cells: list[str], column: int) -> bool:
+    """Then it is a value that happens to be spelt like the name."""
+    others = (row.cells for row in rows if row.cells != cells and len(row.cells) == len(cells))
+    return any(other[column] == cells[column] for other in others)
+
+
+def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | None:
+    """The fullest line above the first row of numbers, or None if the rows have no header."""
+    start = next((i for i, row in enumerate(rows) if shape.is_data(row.cells)), None)
+    if start is None:
+        return next((i for i, row in enumerate(rows) if shape.is_wide(row.cells)), 0)
+    above = [
+        position
+        for position, (_, cells) in enumerate(rows[:start])
+        if shape.is_wide(cells) and (len(cells) == shape.width or not is_comment(cells))
+    ]
+    if not above and _has_numbers_as_names(rows[start].cells):
+        return start
+    stray = [row for row in rows[:start] if not is_comment(row.cells)]
+    if stray and not above:
+        raise ValueError(
+            f"{path}, line {stray[-1].line} does not name the {shape.width} cells of the rows "
+            "below it; name every column, or remove that line"
+        )
+    return _best_header(rows, above)
+
+
+def _has_numbers_as_names(cells: Sequence[str]) -> bool:
+    """pandas names an array's columns 0, 1, 2; years and wavelengths rise in even steps too."""
+    numbers = [float(cell) for cell in cells if PLAIN_NUMBER.fullmatch(cell)]
+    steps = {round(second - first, 6) for first, second in pairwise(numbers)}
+    if len(steps) != 1 or len(numbers) != sum(map(looks_like_number, cells)):
+        return False
+    return (steps == {1} and "0" in cells) or (steps != {0} and len(numbers) >= FEWEST_EVEN_STEPS)
+
+
+def _has_row_names(body: Sequence[Record]) -> bool:
+    """R writes a name before each row, and no cell above the names."""
+    names = [row.cells[0] for row in body]
+    counted = names == [str(number + 1) for number in range(len(names))]
+    named = len(set(names)) == len(names) and not any(map(looks_like_number, names))
+    return (counted or named) and any(row.cells[-1] for row in body)

@@ -1,0 +1,79 @@
+"""Write a table of results as CSV or Parquet, and refuse bad output paths before the work."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow import csv as arrow_csv
+
+from sparsetc._runtime.atomic import atomic_write, check_writable
+from sparsetc.tables._cells import Cells
+
+OTHER_FORMATS = (".xlsx", ".xls", ".json", ".npy", ".npz", ".tsv", ".gz", ".zip")
+FORMULA_START = r"(\s*[-+=@＝＋－＠]|[\t\r])"
+PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
+
+
+def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str | None]) -> None:
+    """Both map an option to the path that it was given, if any."""
+    taken = {option: path for option, path in inputs.items() if path is not None}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        for other, other_path in taken.items():
+            if _is_same_file(path, other_path):
+                raise ValueError(
+                    f"{option} {path} would overwrite the file given as {other}; name another file"
+                )
+        check_writable(path)
+        taken[option] = path
+
+
+def check_table_name(path: str) -> None:
+    if path.lower().endswith(OTHER_FORMATS):
+        raise ValueError(f"the output is CSV or Parquet, so {path} should end in .csv or .parquet")
+
+
+def write_table(path: str, columns: Mapping[str, Any]) -> None:
+    table = pa.table(dict(columns))
+    with atomic_write(path) as stream:
+        if path.lower().endswith(".parquet"):
+            pq.write_table(table, stream)
+        else:
+            _write_csv(pa.table({name: [name] for name in columns}), stream)
+            _write_csv(table, stream)
+
+
+def guarded(cells: Cells) -> Cells:
+    """With an apostrophe before any text that a spreadsheet would take for a formula."""
+    risky = pc.and_not(
+        pc.match_substring_regex(cells, f"^{FORMULA_START}"),
+        pc.match_substring_regex(cells, PLAIN_NUMBER),
+    )
+    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def unguarded(cells: Cells) -> Cells:
+    return pc.replace_substring_regex(cells, f"^'{FORMULA_START}", r"\1")
+
+
+def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
+    quoted = False
+    for position, cells in enumerate(table.columns):
+        if pa.types.is_string(cells.type):
+            quoted |= bool(pc.any(pc.match_substring_regex(cells, NEEDS_QUOTES)).as_py())
+            table = table.set_column(position, table.field(position), guarded(cells))
+    # Arrow's "needed" quotes every string, which is a nuisance to `cut` and `grep`.
+    style = "needed" if quoted else "none"
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)
+    arrow_csv.write_csv(table, stream, options)
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second) and os.path.isfile(first)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,153 @@
+"""`Preprocessing`: how a file became X, kept so that another file can become X in the same way.
+
+A model file holds it as this tree, which is part of version 1 of the format:
+
+    "width"        the number of columns of X
+    "columns"      null if the data had no column names; else a list, in the order of X, of
+                     {"kind": "number", "name": ...}
+                     {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
+                                                                  "" is the missing value
+                     {"kind": "vector", "name": ..., "width": ...}            a Parquet list
+    "id_column"    null, or the column that is copied to the output if a file has it
+    "decimal"      null, "point" or "comma": the mark for a file that does not show its own
+    "first_index"  null, or for LIBSVM text the index (0 or 1) of the first column
+    "impute"       whether missing values are filled in without being asked
+    "fill"         an array of `width` values for missing numbers, or null for zeros
+    "offset", "scale"   both null, or arrays of `width`: X is (filled − offset) / scale
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sparsetc._runtime.checks import warn
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc.tables import _scaling
+from sparsetc.tables._arrays import LIBSVM, Vectors
+from sparsetc.tables._cells import listed
+from sparsetc.tables._columns import KINDS, Column, NumberColumn, VectorColumn
+from sparsetc.tables._features import join_blocks
+from sparsetc.tables._numbers import NumberReader
+from sparsetc.tables._parquet import is_vector
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._source import Source
+from sparsetc.tables._table import UNNAMED, Table
+
+SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
+
+
+@dataclass
+class Preprocessing:
+    width: int
+    columns: list[Column] | None = None
+    id_column: str | None = None
+    decimal: str | None = None
+    first_index: int | None = None
+    impute: bool = False
+    fill: Array | None = None
+    offset: Array | None = None
+    scale: Array | None = None
+
+    def to_tree(self) -> dict[str, Any]:
+        columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
+        return {**vars(self), "columns": columns or None}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> Self:
+        columns = tree["columns"] and [
+            KINDS[each["kind"]](**{key: each[key] for key in each if key != "kind"})
+            for each in tree["columns"]
+        ]
+        return cls(**{**tree, "columns": columns})
+
+    def names(self) -> list[str] | None:
+        """For each column of X, the table's column that it came from."""
+        if self.columns is None:
+            return None
+        return [column.name for column in self.columns for _ in range(column.width)]
+
+    def learn(self, X: Matrix, path: str, scaling: str) -> tuple[Matrix, int]:
+        """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
+        gaps = _scaling.count_gaps(X, path, self.impute)
+        self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
+        if gaps.any():
+            X = _scaling.filled(X, self.fill)
+        # Two categories are already as far apart as two standardised numbers are on average.
+        scaled = self._is_of(SCALED_KINDS[scaling])
+        if scaled.any():
+            offset, scale = _scaling.standardisation(X)
+            self.offset, self.scale = np.where(scaled, offset, 0.0), np.where(scaled, scale, 1.0)
+        return self._rescaled(X), int(gaps.sum())
+
+    def apply(self, source: Source, settings: Settings) -> Matrix:
+        """The rows of another file, as the model saw its own."""
+        impute = self.impute or settings.impute
+        if isinstance(source, Table):
+            X = self._from_table(source, settings, impute)
+        else:
+            X = self._from_vectors(source)
+        if X.shape[1] != self.width:
+            raise ValueError(
+                f"{source.path} has {X.shape[1]:,} columns of features, but the model was fitted "
+                f"on {self.width:,}"
+            )
+        if _scaling.count_gaps(X, source.path, impute).any():
+            X = _scaling.filled(X, self.fill)
+        return self._rescaled(X)
+
+    def _is_of(self, kinds: tuple[str, ...]) -> Array:
+        """For each column of X. Data without column names is one vector."""
+        columns = self.columns or [VectorColumn("", self.width)]
+        return np.repeat([each.kind in kinds for each in columns], [each.width for each in columns])
+
+    def _rescaled(self, X: Matrix) -> Matrix:
+        if self.offset is None or self.scale is None:
+            return X
+        return _scaling.standardised(X, self.offset, self.scale)
+
+    def _from_table(self, table: Table, settings: Settings, impute: bool) -> Matrix:
+        columns = self.columns or self._columns_by_position(table, settings.id_column)
+        names = [table.find(column.name, "the model") for column in columns]
+        reader = NumberReader(table, names, settings.decimal)
+        if reader.mark is None and table.delimiter not in (",", None):
+            reader.mark = self.decimal
+        pairs = zip(columns, names, strict=True)
+        return join_blocks([column.read(reader, name, impute) for column, name in pairs], table)
+
+    def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
+        """For a model that was fitted on columns without names."""
+        taken = id_column and table.find(id_column, "--id-column")
+        names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
+        if len(names) == 1 and is_vector(table.columns[names[0]].type):
+            return [VectorColumn(names[0], self.width)]
+        if len(names) != self.width:
+            raise ValueError(
+                f"the model was fitted on {self.width:,} columns without names, but {table.path} "
+                f"has {len(names):,}: {listed(names)}; keep only the features and any --id-column"
+            )
+        return [NumberColumn(name) for name in names]
+
+    def _from_vectors(self, vectors: Vectors) -> Matrix:
+        if self._is_of(("category",)).any():
+            raise ValueError(
+                f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
+                "give it CSV or Parquet with the same columns"
+            )
+        if vectors.format != LIBSVM:
+            return vectors.X
+        first = first_index(vectors.X) if self.first_index is None else self.first_index
+        X = vectors.X[:, first : first + self.width]
+        if X.nnz < vectors.X.nnz:
+            warn(
+                f"{vectors.path} has values outside the indices {first} to "
+                f"{first + self.width - 1} on which the model was fitted; they are left out"
+            )
+        X.resize((X.shape[0], self.width))
+        return X
+
+
+def first_index(X: Matrix) -> int:
+    """LIBSVM counts columns from 1, but scikit-learn writes them from 0."""
+    return int(X.shape[1] > 1 and not (X.indices == 0).any())

@@ -1,0 +1,41 @@
+"""Tell a data file's format from its content, and read it."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from sparsetc.tables._arrays import Vectors, is_libsvm, read_libsvm, read_npy, read_npz
+from sparsetc.tables._csv import read_csv
+from sparsetc.tables._parquet import read_parquet
+from sparsetc.tables._table import Table
+from sparsetc.tables._text import read_text
+
+Source: TypeAlias = Table | Vectors
+
+SIGNATURES = {b"\x93NUMPY": "npy", b"PK\x03\x04": "npz", b"PAR1\x15": "parquet"}
+READERS: dict[str, Callable[[str], Source]] = {
+    "npy": read_npy,
+    "npz": read_npz,
+    "parquet": read_parquet,
+}
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def read_source(path: str, encoding: str | None = None, known_names: Sequence[str] = ()) -> Source:
+    if kind := binary_format(path):
+        return READERS[kind](path)
+    text = read_text(path, encoding)
+    return read_libsvm(text) if is_libsvm(text) else read_csv(text, known_names)
+
+
+def binary_format(path: str) -> str | None:
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return None
+    with open(path, "rb") as stream:
+        head = stream.read(8)
+    if head.startswith(OLD_EXCEL):
+        raise ValueError(f"{path} is an Excel workbook; save the sheet as CSV")
+    kind = next((kind for start, kind in SIGNATURES.items() if head.startswith(start)), None)
+    if kind is None and path.lower().endswith((".npy", ".npz", ".parquet")):
+        raise ValueError(f"{path} is damaged, or is not the kind of file that its name says")
+    return kind

@@ -1,0 +1,70 @@
+"""`Table`: named columns, which remember where in their file each row was."""
+
+import difflib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.tables._cells import Cells, folded, group_by_folding, listed, tidy
+
+UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pandas reads alike
+
+
+@dataclass
+class Table:
+    """Columns of strings from a text file, or of any type from Parquet."""
+
+    path: str
+    format: str
+    columns: dict[str, Cells]
+    n_rows: int
+    lines: Array | None = None
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def get(self, name: str) -> str | None:
+        """The table's own spelling of a column's name."""
+        if name in self.columns:
+            return name
+        matches = self._spellings.get(folded(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        return group_by_folding(self.columns)
+
+    def find(self, name: str, wanted_by: str) -> str:
+        if (own := self.get(name)) is not None:
+            return own
+        close = difflib.get_close_matches(name, list(self.columns), n=1)
+        hint = f"did you mean {close[0]!r}? It has" if close else "it has"
+        raise ValueError(
+            f"{self.path} has no column {name!r}, which {wanted_by} names; "
+            f"{hint} {listed(self.columns)}"
+        )
+
+    def is_repeated(self, name: str) -> bool:
+        return _nth_name(name, 2) in self.columns
+
+    def where(self, row: int, name: str) -> str:
+        place = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.path}, {place}, column {name!r}"
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A different name for each column."""
+    seen: Counter[str] = Counter()
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header):
+        name = own = " ".join(tidy(cell).split()) or f"{UNNAMED}{position}"
+        while own in names:
+            seen[name] += 1
+            own = _nth_name(name, seen[name] + 1)
+        names[own] = None
+    return list(names)
+
+
+def _nth_name(name: str, count: int) -> str:
+    return f"{name} (#{count})"

@@ -1,0 +1,140 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from sklearn.base import clone
+
+from sparsetc import (
+    AutoClassifier,
+    LeaveOneOutSearch,
+    PoissonClassifier,
+    TransductiveClassifier,
+    leave_one_out,
+    load,
+    neighbor_graph,
+    save,
+)
+from sparsetc.cli._main import main
+from sparsetc.kernel_check import Degree2SVC, MultiLinearSVC
+from sparsetc.persistence._archive import read_archive, write_archive
+from sparsetc.regularizers import Laplacian, LocalLinear
+from tests.samples import REGULARIZERS, clouds
+
+VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
+X, Y, TRUTH = clouds(60, 6)
+MODELS = [
+    *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
+    TransductiveClassifier(C=np.inf, solver="amg", metric="cosine", class_prior={0: 1, 1: 2, 2: 1}),
+    PoissonClassifier(random_state=np.random.default_rng(0)),
+    AutoClassifier(),
+    AutoClassifier({"one": LocalLinear(), "two": TransductiveClassifier(Laplacian(), C=1.0)}),
+    LeaveOneOutSearch(TransductiveClassifier(), {"regularizer": (LocalLinear(), Laplacian())}),
+    MultiLinearSVC(random_state=0),
+    Degree2SVC(random_state=0),
+]
+
+
+def reloaded(model, folder):
+    save(model, folder / "model")
+    return load(folder / "model")
+
+
+def public_state(model):
+    return {name: value for name, value in vars(model).items() if name.endswith("_")}
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_every_estimator_comes_back_whole(model, layout, tmp_path):
+    supervised = isinstance(model, MultiLinearSVC | Degree2SVC)
+    model = clone(model).fit(layout(X), TRUTH if supervised else Y)
+    copy = reloaded(model, tmp_path)
+    assert type(copy) is type(model)
+    assert vars(copy).keys() == vars(model).keys()
+    if not isinstance(model, LeaveOneOutSearch):
+        np.testing.assert_equal(public_state(copy), public_state(model))
+    np.testing.assert_allclose(copy.decision_function(X), model.decision_function(X), atol=1e-9)
+    if hasattr(model, "predict_proba"):
+        np.testing.assert_allclose(copy.label_distributions_, model.label_distributions_, atol=1e-9)
+    if hasattr(model, "add_labels"):
+        np.testing.assert_allclose(
+            copy.add_labels([0], 1).scores_, model.add_labels([0], 1).scores_, atol=1e-9
+        )
+
+
+def test_parameters_names_and_text_labels_survive(tmp_path):
+    blank = AutoClassifier([Laplacian(5)], class_prior="uniform", unlabeled="?")
+    assert repr(reloaded(blank, tmp_path)) == repr(blank)
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    model = reloaded(blank.fit(frame, pd.Series(np.array(list("xyé?"))[Y])), tmp_path)
+    assert model.classes_.tolist() == list("xyé")
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame.iloc[:, ::-1])
+
+
+def test_a_graph_and_a_model_without_X(tmp_path):
+    graph = reloaded(neighbor_graph(X, 12, metric="cosine"), tmp_path)
+    np.testing.assert_array_equal(graph.distances, neighbor_graph(X, 12, metric="cosine").distances)
+    assert graph.metric == "cosine"
+    model = TransductiveClassifier(Laplacian()).fit(None, Y, graph)
+    np.testing.assert_allclose(
+        leave_one_out(reloaded(model, tmp_path)).scores, leave_one_out(model).scores
+    )
+
+
+def test_foreign_code_is_neither_saved_nor_run(tmp_path):
+    class Own(LocalLinear):
+        pass
+
+    with pytest.raises(TypeError, match="cannot save a Own"):
+        save(TransductiveClassifier(Own()), tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+    write_archive(tmp_path / "model", {"object": {"estimator": {"new": ["Path", {}]}}})
+    with pytest.raises(ValueError, match="damaged"):
+        load(tmp_path / "model")
+
+
+def test_a_graph_that_points_outside_itself_is_refused(tmp_path):
+    save(neighbor_graph(X), tmp_path / "graph")
+    tree = read_archive(tmp_path / "graph")
+    tree["object"]["graph"]["indices"][0, 0] = len(X)
+    write_archive(tmp_path / "graph", tree)
+    with pytest.raises(ValueError, match="outside"):
+        load(tmp_path / "graph")
+
+
+@pytest.mark.parametrize(
+    "name", ["transductive", "auto", "poisson", "search", "multilinear", "degree2"]
+)
+def test_version_1_models_open_for_ever(name):
+    expected, model = np.load(VERSION_1 / "expected.npz"), load(VERSION_1 / f"{name}.stc")
+    np.testing.assert_allclose(model.decision_function(expected["rows"]), expected[name], atol=1e-5)
+    if f"{name}-proba" in expected:
+        np.testing.assert_allclose(
+            model.predict_proba(expected["rows"]), expected[f"{name}-proba"], atol=1e-4
+        )
+    if hasattr(model, "add_labels"):
+        assert "new" in model.add_labels([0], ["new"]).classes_
+
+
+def test_version_1_graph_and_command_line_model_open_for_ever(tmp_path):
+    np.testing.assert_array_equal(
+        load(VERSION_1 / "graph.stc").indices, np.load(VERSION_1 / "expected.npz")["indices"]
+    )
+    assert (
+        main(
+            [
+                "predict",
+                *(str(VERSION_1 / n) for n in ("table.stc", "table.csv")),
+                "-o",
+                str(tmp_path / "out.csv"),
+            ]
+        )
+        == 0
+    )
+    found, expected = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(VERSION_1 / "table-labels.csv")
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-3)
+    with pytest.warns(UserWarning, match="scaled the columns"):
+        load(VERSION_1 / "table.stc")
