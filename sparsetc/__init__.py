@@ -46,9 +46,9 @@ _HOMES = {
     "audit_labels": "labeling._audit",
     "check_kernel": "kernel_check",
     "leave_one_out": "selection._leave_one_out",
-    "load": "io._models",
+    "load": "persistence._models",
     "neighbor_graph": "graph._search",
-    "save": "io._models",
+    "save": "persistence._models",
     "suggest_queries": "labeling._queries",
 }
 
