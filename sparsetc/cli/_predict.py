@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.errors import InputError
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import check_paths
 from sparsetc.cli._results import rounded, with_ids
@@ -39,9 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
 def _no_preprocessing(model: Any, path: str) -> Preprocessing:
     """For a model that was saved from Python."""
     if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
-        raise ValueError(
+        raise InputError(
             f"the {type(model).__name__} in {path} cannot label new rows; save a classifier "
-            "that was fitted on X, as 'sparsetc fit --save' does"
+            "that was fitted on X, as 'sparsetc fit --save' does",
+            path=path,
+            option="--save",
         )
     columns: list[Column] = [NumberColumn(name) for name in getattr(model, "feature_names_in_", ())]
     return Preprocessing(model.n_features_in_, columns or None)

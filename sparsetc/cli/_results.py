@@ -1,16 +1,15 @@
 """Columns that the commands' output tables share."""
 
-from typing import Any
-
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
+from sparsetc.tables._cells import Cells
 from sparsetc.tables._dataset import Rows
 
-DECIMALS = 6
+DECIMALS = 6  # finer than any probability here is known
 
 
-def with_ids(data: Rows, columns: dict[str, Any], rows: Array | None = None) -> dict[str, Any]:
+def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -> dict[str, Cells]:
     """`columns`, after the identifiers of `rows` or of all rows."""
     if data.ids is None or data.id_column is None:
         return columns
@@ -18,7 +17,7 @@ def with_ids(data: Rows, columns: dict[str, Any], rows: Array | None = None) -> 
     return {name: data.ids if rows is None else data.ids.take(rows), **columns}
 
 
-def for_rows(data: Rows, rows: Array, columns: dict[str, Any]) -> dict[str, Any]:
+def for_rows(data: Rows, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
     """`columns` of chosen rows, after whatever helps to find those rows in their file."""
     lines = {} if data.lines is None else {"line": data.lines[rows]}
     return with_ids(data, {"row": rows, **lines, **columns}, rows)

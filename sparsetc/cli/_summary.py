@@ -15,9 +15,9 @@ from sparsetc.tables._cells import listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
 
-MOST_CLASSES_SHOWN = 20
-MOST_MODELS_SHOWN = 3
-MANY_NUMBERED_COLUMNS = 32
+MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines
+MOST_MODELS_SHOWN = 3  # one line; --json has them all
+MANY_NUMBERED_COLUMNS = 32  # fewer than the smallest usual images and embeddings have
 
 
 class Summary:

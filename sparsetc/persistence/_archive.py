@@ -22,12 +22,12 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sparsetc._runtime.atomic import PathLike, atomic_write
-from sparsetc._runtime.errors import DAMAGE
+from sparsetc._runtime.errors import DAMAGE, InputError
 
 FORMAT = "sparsetc"
 VERSION = 1
 MANIFEST = "manifest.json"
-CHECKSUM_BLOCK = 1 << 24
+CHECKSUM_BLOCK = 1 << 24  # bytes held at a time, as when NumPy writes
 
 
 def write_archive(path: PathLike, tree: Any) -> None:
@@ -55,13 +55,15 @@ def read_archive(path: PathLike) -> Any:
                 if manifest["version"] <= VERSION:
                     return _Unpacker(archive).unpack(manifest["tree"])
         except DAMAGE as error:
-            raise ValueError(
+            raise InputError(
                 f"{path} is damaged, or is not a file that sparsetc saved ({error}); "
-                "copy it or save it again"
+                "copy it or save it again",
+                path=str(path),
             ) from error
-    raise ValueError(
+    raise InputError(
         f"{path} was saved by a newer sparsetc, in version {manifest['version']} of the format, "
-        f"and this one reads up to version {VERSION}; upgrade sparsetc"
+        f"and this one reads up to version {VERSION}; upgrade sparsetc",
+        path=str(path),
     )
 
 

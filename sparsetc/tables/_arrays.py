@@ -11,10 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 
-from sparsetc._runtime.errors import DAMAGE
+from sparsetc._runtime.errors import DAMAGE, InputError
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc.tables._cells import listed
+from sparsetc.tables._place import Place
 from sparsetc.tables._text import Text
 
 LIBSVM = "LIBSVM text"
@@ -42,9 +43,11 @@ class Vectors:
     def find(self, name: str, wanted_by: str) -> Array:
         values = self.named.get(name)
         if values is None or values.size != self.n_rows:
-            raise ValueError(
+            raise InputError(
                 f"{wanted_by} names {name!r}, but {self.path} has no named columns, and no array "
-                "of that name with one value per row; labels can come from --labels FILE"
+                "of that name with one value per row; labels can come from --labels FILE",
+                path=self.path,
+                option="--labels",
             )
         return values.ravel()
 
@@ -69,7 +72,7 @@ def read_npz(path: str) -> Vectors:
     names = [name for name, array in arrays.items() if array.ndim > 1] or list(arrays)
     names = [name for name in names if name in ("X", "x")] or names
     if len(names) != 1:
-        raise ValueError(f"{path} holds the arrays {listed(arrays)}; save the data's array as X")
+        raise Place(path).error(f"holds the arrays {listed(arrays)}; save the data's array as X")
     return _as_rows(Vectors(path, ".npz", arrays.pop(names[0]), arrays))
 
 
@@ -77,8 +80,8 @@ def load_npz(path: str) -> dict[str, Array]:
     with _reading(path), zipfile.ZipFile(path) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
     if not sizes or not all(name.endswith(".npy") for name in sizes):
-        raise ValueError(
-            f"{path} is a workbook, a saved model or another ZIP file, and not data that sparsetc "
+        raise Place(path).error(
+            "is a workbook, a saved model or another ZIP file, and not data that sparsetc "
             "reads; save the table as CSV, or unpack it"
         )
     advice = "save it as .npy, which is mapped and not loaded"
@@ -92,13 +95,13 @@ def is_libsvm(text: Text) -> bool:
 
 
 def read_libsvm(text: Text) -> Vectors:
-    """Column j is the index j, so the first is empty in a file that counts from 1."""
+    """The rows and labels. Column j is index j, so column 0 is empty in a file that lacks it."""
     content = NO_LABEL.sub(b"nan ", text.content)
     try:
         X, y = _parse_libsvm(content)
     except (ValueError, OverflowError) as error:
-        raise ValueError(
-            f"{text.path}, line {_first_faulty_line(content)} is not LIBSVM text ({error}); each "
+        raise Place(text.path, _first_faulty_line(content)).error(
+            f"is not LIBSVM text ({error}); each "
             "line needs a number as its label, and index:value pairs in ascending order"
         ) from error
     return Vectors(text.path, LIBSVM, sp.csr_array(X), {"label": y})
@@ -127,18 +130,18 @@ def _reading(path: str) -> Iterator[None]:
         yield
     except DAMAGE as error:
         if "object" in str(error).lower():
-            raise ValueError(
-                f"{path} holds Python objects, which are not safe to load; save numbers or "
+            raise Place(path).error(
+                "holds Python objects, which are not safe to load; save numbers or "
                 "strings, as with array.astype(float) or array.astype(str)"
             ) from error
-        raise ValueError(f"{path} is cut short or damaged ({error}); save it again") from error
+        raise Place(path).error(f"is cut short or damaged ({error}); save it again") from error
 
 
 def _as_rows(vectors: Vectors) -> Vectors:
     X = vectors.X
     if X.dtype.kind not in "biuf" or X.ndim == 0 or 0 in X.shape:
-        raise ValueError(
-            f"{vectors.path} must hold rows of real numbers, but its array has the type "
+        raise Place(vectors.path).error(
+            f"must hold rows of real numbers, but its array has the type "
             f"{X.dtype} and the shape {X.shape}; save a table with text as CSV or Parquet"
         )
     if X.ndim > 2:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.matrix import Array
 
-Cells: TypeAlias = Any  # an Arrow array, chunked or not; pyarrow ships no types
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 # Among words the case matters, and "None" or "-" may well be a category.
 MISSING_WORDS = frozenset(
     ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
 )
-MOST_LISTED = 8
+MOST_LISTED = 8  # names in a message, which then still fits on two lines
 
 
 def as_text(cells: Cells) -> Cells:
@@ -50,7 +50,7 @@ def spellings(cells: Cells) -> tuple[list[str], Array]:
 
 
 def tidy(text: str) -> str:
-    """Without the differences that nobody can see."""
+    """The text in Unicode's composed form, without padding or non-breaking spaces."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(PADDING)
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.checks import warn
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc.tables._cells import (
     MISSING_WORDS,
@@ -85,13 +86,16 @@ class VectorColumn:
     def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
         table, cells = reader.table, reader.table.columns[name]
         if not is_vector(cells.type):
-            raise ValueError(f"column {name!r} of {table.path} must hold lists of numbers")
+            raise InputError(
+                f"column {name!r} of {table.path} must hold lists of numbers",
+                path=table.path,
+                column=name,
+            )
         lengths = list_lengths(cells)
         if (wrong := lengths != self.width).any():
             row = first_true(wrong)
-            raise ValueError(
-                f"{table.where(row, name)} has {lengths[row]} numbers, and not {self.width}; "
-                "correct or remove the row"
+            raise table.where(row, name).error(
+                f"has {lengths[row]} numbers, and not {self.width}; correct or remove the row"
             )
         flat = pc.list_flatten(cells)
         flat = flat if flat.type == pa.float32() else flat.cast(pa.float64(), safe=False)
@@ -115,19 +119,23 @@ def list_lengths(cells: Cells) -> Array:
 def require_plain(table: Table, name: str) -> None:
     kind = table.columns[name].type
     if not (is_number(kind) or pa.types.is_string(kind)):
-        raise ValueError(
+        raise InputError(
             f"column {name!r} of {table.path} holds {kind}, and not numbers or text; convert it, "
-            "or leave it out with --ignore"
+            "or leave it out with --ignore",
+            path=table.path,
+            column=name,
+            option="--ignore",
         )
 
 
 def number_block(table: Table, name: str, numbers: Numbers, impute: bool) -> Block:
     if numbers.words.any():
         row = first_true(numbers.words)
-        raise ValueError(
-            f"{table.where(row, name)} is {table.columns[name][row].as_py()!r} in a column of "
+        raise table.where(row, name).error(
+            f"is {table.columns[name][row].as_py()!r} in a column of "
             f"numbers{_and_others(numbers.words)}; correct it, or fit with the column named in "
-            "--categorical or --ignore"
+            "--categorical or --ignore",
+            "--categorical",
         )
     return _finite_block(table, name, numbers.values[:, None], impute)
 
@@ -136,22 +144,22 @@ def _finite_block(table: Table, name: str, values: Array, impute: bool) -> Block
     limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
     if not -limit <= values.min() <= values.max() <= limit:
         if len(huge := (np.abs(values) > limit).nonzero()[0]):
-            raise ValueError(
-                f"{table.where(huge[0], name)} is infinite or beyond {limit:.0e}; correct it, or "
-                "empty the cell and add --impute"
+            raise table.where(huge[0], name).error(
+                f"is infinite or beyond {limit:.0e}; correct it, or "
+                "empty the cell and add --impute",
+                "--impute",
             )
         if not impute:
             raise _missing(table, name, np.isnan(values.sum(axis=1)))
     return Block(values.shape[1], values)
 
 
-def _missing(table: Table, name: str, missing: Array) -> ValueError:
+def _missing(table: Table, name: str, missing: Array) -> InputError:
     row = first_true(missing)
     cell = table.columns[name][row].as_py()
     shown = f" ({cell!r})" if isinstance(cell, str) and cell.strip() else ""
-    return ValueError(
-        f"{table.where(row, name)} has a missing value{shown}{_and_others(missing)}; fill it in, "
-        "or add --impute"
+    return table.where(row, name).error(
+        f"has a missing value{shown}{_and_others(missing)}; fill it in, or add --impute", "--impute"
     )
 
 

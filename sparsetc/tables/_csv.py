@@ -16,13 +16,14 @@ from sparsetc._runtime.matrix import Array, rows_per_block
 from sparsetc.tables._cells import PADDING, Cells, to_array, trimmed
 from sparsetc.tables._layout import DELIMITERS, Layout, find_layout, is_comment
 from sparsetc.tables._numbers import looks_like_number
+from sparsetc.tables._place import Place
 from sparsetc.tables._records import WHOLE_LINE, Record, read_records
 from sparsetc.tables._table import Table, column_names
 from sparsetc.tables._text import Text
 
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 24  # Arrow needs each row to fit in a block
 TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
-MOST_FOOTER_LINES = 5
+MOST_FOOTER_LINES = 5  # a total, a source and a few footnotes
 QUOTED_LINE = re.compile(rb'"(?=.*[,;\t])(?:[^"]++|"")*+"\s*')
 
 
@@ -35,7 +36,7 @@ def read_csv(text: Text, known_names: Sequence[str] = ()) -> Table:
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
-        raise ValueError(f"{text.path} has a header but no rows")
+        raise Place(text.path).error("has a header but no rows")
     if not kept.all():
         columns, lines = [cells.filter(pa.array(kept)) for cells in columns], lines[kept]
     return Table(
@@ -50,7 +51,7 @@ def read_csv(text: Text, known_names: Sequence[str] = ()) -> Table:
 
 
 def _without_line_quotes(text: Text) -> Text:
-    """Excel quotes each line whole when it saves a file that it had opened as one column."""
+    """The text without the quotes that Excel puts around lines it had opened as one column."""
     head = list(islice(io.BytesIO(text.content), 3))
     if not all(map(QUOTED_LINE.fullmatch, head)):
         return text
@@ -59,7 +60,10 @@ def _without_line_quotes(text: Text) -> Text:
 
 
 def _split_regular(text: Text, layout: Layout) -> tuple[list[Cells], Array] | None:
-    """Arrow's threaded reader, for a file that has one whole row on each line."""
+    """The columns and each row's line, or None unless each line is one whole row.
+
+    Arrow is many times faster than `read_records`, but cannot number lines or fill short rows.
+    """
     content, n_columns = text.content, len(layout.header)
     spaced_quotes = b'"' in content and f'{layout.delimiter} "'.encode() in content
     if spaced_quotes or layout.width < n_columns:
@@ -104,8 +108,8 @@ def _fitted_records(text: Text, layout: Layout) -> Iterator[Record]:
             if not "".join(cells).strip(PADDING) or is_comment(cells):
                 continue
             if "".join(cells[n_columns:]).strip(PADDING):
-                raise ValueError(
-                    f"{text.path}, line {line} has {len(cells)} cells, but the header has "
+                raise Place(text.path, line).error(
+                    f"has {len(cells)} cells, but the header has "
                     f"{n_columns}; put quotes around a value that holds {layout.delimiter!r}"
                 )
             if len(cells) < n_columns:
@@ -119,7 +123,7 @@ def _fitted_records(text: Text, layout: Layout) -> Iterator[Record]:
 
 
 def _rows_equal(columns: Sequence[Cells], values: Sequence[str]) -> Array:
-    """Finds empty rows, and the headers within files that were joined end to end."""
+    """A mask of the rows that hold `values`: empty rows, or the headers of joined files."""
     equal = np.ones(len(columns[0]), bool)
     for cells, value in zip(columns, values, strict=True):
         equal &= to_array(pc.equal(trimmed(cells), value))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.estimators._labels import Labels, labels_of
 from sparsetc.tables._arrays import LIBSVM, Vectors
@@ -16,6 +17,7 @@ from sparsetc.tables._columns import require_plain
 from sparsetc.tables._features import choose_features, join_blocks
 from sparsetc.tables._label_file import GivenLabels, from_array, from_column, read_label_file
 from sparsetc.tables._label_values import read_classes
+from sparsetc.tables._place import Place
 from sparsetc.tables._preprocessing import Preprocessing, first_index
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import Source, read_source
@@ -51,7 +53,7 @@ class Dataset(Rows):
 def read_dataset(
     path: str, settings: Settings, check_size: Callable[[Matrix, int], None] | None = None
 ) -> Dataset:
-    """`check_size(X, n_classes)` may refuse the job, before a mapped X has been read."""
+    """X and y. `check_size(X, n_classes)` may refuse the job before a mapped X is read."""
     progress.report(f"reading {path}")
     source = read_source(path, settings.encoding, settings.named_columns)
     if check_size is not None and isinstance(source, Vectors):
@@ -126,12 +128,18 @@ def _given_labels(source: Source, ids: Cells | None, settings: Settings) -> Give
     if isinstance(source, Table):
         if name is not None:
             return from_column(source, source.find(name, "--label-column"))
-        raise ValueError(
+        raise InputError(
             f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
-            f"has the columns {listed(source.columns)}"
+            f"has the columns {listed(source.columns)}",
+            path=source.path,
+            option="--label-column",
         )
     if name is None and source.format != LIBSVM:
-        raise ValueError(f"say where the labels of {source.path} are, with --labels FILE")
+        raise InputError(
+            f"say where the labels of {source.path} are, with --labels FILE",
+            path=source.path,
+            option="--labels",
+        )
     return from_array(source.find(name or "label", "--label-column"), source.path)
 
 
@@ -140,10 +148,10 @@ def _encoded(y: Array, path: str) -> Labels:
     classes = set(y[rows])
     if len(classes) < 2:
         found = f"only one class, {classes.pop()!r}" if classes else "no labelled rows"
-        raise ValueError(f"{path} has {found}; label at least one row of each class")
+        raise Place(path).error(f"has {found}; label at least one row of each class")
     if len(classes) > max(FEW_CLASSES, len(y) / 2):
-        raise ValueError(
-            f"{path} has {len(classes):,} different labels in {len(y):,} rows, like identifiers "
+        raise Place(path).error(
+            f"has {len(classes):,} different labels in {len(y):,} rows, like identifiers "
             "or measurements; a classifier needs classes"
         )
     return labels_of(rows, y[rows])
@@ -151,8 +159,8 @@ def _encoded(y: Array, path: str) -> Labels:
 
 def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Preprocessing]:
     if settings.ignore or settings.categorical or settings.numeric:
-        raise ValueError(
-            f"{vectors.path} has no named columns for --ignore, --categorical or --numeric"
+        raise Place(vectors.path).error(
+            "has no named columns for --ignore, --categorical or --numeric", "--ignore"
         )
     X, first = vectors.X, None
     if vectors.format == LIBSVM:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparsetc._runtime.checks import warn
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import FLOAT32_EXACT_INTEGERS, Array, rows_per_block
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import map_ranges
@@ -24,6 +25,7 @@ from sparsetc.tables._columns import (
 )
 from sparsetc.tables._numbers import NumberReader, Numbers
 from sparsetc.tables._parquet import is_vector
+from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._table import UNNAMED, Table
 
@@ -43,7 +45,7 @@ class Features:
 
 
 def choose_features(table: Table, settings: Settings, taken: Collection[str | None]) -> Features:
-    """`taken` are the columns of labels and identifiers."""
+    """The features among the columns, other than those `taken` for labels and identifiers."""
     ignored = _find_all(table, settings.ignore, "--ignore")
     names = [name for name in table.columns if name not in taken and name not in ignored]
     chooser = _Chooser(table, names, settings)
@@ -52,7 +54,7 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
     features = chooser.features
     if not features.columns:
         reasons = "".join(f"; {name!r} {reason}" for name, reason in features.left_out.items())
-        raise ValueError(f"{table.path} has no column left to use as a feature{reasons}")
+        raise Place(table.path).error(f"has no column left to use as a feature{reasons}")
     return features
 
 
@@ -93,7 +95,7 @@ def _suits_float32(block: Block) -> bool:
 
 
 def _find_all(table: Table, names: Sequence[str], option: str) -> set[str]:
-    """A name that the table lacks may be several, joined by commas."""
+    """The columns that `option` names. A name that the table lacks is split at commas."""
     parts = (part for name in names for part in ([name] if table.get(name) else name.split(",")))
     return {table.find(part, option) for part in parts}
 
@@ -104,7 +106,10 @@ class _Chooser:
         self.categorical = _find_all(table, settings.categorical, "--categorical")
         self.numeric = _find_all(table, settings.numeric, "--numeric")
         if both := self.categorical & self.numeric:
-            raise ValueError(f"--categorical and --numeric both name {listed(sorted(both))}")
+            raise InputError(
+                f"--categorical and --numeric both name {listed(sorted(both))}",
+                option="--categorical",
+            )
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = Features(self.reader.mark)
 
@@ -126,7 +131,7 @@ class _Chooser:
         return self._consider_text(name)
 
     def _is_text(self, name: str, numbers: Numbers) -> bool:
-        """Words must outnumber the numbers, both as cells and as different values."""
+        """Whether words outnumber the numbers, both as cells and as different values."""
         values = numbers.values[~np.isnan(numbers.values)]
         if np.count_nonzero(numbers.words) <= len(values):
             return False

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.checks import warn
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc.tables._arrays import load_npy, load_npz
 from sparsetc.tables._cells import (
@@ -24,10 +25,11 @@ from sparsetc.tables._cells import (
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._csv import read_csv
 from sparsetc.tables._label_values import NO_LABEL
-from sparsetc.tables._layout import find_delimiter
+from sparsetc.tables._layout import HEAD_LINES, find_delimiter
 from sparsetc.tables._numbers import looks_like_number
 from sparsetc.tables._output import unguarded
 from sparsetc.tables._parquet import read_parquet
+from sparsetc.tables._place import Place
 from sparsetc.tables._records import WHOLE_LINE, read_records
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import binary_format
@@ -36,7 +38,7 @@ from sparsetc.tables._text import Text, read_text
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
 ROW = "row"
-TITLE_LINES = 5
+TITLE_LINES = 5  # a title, a subtitle and blank lines may stand above a header
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class GivenLabels:
     """`cells` belong to `rows` of the data, or to all rows in order. `where` names a cell."""
 
     cells: Cells
-    where: Callable[[int], str]
+    where: Callable[[int], Place]
     rows: Array | None = None
 
 
@@ -60,28 +62,29 @@ def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Setting
     else:
         given = _from_lines(text, n_rows)
     if given.rows is None and len(given.cells) != n_rows:
-        raise ValueError(
-            f"{path} has {len(given.cells):,} labels for {n_rows:,} rows; give one per row, blank "
+        raise Place(path).error(
+            f"has {len(given.cells):,} labels for {n_rows:,} rows; give one per row, blank "
             f"where there is none, or a table with a column 'label' and either {ROW!r} or the "
-            "column named by --id-column"
+            "column named by --id-column",
+            "--id-column",
         )
     return given
 
 
 def from_array(values: Array, path: str) -> GivenLabels:
     if values.shape[1:] not in ((), (1,)) or values.dtype.kind not in "biufSU":
-        raise ValueError(
-            f"{path} must hold one number or string per row, but its array has the type "
+        raise Place(path).error(
+            f"must hold one number or string per row, but its array has the type "
             f"{values.dtype} and the shape {values.shape}"
         )
     native = values.astype(values.dtype.newbyteorder("=")).ravel()
-    return GivenLabels(pa.array(native), lambda row: f"{path}, row {row}")
+    return GivenLabels(pa.array(native), lambda row: Place(path, row=row))
 
 
 def from_column(table: Table, name: str, rows: Array | None = None) -> GivenLabels:
     require_plain(table, name)
     if table.is_repeated(name):
-        raise ValueError(f"{table.path} has several columns named {name!r}; rename all but one")
+        raise Place(table.path).error(f"has several columns named {name!r}; rename all but one")
     return GivenLabels(table.columns[name], lambda row: table.where(row, name), rows)
 
 
@@ -89,19 +92,19 @@ def _label_array(path: str) -> Array:
     arrays = load_npz(path)
     names = [name for name in arrays if len(arrays) == 1 or name in LABEL_NAMES]
     if len(names) != 1:
-        raise ValueError(f"{path} holds the arrays {listed(arrays)}; save the labels' array as y")
+        raise Place(path).error(f"holds the arrays {listed(arrays)}; save the labels' array as y")
     return arrays[names[0]]
 
 
 def _is_table(text: Text) -> bool:
-    """In a list of labels, a delimiter is part of some labels but is not on nearly every line."""
-    records = read_records(text, find_delimiter(text, spaces=False), last_line=200)
+    """Whether most lines have a delimiter, which in a list of labels only a few hold."""
+    records = read_records(text, find_delimiter(text, spaces=False), last_line=HEAD_LINES)
     widths = [len(record.cells) for record in records]
     return sum(width > 1 for width in widths) > len(widths) / 2
 
 
 def _from_lines(text: Text, n_rows: int) -> GivenLabels:
-    """Here an empty line is a row, so only the count can tell whether there is a header."""
+    """A label from each line. An empty line is a row, so only the count shows a header."""
     labels = [cells[0] if cells else "" for _, cells in read_records(text, WHOLE_LINE)]
     # pandas writes a blank as "", which shows that the last line is a row and no slip.
     ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
@@ -111,7 +114,7 @@ def _from_lines(text: Text, n_rows: int) -> GivenLabels:
     if not any(map(tidy, labels[first + n_rows :])):
         del labels[first + n_rows :]
     cells = pa.array(labels[first:], pa.string())
-    return GivenLabels(cells, lambda row: f"{text.path}, line {row + first + 1}")
+    return GivenLabels(cells, lambda row: Place(text.path, row + first + 1))
 
 
 def _after_named_header(labels: list[str]) -> int:
@@ -140,8 +143,8 @@ def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str)
         return False
     if is_name or ends_in_quotes or tidy(labels[n_rows]):
         return True
-    raise ValueError(
-        f"{path} has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "
+    raise Place(path).error(
+        f"has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "
         "header or a label; make the header 'label', or remove the empty lines at the end"
     )
 
@@ -153,9 +156,10 @@ def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | N
     others = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
     names = [name for name in others if folded(name) == "label"] or others
     if len(names) != 1:
-        raise ValueError(
-            f"{table.path} has the columns {listed(table.columns)}; name the one with the labels "
-            "'label', and name a column of identifiers, which the data has too, with --id-column"
+        raise Place(table.path).error(
+            f"has the columns {listed(table.columns)}; name the one with the labels "
+            "'label', and name a column of identifiers, which the data has too, with --id-column",
+            "--id-column",
         )
     if key is None and len(others) > 1 and table.n_rows == n_rows:
         _refuse_reordered(table, next(name for name in others if name != names[0]))
@@ -166,13 +170,16 @@ def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | N
 
 
 def _refuse_reordered(table: Table, name: str) -> None:
-    """Labels beside identifiers that nothing is matched with may be in any order."""
+    """Raise if the column holds unmatched identifiers: the labels may then be in any order."""
     require_plain(table, name)
     cells = table.columns[name]
     if len(pc.unique(cells)) == table.n_rows and not _is_ascending(cells):
-        raise ValueError(
+        raise InputError(
             f"column {name!r} of {table.path} looks like identifiers; match them with the data's "
-            "through --id-column, or remove the column if the labels are in the order of the rows"
+            "through --id-column, or remove the column if the labels are in the order of the rows",
+            path=table.path,
+            column=name,
+            option="--id-column",
         )
 
 
@@ -198,7 +205,7 @@ def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
     ):
         if faulty.any():
             row = first_true(faulty)
-            raise ValueError(f"{table.where(row, key)} is {keys[row].as_py()!r}, {fault}")
+            raise table.where(row, key).error(f"is {keys[row].as_py()!r}, {fault}")
     return rows
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from sparsetc.tables._cells import (
     spellings,
     tidy,
 )
+from sparsetc.tables._place import Place
 
 NO_LABEL = MISSING_WORDS | {"?"}
 # As 3, +3, 3.0 or NumPy's 3.00e+00. A code such as 007 or 3E5 stays text.
@@ -24,7 +24,7 @@ WHOLE_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]0+)?|\d(\.\d+)?e\+(0\d|1
 
 
 def read_classes(
-    cells: Cells, marker: str | None, where: Callable[[int], str], notes: list[str]
+    cells: Cells, marker: str | None, where: Callable[[int], Place], notes: list[str]
 ) -> Array:
     """An object array of all integers or all strings, with None in the unlabelled rows."""
     raw, positions = spellings(cells)
@@ -36,9 +36,10 @@ def read_classes(
         hidden = {text for text in texts if _value(text) == _value(tidy(marker))}
         if "" in texts and "" not in hidden:
             row = first_true(np.array([not text for text in texts])[positions])
-            raise ValueError(
-                f"{where(row)} is blank, but --unlabeled makes {marker!r} the only marker; fill "
-                "it in, or leave the option out"
+            raise where(row).error(
+                f"is blank, but --unlabeled makes {marker!r} the only marker; fill "
+                "it in, or leave the option out",
+                "--unlabeled",
             )
     _report_look_alikes({spelling for spelling in raw if tidy(spelling) not in hidden})
     whole = all(isinstance(_value(text), int) for text in texts if text not in hidden)
@@ -46,14 +47,14 @@ def read_classes(
     return np.array(classes, dtype=object)[positions]
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> int | str:
     if WHOLE_NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return int(number)
     return text
 
 
 def _usual_markers(texts: list[str], counts: Array, notes: list[str]) -> set[str]:
-    """The estimators' rule for unlabeled="auto", with the blanks that files have."""
+    """The texts that mean unlabelled: blanks and words such as NA or, failing those, −1."""
     if blanks := set(texts) & NO_LABEL:
         if words := sorted(blanks - {""}):
             notes.append(f"{listed(words)} among the labels means unlabelled")

@@ -9,6 +9,7 @@ from itertools import pairwise
 from sparsetc._runtime.checks import warn
 from sparsetc.tables._cells import PADDING, folded
 from sparsetc.tables._numbers import MISSING_NUMBERS, looks_like_number
+from sparsetc.tables._place import Place
 from sparsetc.tables._records import WHOLE_LINE, Record, read_records
 from sparsetc.tables._text import Text
 
@@ -18,7 +19,7 @@ ANY_DELIMITER = re.compile("[\t;|,]")
 EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
 FEWEST_EVEN_STEPS = 8  # a shorter row of data may rise evenly by chance
-HEAD_LINES = 200
+HEAD_LINES = 200  # far more than any title, so that most of them are data
 CELLS_JUDGED = 50  # of each line; more would only slow a wide file down
 
 
@@ -34,11 +35,11 @@ class Layout:
 
 
 def find_layout(text: Text, known_names: Sequence[str] = ()) -> Layout:
-    """`known_names` are columns that the file should have, which help to find its header."""
+    """The file's layout. `known_names` are columns that it should have, and mark its header."""
     delimiter = find_delimiter(text)
     rows = _head(text, delimiter)
     if not rows:
-        raise ValueError(f"{text.path} has no rows in its first {HEAD_LINES} lines")
+        raise Place(text.path).error(f"has no rows in its first {HEAD_LINES} lines")
     shape = _Shape(rows)
     position = _named_header(rows, shape, known_names)
     if position is None:
@@ -54,7 +55,7 @@ def find_layout(text: Text, known_names: Sequence[str] = ()) -> Layout:
     if body and shape.is_units(body[0].cells):
         warn(f"{text.path}, line {body.pop(0).line} looks like units or names, and is left out")
     if not body:
-        raise ValueError(f"{text.path} has a header but no rows")
+        raise Place(text.path).error("has a header but no rows")
     names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
     if len(names) == shape.width - 1 and _has_row_names(body):
         names.insert(0, "")
@@ -137,7 +138,7 @@ class _Shape:
 
 
 def _count_names(cells: Sequence[str]) -> int:
-    """Different cells, among which an index column's missing name counts."""
+    """The number of different cells, counting an index column's missing name."""
     return len(set(filter(None, cells))) + (not cells[0])
 
 
@@ -158,7 +159,7 @@ def _named_header(rows: Sequence[Record], shape: _Shape, names: Sequence[str]) -
 
 
 def _recurs(rows: Sequence[Record], cells: list[str], column: int) -> bool:
-    """Then it is a value that happens to be spelt like the name."""
+    """Whether another row has the same cell in that column, which makes it a value."""
     others = (row.cells for row in rows if row.cells != cells and len(row.cells) == len(cells))
     return any(other[column] == cells[column] for other in others)
 
@@ -177,15 +178,15 @@ def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | No
         return start
     stray = [row for row in rows[:start] if not is_comment(row.cells)]
     if stray and not above:
-        raise ValueError(
-            f"{path}, line {stray[-1].line} does not name the {shape.width} cells of the rows "
+        raise Place(path, stray[-1].line).error(
+            f"does not name the {shape.width} cells of the rows "
             "below it; name every column, or remove that line"
         )
     return _best_header(rows, above)
 
 
 def _has_numbers_as_names(cells: Sequence[str]) -> bool:
-    """pandas names an array's columns 0, 1, 2; years and wavelengths rise in even steps too."""
+    """Whether the cells rise in even steps, as years, wavelengths and pandas' 0, 1, 2 do."""
     numbers = [float(cell) for cell in cells if PLAIN_NUMBER.fullmatch(cell)]
     steps = {round(second - first, 6) for first, second in pairwise(numbers)}
     if len(steps) != 1 or len(numbers) != sum(map(looks_like_number, cells)):
@@ -194,7 +195,7 @@ def _has_numbers_as_names(cells: Sequence[str]) -> bool:
 
 
 def _has_row_names(body: Sequence[Record]) -> bool:
-    """R writes a name before each row, and no cell above the names."""
+    """Whether each row begins with a name, above which R writes no header cell."""
     names = [row.cells[0] for row in body]
     counted = names == [str(number + 1) for number in range(len(names))]
     named = len(set(names)) == len(names) and not any(map(looks_like_number, names))

@@ -32,9 +32,9 @@ CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})?"
 # Not \pL, which takes milliseconds to compile, again for every column.
 UNIT = r"(?:[A-Za-z%$\x{80}-\x{24FF}][A-Za-z/%.\x{80}-\x{24FF}]{0,7}[23]?)?"
 NUMBER_LIKE = re.compile(rf"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s]*{EXPONENT}\s?[%$€£)]?")
-CELLS_OF_EVIDENCE = 100_000
-TRIAL_CELLS = 32
-CELLS_PER_TASK = 1 << 16
+CELLS_OF_EVIDENCE = 100_000  # searched for the decimal mark; a fixed cost for any file
+TRIAL_CELLS = 32  # cast first, because a cast that fails is slow
+CELLS_PER_TASK = 1 << 16  # enough work to outweigh starting a thread
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
@@ -72,7 +72,7 @@ class NumberReader:
         return self._either(name, point=first, comma=second)
 
     def _either(self, name: str, point: Numbers, comma: Numbers) -> Numbers:
-        """Choose for a column in which each mark has three digits after it."""
+        """The right reading of a column in which each mark has three digits after it."""
         present = np.isfinite(point.values)
         differs = present & (point.values != comma.values)
         if not differs.any():
@@ -82,14 +82,15 @@ class NumberReader:
         # A mark in every cell is a fixed number of decimals; thousands would come and go.
         if np.array_equal(differs, present) and ("." in cell or self.table.delimiter == ";"):
             return point if "." in cell else comma
-        raise ValueError(
-            f"{self.table.where(row, name)} is {cell!r}, which could be {point.values[row]:g} or "
-            f"{comma.values[row]:g}; add --decimal point for the first, or --decimal comma"
+        raise self.table.where(row, name).error(
+            f"is {cell!r}, which could be {point.values[row]:g} or "
+            f"{comma.values[row]:g}; add --decimal point for the first, or --decimal comma",
+            "--decimal",
         )
 
 
 def parse_numbers(cells: Cells, mark: str) -> Numbers:
-    """Each way of reading accepts more than the one before, and takes several times as long."""
+    """The cells as numbers. Each attempt accepts more than the last, and is much slower."""
     if (numbers := _plain_numbers(cells, mark)) is not None:
         return numbers
     cells = trimmed(cells)
@@ -113,7 +114,7 @@ def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
         values[start:stop] = to_array(part.cast(pa.float64()))
 
     try:
-        convert(0, TRIAL_CELLS)  # a cast that fails is slow
+        convert(0, TRIAL_CELLS)
         map_ranges(convert, len(cells), step=CELLS_PER_TASK)
     except pa.ArrowInvalid:
         return None
@@ -121,7 +122,7 @@ def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
 
 
 def _with_marks_swapped(cells: Cells) -> Cells:
-    """In one pass over the bytes, which is several times faster than Arrow's `replace`."""
+    """The cells with points and commas exchanged; faster than Arrow's `replace`."""
     joined = pa.concat_arrays(cells.chunks)
     _, offsets, text = joined.buffers()
     swapped = pa.py_buffer(text.to_pybytes().translate(SWAP_MARKS))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv as arrow_csv
 
 from sparsetc._runtime.atomic import atomic_write, check_writable
+from sparsetc._runtime.errors import InputError
 from sparsetc.tables._cells import Cells
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".npy", ".npz", ".tsv", ".gz", ".zip")
@@ -19,15 +20,16 @@ NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs t
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str | None]) -> None:
-    """Both map an option to the path that it was given, if any."""
+    """Raise unless each output can be written and is no other file. The keys are the options."""
     taken = {option: path for option, path in inputs.items() if path is not None}
     for option, path in outputs.items():
         if path is None:
             continue
         for other, other_path in taken.items():
             if _is_same_file(path, other_path):
-                raise ValueError(
-                    f"{option} {path} would overwrite the file given as {other}; name another file"
+                raise InputError(
+                    f"{option} {path} would overwrite the file given as {other}; name another file",
+                    path=path,
                 )
         check_writable(path)
         taken[option] = path
@@ -35,10 +37,12 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str | 
 
 def check_table_name(path: str) -> None:
     if path.lower().endswith(OTHER_FORMATS):
-        raise ValueError(f"the output is CSV or Parquet, so {path} should end in .csv or .parquet")
+        raise InputError(
+            f"the output is CSV or Parquet, so {path} should end in .csv or .parquet", path=path
+        )
 
 
-def write_table(path: str, columns: Mapping[str, Any]) -> None:
+def write_table(path: str, columns: Mapping[str, Cells]) -> None:
     table = pa.table(dict(columns))
     with atomic_write(path) as stream:
         if path.lower().endswith(".parquet"):

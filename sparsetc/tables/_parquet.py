@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 
 from sparsetc._runtime.memory import require_memory
 from sparsetc.tables._cells import Cells, as_text
+from sparsetc.tables._place import Place
 from sparsetc.tables._table import Table, column_names
 
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")
@@ -23,9 +24,9 @@ def read_parquet(path: str) -> Table:
             )
             content = file.read()
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-        raise ValueError(f"{path} is cut short or damaged ({error}); copy it again") from error
+        raise Place(path).error(f"is cut short or damaged ({error}); copy it again") from error
     if content.num_rows == 0:
-        raise ValueError(f"{path} has no rows")
+        raise Place(path).error("has no rows")
     names = column_names([PANDAS_INDEX.sub("", name) for name in content.column_names])
     columns = dict(zip(names, map(_plain, content.columns), strict=True))
     return Table(path, "Parquet", columns, content.num_rows)

@@ -23,6 +23,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.checks import warn
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.tables import _scaling
 from sparsetc.tables._arrays import LIBSVM, Vectors
@@ -31,6 +32,7 @@ from sparsetc.tables._columns import KINDS, Column, NumberColumn, VectorColumn
 from sparsetc.tables._features import join_blocks
 from sparsetc.tables._numbers import NumberReader
 from sparsetc.tables._parquet import is_vector
+from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import Source
 from sparsetc.tables._table import UNNAMED, Table
@@ -89,8 +91,8 @@ class Preprocessing:
         else:
             X = self._from_vectors(source)
         if X.shape[1] != self.width:
-            raise ValueError(
-                f"{source.path} has {X.shape[1]:,} columns of features, but the model was fitted "
+            raise Place(source.path).error(
+                f"has {X.shape[1]:,} columns of features, but the model was fitted "
                 f"on {self.width:,}"
             )
         if _scaling.count_gaps(X, source.path, impute).any():
@@ -98,7 +100,7 @@ class Preprocessing:
         return self._rescaled(X)
 
     def _is_of(self, kinds: tuple[str, ...]) -> Array:
-        """For each column of X. Data without column names is one vector."""
+        """A mask of the columns of X of these kinds. Data without column names is one vector."""
         columns = self.columns or [VectorColumn("", self.width)]
         return np.repeat([each.kind in kinds for each in columns], [each.width for each in columns])
 
@@ -117,23 +119,26 @@ class Preprocessing:
         return join_blocks([column.read(reader, name, impute) for column, name in pairs], table)
 
     def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
-        """For a model that was fitted on columns without names."""
+        """The table's features in order, for a model that was fitted on columns without names."""
         taken = id_column and table.find(id_column, "--id-column")
         names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
         if len(names) == 1 and is_vector(table.columns[names[0]].type):
             return [VectorColumn(names[0], self.width)]
         if len(names) != self.width:
-            raise ValueError(
+            raise InputError(
                 f"the model was fitted on {self.width:,} columns without names, but {table.path} "
-                f"has {len(names):,}: {listed(names)}; keep only the features and any --id-column"
+                f"has {len(names):,}: {listed(names)}; keep only the features and any --id-column",
+                path=table.path,
+                option="--id-column",
             )
         return [NumberColumn(name) for name in names]
 
     def _from_vectors(self, vectors: Vectors) -> Matrix:
         if self._is_of(("category",)).any():
-            raise ValueError(
+            raise InputError(
                 f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
-                "give it CSV or Parquet with the same columns"
+                "give it CSV or Parquet with the same columns",
+                path=vectors.path,
             )
         if vectors.format != LIBSVM:
             return vectors.X
@@ -149,5 +154,5 @@ class Preprocessing:
 
 
 def first_index(X: Matrix) -> int:
-    """LIBSVM counts columns from 1, but scikit-learn writes them from 0."""
+    """The first column's index: 1 as LIBSVM counts, or 0 as scikit-learn writes."""
     return int(X.shape[1] > 1 and not (X.indices == 0).any())

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from sparsetc.tables._place import Place
 from sparsetc.tables._text import Text
 
 WHOLE_LINE = "\x1f"  # a delimiter that no file holds
@@ -21,7 +22,7 @@ class Record(NamedTuple):
 def read_records(
     text: Text, delimiter: str, first_line: int = 1, last_line: int | None = None
 ) -> Iterator[Record]:
-    """Quotes are checked only when reading to the end, since `last_line` may fall within one."""
+    """Each row with its first line. Quotes go unchecked with a `last_line`, which may cut one."""
     consumed: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -32,15 +33,15 @@ def read_records(
     line = first_line
     for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         if len(consumed) > 1 and last_line is None:
-            _check_quotes(consumed, delimiter, f"{text.path}, line {line}")
+            _check_quotes(consumed, delimiter, Place(text.path, line))
         yield Record(line, cells)
         line += len(consumed)
         consumed.clear()
 
 
-def _check_quotes(lines: list[str], delimiter: str, where: str) -> None:
-    """A stray quote would swallow the rows after it."""
+def _check_quotes(lines: list[str], delimiter: str, where: Place) -> None:
+    """Raise for a stray quote, which would swallow the rows after it."""
     try:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
-        raise ValueError(f'{where} opens a quote (") that is not closed; remove it') from error
+        raise where.error('opens a quote (") that is not closed; remove it') from error

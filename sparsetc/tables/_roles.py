@@ -18,10 +18,10 @@ DATE = re.compile(
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+(\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4})([T ,].*)?"
     r"|\d\d?:\d\d:\d\d.*"
 )
-DATES_TRIED = 20
+DATES_TRIED = 20  # different values; a few odd ones then cannot sway the majority
 FEWEST_ROWS = 10  # in fewer rows, any column may be all different by chance
-MOST_CATEGORIES = 256
-SAMPLE_ROWS = 1000
+MOST_CATEGORIES = 256  # room for the world's countries; more would swamp the other columns
+SAMPLE_ROWS = 1000  # so many whole numbers seldom all differ, unless they are identifiers
 
 IDENTIFIER = "looks like an identifier"
 
@@ -40,19 +40,19 @@ def holds_dates(cells: Cells) -> bool:
 
 
 def is_index(name: str, values: Array) -> bool:
-    """The unnamed column of pandas, whose numbers may have gaps and repeats."""
+    """Whether this is pandas' unnamed index, whose numbers may have gaps and repeats."""
     return name.startswith(UNNAMED) and _are_whole(values)
 
 
 def is_counter(name: str, values: Array) -> bool:
-    """Different whole numbers that have no gaps, or a name such as "Order no"."""
+    """Whether whole numbers all differ, and have no gaps or a name such as "Order no"."""
     if len(values) < FEWEST_ROWS or not _are_different_whole_numbers(values):
         return False
     return np.ptp(values) == len(values) - 1 or not COUNTER_WORDS.isdisjoint(_words(name))
 
 
 def may_be_identifier(values: Array) -> bool:
-    """Different whole numbers that only rise or fall, or that are all equally long."""
+    """Whether whole numbers all differ, and are sorted, equally long or very many."""
     if len(values) < 2 * FEWEST_ROWS or not _are_different_whole_numbers(values):
         return False
     ordered = abs(np.sign(np.diff(values)).sum()) == len(values) - 1

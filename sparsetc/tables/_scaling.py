@@ -4,9 +4,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, column_means, row_blocks, sample_rows
 
-MEDIAN_SAMPLE_ROWS = 2000
+MEDIAN_SAMPLE_ROWS = 2000  # the median of so many lies within about two percentiles
 ROUNDING = 1e-12  # a spread this small beside the mean is the noise of a constant column
 
 
@@ -27,17 +28,21 @@ def count_gaps(X: Matrix, path: str, impute: bool) -> Array:
     return gaps
 
 
-def _not_finite(X: Matrix, path: str, row: int, column: int) -> ValueError:
+def _not_finite(X: Matrix, path: str, row: int, column: int) -> InputError:
     if sp.issparse(X):
         row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, X.indices[row]
     where = f"{path}, row {row}, column {column} (counting from 0)"
     if np.isnan(X[row, column]):
-        return ValueError(f"{where} has a missing value (NaN); fill it in, or add --impute")
-    return ValueError(f"{where} is infinite; correct it, or make it NaN and add --impute")
+        return InputError(
+            f"{where} has a missing value (NaN); fill it in, or add --impute", option="--impute"
+        )
+    return InputError(
+        f"{where} is infinite; correct it, or make it NaN and add --impute", option="--impute"
+    )
 
 
 def column_medians(X: Array, gaps: Array) -> Array:
-    """Exact for the columns with gaps. The others serve only later files, so a sample will do."""
+    """Each column's median: exact where it has gaps, and otherwise from a sample."""
     medians = np.median(X[sample_rows(len(X), MEDIAN_SAMPLE_ROWS)].astype(float), axis=0)
     for column in np.flatnonzero(gaps):
         medians[column] = np.nanmedian(X[:, column]) if gaps[column] < len(X) else 0.0

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from sparsetc.tables._arrays import Vectors, is_libsvm, read_libsvm, read_npy, read_npz
 from sparsetc.tables._csv import read_csv
 from sparsetc.tables._parquet import read_parquet
+from sparsetc.tables._place import Place
 from sparsetc.tables._table import Table
 from sparsetc.tables._text import read_text
 
@@ -34,8 +35,8 @@ def binary_format(path: str) -> str | None:
     with open(path, "rb") as stream:
         head = stream.read(8)
     if head.startswith(OLD_EXCEL):
-        raise ValueError(f"{path} is an Excel workbook; save the sheet as CSV")
+        raise Place(path).error("is an Excel workbook; save the sheet as CSV")
     kind = next((kind for start, kind in SIGNATURES.items() if head.startswith(start)), None)
     if kind is None and path.lower().endswith((".npy", ".npz", ".parquet")):
-        raise ValueError(f"{path} is damaged, or is not the kind of file that its name says")
+        raise Place(path).error("is damaged, or is not the kind of file that its name says")
     return kind

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.tables._cells import Cells, folded, group_by_folding, listed, tidy
+from sparsetc.tables._place import Place
 
 UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pandas reads alike
 
@@ -40,17 +41,17 @@ class Table:
             return own
         close = difflib.get_close_matches(name, list(self.columns), n=1)
         hint = f"did you mean {close[0]!r}? It has" if close else "it has"
-        raise ValueError(
-            f"{self.path} has no column {name!r}, which {wanted_by} names; "
-            f"{hint} {listed(self.columns)}"
+        raise Place(self.path).error(
+            f"has no column {name!r}, which {wanted_by} names; {hint} {listed(self.columns)}"
         )
 
     def is_repeated(self, name: str) -> bool:
         return _nth_name(name, 2) in self.columns
 
-    def where(self, row: int, name: str) -> str:
-        place = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.path}, {place}, column {name!r}"
+    def where(self, row: int, name: str) -> Place:
+        if self.lines is None:
+            return Place(self.path, row=int(row), column=name)
+        return Place(self.path, int(self.lines[row]), column=name)
 
 
 def column_names(header: Sequence[str]) -> list[str]:

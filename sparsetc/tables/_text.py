@@ -1,30 +1,28 @@
 """A text file as UTF-8 bytes, however it was compressed and encoded."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import os
 import re
-import zlib
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
+from xopen import xopen
+
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.memory import require_memory
+from sparsetc.tables._place import Place
 
-COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    codecs.BOM_UTF8: "UTF-8",
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "UTF-8": (codecs.BOM_UTF8,),
 }
 MEMORY_PER_BYTE = 4  # the text, its cells, their numbers and the matrix are all alive at once
-BLOCK_BYTES = 1 << 26
-HEAD_BYTES = 4096
+BLOCK_BYTES = 1 << 24  # decompressed between checks of the size
+HEAD_BYTES = 4096  # enough to tell text from binary data
+NEARBY_BYTES = 1 << 18  # each side of the first byte that is not UTF-8: thousands of words
 
 CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19]")
 ACCENTS = re.compile(rb"[\x81-\x9f\xa1-\xff]")
@@ -43,35 +41,33 @@ class Text:
 
 
 def read_text(path: str, encoding: str | None = None) -> Text:
+    """The file's text. A byte-order mark overrules `encoding`."""
     raw = _read_bytes(path)
-    encoding = _marked_encoding(raw) or encoding or _guess_encoding(raw, path)
+    marked = next((name for name, marks in BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
+    encoding = marked or encoding or _unmarked_encoding(raw, path)
     content = _as_utf8(raw, encoding, path).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     _refuse_binary(content, path)
     if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
         content = re.sub(rb"\r*\n|\r", b"\n", content)
     if not content or content.isspace():
-        raise ValueError(f"{path} is empty")
+        raise Place(path).error("is empty")
     return Text(path, content, encoding)
 
 
 def _read_bytes(path: str) -> bytes:
     _require_room(os.path.getsize(path), path)
-    with open(path, "rb") as stream:
-        raw = stream.read()
-    for magic, module in COMPRESSIONS.items():
-        if raw.startswith(magic):
-            return _decompressed(module, raw, path)
-    return raw
-
-
-def _decompressed(module: Any, raw: bytes, path: str) -> bytes:
-    whole = io.BytesIO()
+    # Without a name, xopen goes by the content, and a pipe is read only once.
+    packed, whole = io.BytesIO(Path(path).read_bytes()), io.BytesIO()
     try:
-        with module.open(io.BytesIO(raw)) as stream:
+        with xopen(packed, "rb", threads=0) as stream:
+            if stream is packed:
+                return packed.getvalue()
             while whole.write(stream.read(BLOCK_BYTES)):
                 _require_room(whole.tell(), path)
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-        raise ValueError(f"{path} is cut short or damaged ({error}); copy it again") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # each of xopen's decompressors has an error class of its own
+        raise Place(path).error(f"is cut short or damaged ({error}); copy it again") from error
     return whole.getvalue()
 
 
@@ -83,35 +79,35 @@ def _require_room(n_bytes: int, path: str) -> None:
 def _refuse_binary(content: bytes, path: str) -> None:
     head = content[:HEAD_BYTES]
     if len(CONTROL_BYTES.findall(head)) > len(head) / 100:
-        raise ValueError(f"{path} is not CSV, TSV, Parquet, .npy, .npz or LIBSVM text")
+        raise Place(path).error("is not CSV, TSV, Parquet, .npy, .npz or LIBSVM text")
 
 
-def _marked_encoding(raw: bytes) -> str | None:
-    return next((name for mark, name in BYTE_ORDER_MARKS.items() if raw.startswith(mark)), None)
+def _unmarked_encoding(raw: bytes, path: str) -> str:
+    """UTF-16, UTF-8 or Windows-1252.
 
-
-def _guess_encoding(raw: bytes, path: str) -> str:
+    Statistical detectors need prose: a table with a few accents gets the wrong code page.
+    """
     head = raw[:HEAD_BYTES]
     even, odd = head[::2].count(0), head[1::2].count(0)
     if abs(even - odd) > len(head) / 8:
         return "UTF-16-BE" if even > odd else "UTF-16-LE"
     _refuse_binary(raw, path)
-    fault = _first_fault_in_utf8(raw)
-    if fault is None:
+    if (fault := _first_fault_in_utf8(raw)) is None:
         return "UTF-8"
-    nearby = raw[max(0, fault - (1 << 18)) : fault + (1 << 18)]
+    nearby = raw[max(0, fault - NEARBY_BYTES) : fault + NEARBY_BYTES]
     foreign = sum(map(len, OTHER_SCRIPT.findall(nearby) + UTF8_ACCENT.findall(nearby)))
     if foreign > len(ACCENTS.findall(nearby)) / 3:
-        raise ValueError(
-            f"{path}, line {_line_at(raw, fault)} is not UTF-8, and the file does not look like "
-            "Windows-1252; save it as UTF-8, or name its encoding, as in --encoding cp1251"
+        raise _place_of(raw, fault, path).error(
+            "is not UTF-8, and the file does not look like Windows-1252; save it as UTF-8, or "
+            "name its encoding, as in --encoding cp1251",
+            "--encoding",
         )
     return "Windows-1252"
 
 
 def _first_fault_in_utf8(raw: bytes) -> int | None:
     start = len(raw) if raw.isascii() else 0
-    while start < len(raw):
+    while start < len(raw):  # in blocks, since a str may take four bytes for each of the file's
         stop = start + BLOCK_BYTES
         try:
             start += codecs.utf_8_decode(raw[start:stop], "strict", stop >= len(raw))[1]
@@ -126,13 +122,14 @@ def _as_utf8(raw: bytes, encoding: str, path: str) -> bytes:
     try:
         return raw.decode(encoding).encode()
     except LookupError as error:
-        raise ValueError(f"--encoding {encoding} is unknown; try cp1251, gbk or cp932") from error
-    except UnicodeDecodeError as error:
-        raise ValueError(
-            f"{path}, line {_line_at(raw, error.start)} is not {encoding} text; save the file as "
-            "UTF-8, or name its encoding with --encoding"
+        message = f"--encoding {encoding} is unknown; try cp1251, gbk or cp932"
+        raise InputError(message, option="--encoding") from error
+    except UnicodeError as error:
+        raise _place_of(raw, getattr(error, "start", 0), path).error(
+            f"is not {encoding} text; save the file as UTF-8, or name its encoding with --encoding",
+            "--encoding",
         ) from error
 
 
-def _line_at(raw: bytes, position: int) -> int:
-    return raw.count(b"\n", 0, position) + 1
+def _place_of(raw: bytes, position: int, path: str) -> Place:
+    return Place(path, raw.count(b"\n", 0, position) + 1)

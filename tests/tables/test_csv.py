@@ -5,13 +5,13 @@ import csv
 import gzip
 import io
 import lzma
-import re
 import unicodedata
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sparsetc._runtime.errors import InputError
 from sparsetc.tables import _csv
 from sparsetc.tables._text import read_text
 
@@ -100,7 +100,8 @@ VARIANTS = {
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzipped utf-16": gzip.compress(CLEAN.encode("utf-16")),
-    "bzip2": bz2.compress(CLEAN.encode()),
+    **{f"bzip2 -{level}": bz2.compress(CLEAN.encode(), level) for level in (1, 5, 9)},
+    "two gzip members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "title": "Shop survey, spring 2024\n\n" + CLEAN,
     "padded title": "Shop survey,,,\n,,,\n" + CLEAN,
@@ -182,7 +183,7 @@ def test_what_is_left_out_or_merged_is_reported(read, warning):
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_a_faulty_or_ambiguous_file_is_refused_with_the_cause(read, content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         read(content)
 
 
@@ -194,7 +195,7 @@ def test_the_decimal_option_settles_an_ambiguous_file(read, decimal, value):
 def test_a_named_encoding_is_used(read):
     content = "x,label\n1,кот\n2,пёс\n".encode("cp1251")
     assert read(content, encoding="cp1251").y.tolist() == ["кот", "пёс"]
-    with pytest.raises(ValueError, match="--encoding klingon is unknown"):
+    with pytest.raises(InputError, match="--encoding klingon is unknown"):
         read(content, encoding="klingon")
 
 
@@ -217,7 +218,7 @@ def test_columns_may_have_numbers_for_names(read, content, label_column):
     ],
 )
 def test_a_line_number_is_that_of_the_file(read, content, line):
-    with pytest.raises(ValueError, match=f"line {line}, column 'z' has a missing value"):
+    with pytest.raises(InputError, match=f"line {line}, column 'z' has a missing value"):
         read(content)
 
 
@@ -250,7 +251,7 @@ def test_faults_far_below_the_first_block_are_seen(read, monkeypatch):
     body = "x,label\n" + "1.5,a\n2.5,b\n" * 30_000
     assert read(body + '3.5,"two\nlines"\n').y[-1] == "two\nlines"
     assert read((body + "3.5,café\n").encode("cp1252")).y[-1] == "café"
-    with pytest.raises(ValueError, match="line 60002, column 'x' is 'oops'"):
+    with pytest.raises(InputError, match="line 60002, column 'x' is 'oops'"):
         read(body + "oops,a\n")
 
 
@@ -274,10 +275,16 @@ def test_any_table_comes_back(read, rows, delimiter, mark, end, encoding, quotin
     rows = [*rows, (0.5, 1, "one"), (2, 3, "two")]
     cells = [[str(u).replace(".", mark), str(v).replace(".", mark), label] for u, v, label in rows]
     content = saved([["u", "v", "label"], *cells], delimiter, end, quoting=quoting)
-    try:
-        data = read(content.encode(encoding), numeric=["u", "v"])
-    except ValueError as error:
-        assert encoding == "cp1252" and re.search("é{3}|[^a-z]éé[^a-z]", content), error
-    else:
-        assert data.X.tolist() == [[u, v] for u, v, _ in rows]
-        assert data.y.tolist() == [label or None for *_, label in rows]
+    # Runs of accents look like another script, so a code page is named.
+    named = encoding if encoding == "cp1252" else None
+    data = read(content.encode(encoding), numeric=["u", "v"], encoding=named)
+    assert data.X.tolist() == [[u, v] for u, v, _ in rows]
+    assert data.y.tolist() == [label or None for *_, label in rows]
+
+
+def test_an_error_carries_its_place_and_option(read):
+    with pytest.raises(InputError) as caught:
+        read("x,z,label\n1,2,a\n3,,b\n")
+    error = caught.value
+    assert error.path.endswith("data.csv")
+    assert (error.line, error.column, error.option) == (3, "z", "--impute")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sparsetc._runtime.errors import InputError
 from sparsetc.persistence._archive import read_archive, write_archive
 from sparsetc.tables import _features
 from sparsetc.tables._dataset import read_new_rows
@@ -61,7 +62,7 @@ def test_names_that_merely_contain_id_are_features(read):
     ],
 )
 def test_stray_words_do_not_turn_numbers_into_categories(read, cells):
-    with pytest.raises(ValueError, match=f"line 9, column 'z' is '{cells[7]}' in a column of num"):
+    with pytest.raises(InputError, match=f"line 9, column 'z' is '{cells[7]}' in a column of num"):
         read(table(z=cells), impute=True)
     assert read(table(z=cells), categorical=["z"]).X.shape == (N, 1 + len(set(cells)))
 
@@ -73,9 +74,9 @@ def test_ordinals_are_categories(read):
 
 def test_missing_values_are_named_or_imputed(read):
     content = "x,city,label\n1,Rome,a\n#DIV/0!,Oslo,b\n9,NA,\n2,Rome,\n"
-    with pytest.raises(ValueError, match=r"line 3, column 'x' has a missing value.*--impute"):
+    with pytest.raises(InputError, match=r"line 3, column 'x' has a missing value.*--impute"):
         read(content)
-    with pytest.raises(ValueError, match="line 4, column 'city' has a missing value"):
+    with pytest.raises(InputError, match="line 4, column 'city' has a missing value"):
         read(content, ignore=["x"])
     data = read(content, impute=True)
     assert data.X.tolist() == [[1, 0, 0, 1], [2, 0, 1, 0], [9, 1, 0, 0], [2, 0, 0, 1]]
@@ -83,7 +84,7 @@ def test_missing_values_are_named_or_imputed(read):
 
 
 def test_infinity_is_not_imputed(read):
-    with pytest.raises(ValueError, match="line 3, column 'x' is infinite"):
+    with pytest.raises(InputError, match="line 3, column 'x' is infinite"):
         read("x,label\n1,a\n-inf,b\n", impute=True)
 
 
@@ -94,7 +95,7 @@ def test_categories_that_look_alike_are_reported(read):
 
 
 def test_a_table_needs_a_feature(read):
-    with pytest.raises(ValueError, match=r"no column left.*'x' is empty"):
+    with pytest.raises(InputError, match=r"no column left.*'x' is empty"):
         read("x,label\n,a\n,b\n")
 
 
@@ -129,9 +130,9 @@ def test_new_rows_are_matched_by_name_and_scaled_like_the_old(reread):
 def test_new_rows_with_gaps_or_surprises(reread):
     with pytest.warns(UserWarning, match="line 2, column 'city' is 'Bern', which the model has"):
         assert reread("x,city\n2,Bern\n").X.tolist() == [[0, 0, 0]]
-    with pytest.raises(ValueError, match="no column 'city', which the model names"):
+    with pytest.raises(InputError, match="no column 'city', which the model names"):
         reread("x,town\n2,Bern\n")
-    with pytest.raises(ValueError, match="line 2, column 'x' has a missing value"):
+    with pytest.raises(InputError, match="line 2, column 'x' has a missing value"):
         reread("x,city\n,Oslo\n")
     assert reread("x,city\n,Oslo\n", impute=True).X.tolist() == [[0, 1, 0]]
 

@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import is_mapped
 from sparsetc.tables._dataset import read_dataset, read_new_rows
 from sparsetc.tables._settings import Settings
@@ -70,7 +71,7 @@ def test_gaps_in_vectors_are_named_or_imputed(tmp_path, load, name):
     else:
         SAVERS[name](tmp_path / name, np.where([[0] * 4, [0, 0, 0, 1], [0] * 4], np.nan, X))
     before = (tmp_path / name).read_bytes()
-    with pytest.raises(ValueError, match=r"row 1, column (3|'vector').*--impute"):
+    with pytest.raises(InputError, match=r"row 1, column (3|'vector').*--impute"):
         load(name)
     data = load(name, impute=True)
     assert data.X[1, 3] == (0 if sp.issparse(data.X) else 1.5)
@@ -90,7 +91,7 @@ def test_a_model_of_unnamed_columns_takes_a_table_by_position(tmp_path, load, wr
         assert read_new_rows(str(tmp_path / name), steps, Settings()).X.tolist() == X.tolist()
     path = write("key,a,b,c,d\np,1,2,3,4\n")
     assert read_new_rows(path, steps, Settings(id_column="key")).X.tolist() == [[1, 2, 3, 4]]
-    with pytest.raises(ValueError, match="fitted on 4 columns without names"):
+    with pytest.raises(InputError, match="fitted on 4 columns without names"):
         read_new_rows(path, steps, Settings())
 
 
@@ -108,7 +109,7 @@ def test_libsvm_brings_its_labels_and_new_files_keep_its_columns(write):
     assert read_new_rows(write("0 2:7\n"), steps, Settings()).X.toarray().tolist() == [[0, 7, 0]]
     with pytest.warns(UserWarning, match="outside the indices 1 to 3"):
         assert read_new_rows(write("0 2:7 9:1\n"), steps, Settings()).X.shape == (1, 3)
-    with pytest.raises(ValueError, match="line 3 is not LIBSVM"):
+    with pytest.raises(InputError, match="line 3 is not LIBSVM"):
         read_dataset(write("1 1:2\n0 2:1\n1 1:x\n0 1:1\n"), Settings())
 
 
@@ -136,7 +137,7 @@ def test_a_file_cut_anywhere_is_refused_by_name(tmp_path, load, name):
     whole = (tmp_path / name).read_bytes()
     for length in range(0, len(whole), len(whole) // 12):
         (tmp_path / name).write_bytes(whole[:length])
-        with pytest.raises(ValueError, match=name):
+        with pytest.raises(InputError, match=name):
             load(name)
 
 
@@ -160,5 +161,5 @@ def save_workbook(path):
 )
 def test_other_content_is_refused_with_the_cause(tmp_path, load, name, save, message):
     save(tmp_path / name)
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         load(name)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sparsetc._runtime.errors import InputError
 from sparsetc.tables._dataset import read_dataset
 from sparsetc.tables._settings import Settings
 
@@ -54,7 +55,7 @@ def test_doubtful_labels_are_reported(read, cells, warning):
     ],
 )
 def test_unusable_labels_are_refused(read, cells, marker, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         read(column(*cells), unlabeled=marker)
 
 
@@ -96,7 +97,7 @@ def test_a_file_of_labels(read, write, content):
     ],
 )
 def test_labels_that_might_land_on_the_wrong_rows_are_refused(read, write, content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         read(DATA, labels=write(content, "labels.csv"), id_column="key")
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparsetc._runtime.atomic import WriteError
+from sparsetc._runtime.errors import InputError
 from sparsetc.tables._output import check_outputs, unguarded, write_table
 
 
@@ -41,7 +42,7 @@ def test_any_text_comes_back(tmp_path_factory, texts):
 def test_an_input_is_recognised_under_another_name(tmp_path, link):
     (tmp_path / "data.csv").write_text("kept")
     link(tmp_path / "data.csv", tmp_path / "out.csv")
-    with pytest.raises(ValueError, match="would overwrite the file given as DATA"):
+    with pytest.raises(InputError, match="would overwrite the file given as DATA"):
         check_outputs({"-o": str(tmp_path / "out.csv")}, {"DATA": str(tmp_path / "data.csv")})
 
 
