@@ -8,7 +8,7 @@ from typing import Any
 import scipy.sparse as sp
 
 import sparsetc
-from sparsetc._runtime.matrix import Matrix, is_mapped
+from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._options import REGULARIZERS
@@ -16,6 +16,8 @@ from sparsetc.estimators._data import warn_of_units
 from sparsetc.persistence._cache import cached_graph, prepare_cache
 from sparsetc.tables._dataset import Dataset, read_dataset
 from sparsetc.tables._output import check_outputs, check_table_name
+
+READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,19 @@ def _check_memory(model: Any, X: Matrix, n_classes: int, arguments: argparse.Nam
     if sp.issparse(X):
         n_columns, held = X.nnz // n_rows + 1, X.data.nbytes + X.indices.nbytes
     else:
-        changed = arguments.scale == "standard" or arguments.impute or arguments.metric == "cosine"
-        stays_on_disk = is_mapped(X) and X.dtype.char in "fd" and not changed
-        held = 0 if stays_on_disk else X.size * max(4, X.itemsize)
+        held = _bytes_held(X, arguments)
     cheaper = "--method local-linear, " if arguments.method == "auto" else ""
     require_memory(
         held + model._memory_needed(n_rows, n_columns, n_classes),
         f"labelling {n_rows:,} rows of {X.shape[1]:,} columns",
         f"use {cheaper}fewer rows or a larger machine",
     )
+
+
+def _bytes_held(X: Array, arguments: argparse.Namespace) -> int:
+    """The memory that dense rows take: none while they can be read from their file."""
+    rescaled = arguments.scale == "standard" or arguments.metric == "cosine"
+    if rescaled or X.dtype.name not in READ_IN_PLACE:
+        return X.size * max(4, X.itemsize)
+    may_be_filled = arguments.impute and X.dtype.kind == "f"
+    return X.nbytes if may_be_filled or not is_mapped(X) else 0

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from sparsetc._runtime.errors import InputError
@@ -45,7 +46,7 @@ def column_medians(X: Array, gaps: Array) -> Array:
     """Each column's median: exact where it has gaps, and otherwise from a sample."""
     medians = np.median(X[sample_rows(len(X), MEDIAN_SAMPLE_ROWS)].astype(float), axis=0)
     for column in np.flatnonzero(gaps):
-        medians[column] = np.nanmedian(X[:, column]) if gaps[column] < len(X) else 0.0
+        medians[column] = np.nanmedian(X[:, column].astype(float)) if gaps[column] < len(X) else 0.0
     return medians
 
 
@@ -55,7 +56,7 @@ def filled(X: Matrix, fill: Array | None) -> Matrix:
         gaps = np.isnan(X.data)
         X.data[gaps] = 0 if fill is None else fill[X.indices[gaps]]
         return X
-    X = _writable(X)
+    X = _writable(X, X.dtype.type)
     for rows in row_blocks(X):
         np.copyto(X[rows], 0.0 if fill is None else fill, where=np.isnan(X[rows]))
     return X
@@ -77,11 +78,11 @@ def standardised(X: Matrix, offset: Array, scale: Array) -> Matrix:
     """(X − offset) / scale, in place where that can be."""
     if sp.issparse(X) and not offset.any():
         return sp.csr_array((X.data / scale[X.indices], X.indices, X.indptr), shape=X.shape)
-    X = _writable(X.toarray() if sp.issparse(X) else X)
+    X = _writable(X.toarray() if sp.issparse(X) else X, np.result_type(X.dtype, np.float32))
     for rows in row_blocks(X):
         X[rows] = (X[rows] - offset) / scale
     return X
 
 
-def _writable(X: Array) -> Array:
-    return np.require(X, np.result_type(X.dtype, np.float32), ["C", "W", "E"])
+def _writable(X: Array, dtype: DTypeLike) -> Array:
+    return np.require(X, dtype, ["C", "W", "E"])

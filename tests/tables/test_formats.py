@@ -78,9 +78,20 @@ def test_gaps_in_vectors_are_named_or_imputed(tmp_path, load, name):
     assert (tmp_path / name).read_bytes() == before
 
 
-def test_npy_stays_on_disk(tmp_path, load):
-    np.save(tmp_path / "x.npy", X)
-    assert is_mapped(load("x.npy", scale="auto").X)
+@pytest.mark.parametrize("dtype", ["float64", "float16", "int8", "uint8"])
+@pytest.mark.parametrize("shape", [(3, 4), (3, 2, 2)])
+def test_npy_stays_on_disk(tmp_path, load, dtype, shape):
+    np.save(tmp_path / "x.npy", X.astype(dtype).reshape(shape))
+    data = load("x.npy", scale="auto", impute=True)
+    again = read_new_rows(str(tmp_path / "x.npy"), data.preprocessing, Settings())
+    assert all(is_mapped(rows) and rows.dtype == dtype for rows in (data.X, again.X))
+
+
+def test_filling_gaps_keeps_a_narrow_type(tmp_path, load):
+    np.save(tmp_path / "x.npy", np.array([[6e4], [np.nan], [5e4]], np.float16))
+    filled = load("x.npy", impute=True).X
+    assert filled.dtype == np.float16
+    assert filled[1, 0] == pytest.approx(5.5e4, rel=1e-3)
 
 
 def test_a_model_of_unnamed_columns_takes_a_table_by_position(tmp_path, load, write):
