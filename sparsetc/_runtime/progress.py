@@ -1,14 +1,17 @@
 """Progress on standard error: one rewritten line in a terminal, occasional lines in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
+from sparsetc._runtime.errors import InputError
+
 QUIET_SECONDS = 2.0  # under verbose="auto", work shorter than this shows nothing
-TERMINAL_INTERVAL = 0.2
-LOG_INTERVAL = 10.0
+TICK_SECONDS = 0.2  # a terminal's line changes no faster than it can be read
+LOG_INTERVAL = 20.0  # leaves a margin below the promised line every 30 s
 
 
 def _is_interactive() -> bool:
@@ -16,27 +19,47 @@ def _is_interactive() -> bool:
 
 
 class _Display:
+    """Shows a stage when it first starts, and the current one whenever the last line is old."""
+
     def __init__(self, delay: float) -> None:
         self.started = time.monotonic()
         self.delay = delay
         self.rewrites = _is_interactive()
-        self.stage = ""
+        self.current = ("working", "")
+        self.shown: set[str] = set()
         self.shown_at = 0.0
         self.width = 0
+        self.closed = threading.Event()
+        # A thread of its own, since a factorisation reports nothing for minutes.
+        self.clock = threading.Thread(target=self._tick, daemon=True)
+        self.clock.start()
 
-    def show(self, stage: str, detail: str) -> None:
+    def report(self, stage: str, detail: str) -> None:
+        self.current = (stage, detail)
+        if stage not in self.shown:
+            self._show(after=0.0)
+
+    def close(self) -> None:
+        self.closed.set()
+        self.clock.join()
+        if self.rewrites and self.width:
+            self._write(f"\r{'':<{self.width}}\r")
+
+    def _tick(self) -> None:
+        with suppress(OSError):  # the work's own next line meets the same error, and reports it
+            while not self.closed.wait(TICK_SECONDS):
+                self._show(after=TICK_SECONDS if self.rewrites else LOG_INTERVAL)
+
+    def _show(self, after: float) -> None:
         elapsed = time.monotonic() - self.started
-        interval = TERMINAL_INTERVAL if self.rewrites else LOG_INTERVAL
-        if elapsed < self.delay or (stage == self.stage and elapsed < self.shown_at + interval):
+        if elapsed < max(self.delay, self.shown_at + after):
             return
-        self.stage, self.shown_at = stage, elapsed
+        stage, detail = self.current
+        self.shown.add(stage)
+        self.shown_at = elapsed
         line = f"sparsetc [{elapsed:4.0f} s] {stage} {detail}".rstrip()
         self._write(f"\r{line:<{self.width}}" if self.rewrites else f"{line}\n")
         self.width = len(line)
-
-    def close(self) -> None:
-        if self.rewrites and self.width:
-            self._write(f"\r{'':<{self.width}}\r")
 
     @staticmethod
     def _write(text: str) -> None:
@@ -49,15 +72,15 @@ _display: ContextVar[_Display | None] = ContextVar("sparsetc_progress", default=
 
 
 @contextmanager
-def showing(verbose: bool | str) -> Iterator[None]:
-    """Show the stages reported within. An enclosing display carries on."""
+def showing(verbose: bool | str, delay: float = 0.0) -> Iterator[None]:
+    """Show the stages reported within, after `delay` seconds. An enclosing display carries on."""
     if isinstance(verbose, str) and verbose != "auto":
-        raise ValueError(f"verbose must be 'auto', True or False, got {verbose!r}")
+        raise InputError(f"verbose must be 'auto', True or False, got {verbose!r}")
     wanted = _is_interactive() if verbose == "auto" else bool(verbose)
     if not wanted or _display.get() is not None:
         yield
         return
-    display = _Display(QUIET_SECONDS if verbose == "auto" else 0.0)
+    display = _Display(QUIET_SECONDS if verbose == "auto" else delay)
     token = _display.set(display)
     try:
         yield
@@ -67,5 +90,6 @@ def showing(verbose: bool | str) -> Iterator[None]:
 
 
 def report(stage: str, detail: str = "") -> None:
+    """Say what is being done. Whatever changes within a stage belongs in `detail`."""
     if (display := _display.get()) is not None:
-        display.show(stage, detail)
+        display.report(stage, detail)

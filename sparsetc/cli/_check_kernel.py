@@ -11,7 +11,7 @@ from sparsetc.kernel_check import check_kernel
 
 def run(arguments: argparse.Namespace) -> None:
     scaling = None if arguments.scaling == "none" else arguments.scaling
-    with progress.showing("auto"):
+    with progress.showing(True, delay=progress.QUIET_SECONDS):
         data = load_data(arguments)
         result = check_kernel(
             data.X, data.y, scaling=scaling, unlabeled=None, random_state=arguments.seed
