@@ -1,6 +1,7 @@
 """Write a file so that, whenever the process dies, its path holds the old or the whole new one."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+MOST_LINKS = 40  # Linux follows no more
 
 _drafts: set[Path] = set()
 
@@ -27,25 +30,30 @@ class WriteError(OSError):
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A binary stream that takes the place of `path` once the block has ended without an error."""
     with _as_write_error(path):
-        if _is_device(path):
-            with open(path, "wb") as stream:
+        descriptor = descriptor_of(path)
+        if descriptor is not None or _is_device(path):
+            # Opening /dev/stdout anew would empty the file to which the shell appends it.
+            raw = _Forward(path if descriptor is None else os.dup(descriptor), "w")
+            with io.BufferedWriter(raw) as stream:
                 yield stream
             return
         target = _checked_target(path)
         with _draft_beside(target) as draft:
-            with open(draft, "xb") as stream:
+            with open(draft, "xb") as file:
                 with suppress(OSError):  # there may be no old file, or no modes on this disk
                     shutil.copymode(target, draft)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
             os.replace(draft, target)
 
 
 def check_writable(path: PathLike) -> None:
     """Raise now the `WriteError` that `atomic_write` would raise after the work."""
     with _as_write_error(path):
-        if not _is_device(path):
+        if (descriptor := descriptor_of(path)) is not None:
+            os.write(descriptor, b"")
+        elif not _is_device(path):
             with _draft_beside(_checked_target(path)) as draft:
                 draft.write_bytes(b"\n")  # a full disk still has room for an empty file
 
@@ -55,6 +63,26 @@ def discard_drafts() -> None:
     for draft in list(_drafts):
         with suppress(OSError):
             draft.unlink()
+
+
+def descriptor_of(path: PathLike) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for, or None."""
+    folders = {os.path.realpath(folder) for folder in ("/dev/fd", "/proc/thread-self/fd")}
+    link = Path(path)
+    for _ in range(MOST_LINKS):
+        if link.name.isdecimal() and os.path.realpath(link.parent) in folders:
+            return int(link.name)
+        if not os.path.islink(link):
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+class _Forward(io.FileIO):
+    """Refuses to seek: in a file that is open for appending, a seek succeeds and has no effect."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def _is_device(path: PathLike) -> bool:

@@ -3,18 +3,21 @@
 import argparse
 import json
 import math
+import sys
 import time
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.atomic import descriptor_of
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
 from sparsetc.tables._cells import listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
 
+STDOUT = 1
 MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines
 MOST_MODELS_SHOWN = 3  # one line; --json has them all
 MANY_NUMBERED_COLUMNS = 32  # fewer than the smallest usual images and embeddings have
@@ -87,15 +90,17 @@ class Summary:
 
     def show(self) -> None:
         seconds = round(time.perf_counter() - self.started, 2)
-        paths = (vars(self.arguments).get(name) for name in ("output", "save", "report"))
-        self.add("Wrote", ", ".join(filter(None, paths)), output=self.arguments.output)
+        paths = list(filter(None, map(vars(self.arguments).get, ("output", "save", "report"))))
+        self.add("Wrote", ", ".join(paths), output=self.arguments.output)
         self.add("Time", f"{seconds:,.1f} s", seconds=seconds, warnings=self.arguments.warnings)
+        # Where a result goes to standard output, the summary would become a part of it.
+        stream = sys.stderr if STDOUT in map(descriptor_of, paths) else sys.stdout
         if self.arguments.json:
-            print(json.dumps(self.facts, indent=2, allow_nan=False))
+            print(json.dumps(self.facts, indent=2, allow_nan=False), file=stream)
             return
         width = max(len(heading) for heading, _ in self.lines)
         for heading, text in self.lines:
-            print(f"{heading:<{width}}  {text}")
+            print(f"{heading:<{width}}  {text}", file=stream)
 
     def _add_columns(self, data: Dataset) -> None:
         steps = data.preprocessing

@@ -16,10 +16,10 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(sparsetc.__file__).parent.pa
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
-def start(line, setup=""):
+def start(line, setup="", stdout=subprocess.PIPE):
     """The real command, in a process of its own, after the Python code `setup`."""
     code = f"{setup}\nfrom sparsetc.cli._main import main\nraise SystemExit(main())"
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = {"stdout": stdout, "stderr": subprocess.PIPE}
     command = [sys.executable, "-c", code, *line.split()]
     return subprocess.Popen(command, env=ENVIRONMENT, text=True, **pipes)
 
@@ -129,3 +129,13 @@ def test_a_full_disk_is_a_clear_error(run, wines):
     outcome = run(f"{FIT} -o out.csv --save /dev/full")
     assert outcome.code == 3 and "the disk is full" in outcome.err
     assert len(Path("out.csv").read_text().splitlines()) == 179
+
+
+@posix_only
+def test_standard_output_is_appended_to_and_holds_the_table_alone(run, wines):
+    run(f"{FIT} -o expected.csv")
+    Path("all.csv").write_text("old\n")
+    with open("all.csv", "a") as held:
+        _, err = start(f"{FIT} -o /dev/stdout", stdout=held).communicate()
+    assert Path("all.csv").read_text() == "old\n" + Path("expected.csv").read_text()
+    assert "Expected error" in err
