@@ -9,6 +9,7 @@ DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     tokenize.TokenError,
+    ArithmeticError,
     EOFError,
     LookupError,
     OSError,
@@ -18,6 +19,17 @@ DAMAGE = (
     ValueError,
     AttributeError,
 )
+MOST_CHARACTERS = 80  # of a user's value in a message: a line of a terminal
+
+
+def shortened(text: str, most: int = MOST_CHARACTERS) -> str:
+    """The text, without its middle if it is longer than `most`."""
+    return text if len(text) <= most else f"{text[: most // 2]}...{text[-(most // 2 - 3) :]}"
+
+
+def quoted(value: object) -> str:
+    """A user's value as a message shows it."""
+    return shortened(repr(value))
 
 
 class InputError(ValueError):

@@ -13,6 +13,7 @@ with ``$`` stands for what JSON lacks:
 
 import json
 import math
+import os
 import zipfile
 from typing import Any
 
@@ -22,12 +23,16 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sparsetc._runtime.atomic import PathLike, atomic_write
-from sparsetc._runtime.errors import DAMAGE, InputError
+from sparsetc._runtime.errors import DAMAGE, InputError, shortened
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.zipped import check_members, read_array
 
 FORMAT = "sparsetc"
 VERSION = 1
 MANIFEST = "manifest.json"
-CHECKSUM_BLOCK = 1 << 24  # bytes held at a time, as when NumPy writes
+# We do not compress, but a file may have been packed anew on its way.
+MOST_INFLATION = 100
+MOST_MANIFEST_BYTES = 1 << 26  # the names of the widest table take about a third of this
 
 
 def write_archive(path: PathLike, tree: Any) -> None:
@@ -37,27 +42,36 @@ def write_archive(path: PathLike, tree: Any) -> None:
     """
     packer = _Packer()
     manifest = {"format": FORMAT, "version": VERSION, "tree": packer.pack(tree)}
+    text = json.dumps(manifest, allow_nan=False)
+    if len(text) > MOST_MANIFEST_BYTES:
+        raise InputError(
+            f"cannot save {path}: its names and categories take over {MOST_MANIFEST_BYTES >> 20} "
+            "MB; leave out the columns of long texts",
+            path=str(path),
+        )
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, allow_nan=False))
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text)
         for name, array in packer.members.values():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)  # in blocks of 16 MB
 
 
 def read_archive(path: PathLike) -> Any:
-    """The tree that `write_archive` saved. Raises ValueError for a damaged or a newer file."""
+    """The tree that `write_archive` saved. Raises InputError for a damaged or a newer file."""
     with open(path, "rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                manifest = json.loads(archive.read(MANIFEST))
+                _check_sizes(archive, os.fstat(stream.fileno()).st_size, path)
+                with archive.open(MANIFEST) as member:
+                    manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size))
                 if manifest["format"] != FORMAT or manifest["version"] < 1:
                     raise ValueError("its manifest names another format")
                 if manifest["version"] <= VERSION:
                     return _Unpacker(archive).unpack(manifest["tree"])
         except DAMAGE as error:
             raise InputError(
-                f"{path} is damaged, or is not a file that sparsetc saved ({error}); "
-                "copy it or save it again",
+                f"{path} is damaged, or is not a file that sparsetc saved "
+                f"({shortened(str(error))}); copy it or save it again",
                 path=str(path),
             ) from error
     raise InputError(
@@ -65,6 +79,16 @@ def read_archive(path: PathLike) -> Any:
         f"and this one reads up to version {VERSION}; upgrade sparsetc",
         path=str(path),
     )
+
+
+def _check_sizes(archive: zipfile.ZipFile, n_bytes: int, path: PathLike) -> None:
+    check_members(archive, n_bytes)
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MOST_INFLATION * n_bytes:
+        raise ValueError(f"it unpacks to over {MOST_INFLATION} times its size")
+    if archive.getinfo(MANIFEST).file_size > MOST_MANIFEST_BYTES:
+        raise ValueError(f"its manifest is over {MOST_MANIFEST_BYTES >> 20} MB")
+    require_memory(unpacked, f"reading {path}", "use a larger machine")
 
 
 class _Packer:
@@ -125,12 +149,7 @@ class _Unpacker:
 
     def _array(self, name: str) -> NDArray[Any]:
         if name not in self.arrays:
-            # The checksum comes first: a damaged header could ask for any amount of memory.
-            with self.archive.open(name) as member:
-                while member.read(CHECKSUM_BLOCK):
-                    pass
-            with self.archive.open(name) as member:
-                self.arrays[name] = npy.read_array(member, allow_pickle=False)
+            self.arrays[name] = read_array(self.archive, name)
         return self.arrays[name]
 
 

@@ -1,3 +1,4 @@
+import io
 import json
 import tracemalloc
 import zipfile
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from sparsetc._runtime.errors import InputError
 from sparsetc.persistence._archive import MANIFEST, VERSION, read_archive, write_archive
 
 KEYS = st.text() | st.sampled_from(["$array", "$dict", "$float"])
@@ -62,8 +64,56 @@ def test_damage_is_refused_or_harmless(tmp_path):
         (tmp_path / "b").write_bytes(content)
         try:
             assert repr(read_archive(tmp_path / "b")) == repr(tree)
-        except ValueError as error:
+        except InputError as error:
             assert "damaged" in str(error)
+
+
+def npy_claiming(n_values, content=b"", dtype="<f8"):
+    stream = io.BytesIO()
+    header = {"descr": dtype, "fortran_order": False, "shape": (n_values,)}
+    np.lib.format.write_array_header_1_0(stream, header)
+    return stream.getvalue() + content
+
+
+def pack(path, array, method=zipfile.ZIP_STORED, padding=0, claimed=None):
+    manifest = json.dumps({"format": "sparsetc", "version": 1, "tree": {"$array": "a.npy"}})
+    with zipfile.ZipFile(path, "w", method) as archive:
+        archive.writestr(MANIFEST, manifest + " " * padding)
+        archive.writestr("a.npy", array)
+        for name, size in (claimed or {}).items():
+            archive.getinfo(name).file_size = size
+
+
+LARGE = 1 << 24
+DEFLATED = zipfile.ZIP_DEFLATED
+BOASTS = {
+    "array header": lambda path: pack(path, npy_claiming(1 << 30)),
+    "values of no size": lambda path: pack(path, npy_claiming(1 << 40, dtype="|V0")),
+    "header and directory": lambda path: pack(
+        path, npy_claiming(1 << 27), claimed={"a.npy": 128 + (1 << 30)}
+    ),
+    "inflating array": lambda path: pack(path, npy_claiming(LARGE // 8, bytes(LARGE)), DEFLATED),
+    "inflating manifest": lambda path: pack(path, npy_claiming(0), DEFLATED, LARGE),
+    "hidden inflation": lambda path: pack(path, npy_claiming(0), DEFLATED, LARGE, {MANIFEST: 99}),
+    "bzip2": lambda path: pack(path, npy_claiming(0), zipfile.ZIP_BZIP2, LARGE, {MANIFEST: 99}),
+}
+
+
+@pytest.mark.parametrize("name", BOASTS)
+def test_a_false_or_inflating_size_is_refused_before_it_is_allocated(tmp_path, name):
+    BOASTS[name](tmp_path / "a")
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="damaged"):
+            read_archive(tmp_path / "a")
+        assert tracemalloc.get_traced_memory()[1] < LARGE / 10
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_that_was_packed_anew_is_read(tmp_path):
+    pack(tmp_path / "a", npy_claiming(3, np.arange(3.0).tobytes()), DEFLATED)
+    assert read_archive(tmp_path / "a").tolist() == [0, 1, 2]
 
 
 def test_a_newer_file_is_refused(tmp_path):
