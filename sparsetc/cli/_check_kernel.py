@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from sparsetc._runtime import progress
 from sparsetc.cli._data import load_data
+from sparsetc.cli._summary import left_out_lines
 from sparsetc.kernel_check import check_kernel
 
 
@@ -21,5 +22,4 @@ def run(arguments: argparse.Namespace) -> None:
         reading = {"notes": data.notes, "left_out": data.left_out, "warnings": arguments.warnings}
         print(json.dumps(answer | reading, indent=2, allow_nan=False))
         return
-    left_out = [f"left out: {name!r} {reason}" for name, reason in data.left_out.items()]
-    print(*data.notes, *left_out, result, sep="\n")
+    print(*data.notes, *left_out_lines(data), result, sep="\n")

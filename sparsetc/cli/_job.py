@@ -12,6 +12,7 @@ from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._options import REGULARIZERS
+from sparsetc.cli._prior import read_prior
 from sparsetc.estimators._data import warn_of_units
 from sparsetc.persistence._cache import cached_graph, prepare_cache
 from sparsetc.tables._dataset import Dataset, read_dataset
@@ -32,7 +33,11 @@ def check_paths(arguments: argparse.Namespace) -> None:
     check_table_name(arguments.output)
     check_outputs(
         {f"--{name}": given.get(name) for name in ("output", "save", "report")},
-        {"DATA": arguments.data, "MODEL": given.get("model"), "--labels": given.get("labels")},
+        {
+            "DATA": [arguments.data],
+            "MODEL": [arguments.model] if "model" in given else [],
+            "--labels": given.get("labels", []),
+        },
     )
     if given.get("cache") is not None:
         prepare_cache(arguments.cache)
@@ -46,6 +51,9 @@ def run_job(arguments: argparse.Namespace) -> Job:
         settings_of(arguments),
         check_size=lambda X, n_classes: _check_memory(model, X, n_classes, arguments),
     )
+    if arguments.class_prior is not None:
+        prior = read_prior(arguments.class_prior, data.labels.classes.tolist())
+        model.set_params(class_prior=prior)
     _warn_of_units(data)
     graph, from_cache = None, False
     if arguments.cache is not None and (width := model._graph_width()):
@@ -64,6 +72,7 @@ def _warn_of_units(data: Dataset) -> None:
 
 def _new_model(arguments: argparse.Namespace) -> Any:
     shared = {"metric": arguments.metric, "unlabeled": None, "random_state": arguments.seed}
+    shared["n_jobs"] = arguments.jobs
     if arguments.method in REGULARIZERS:
         regularizer = getattr(sparsetc.regularizers, REGULARIZERS[arguments.method])()
         return sparsetc.TransductiveClassifier(regularizer, **shared)

@@ -20,7 +20,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     parser.add_argument(
         "data",
         metavar="DATA",
-        help="CSV or TSV (gzipped too), Parquet, .npy, .npz (dense or sparse) or LIBSVM text",
+        help="CSV or TSV (compressed too), Parquet, .npy, .npz (dense or sparse) or LIBSVM text",
     )
     group = parser.add_argument_group("reading the data")
     group.add_argument(
@@ -41,6 +41,14 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         metavar="NAME",
         help="of a text file that is neither Unicode nor Windows-1252, such as cp1251",
     )
+    group.add_argument(
+        "--no-header",
+        action="store_true",
+        help="the first line of DATA is a row; the columns are named 1, 2 and so on",
+    )
+    parser.add_argument(
+        "--jobs", type=_jobs, default=-1, metavar="N", help="how many threads; all cores by default"
+    )
     return group
 
 
@@ -54,7 +62,10 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     source.add_argument(
         "--labels",
         metavar="FILE",
-        help="a file with one label per row (text or .npy), or a table of ids and labels",
+        action="append",
+        default=[],
+        help="a file with one label per row (text or .npy), or a table of ids and labels; if "
+        "repeated, the later file wins",
     )
     group.add_argument(
         "--unlabeled",
@@ -94,6 +105,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto (the default) standardises a table's columns and leaves vectors alone",
     )
+    group.add_argument(
+        "--class-prior",
+        metavar="SHARES",
+        help="each class's share of all rows, as in cat=0.7,dog=0.3, or 'uniform'",
+    )
     add_seed_option(group)
     group.add_argument(
         "--cache", metavar="DIR", help="keep the neighbour graph here, so that a rerun skips it"
@@ -127,6 +143,10 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, got {text!r}")
     return int(text)
+
+
+def _jobs(text: str) -> int:
+    return -1 if text == "-1" else count(text)  # as scikit-learn asks for all cores
 
 
 def _seed(text: str) -> int:

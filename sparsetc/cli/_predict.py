@@ -23,7 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     with progress.showing(True):
         progress.report(f"reading {arguments.model}")
         model, tree = read_model(arguments.model)
-        steps = Preprocessing.from_tree(tree) if tree else _no_preprocessing(model, arguments.model)
+        steps = _preprocessing(model, tree, arguments.model)
+        getattr(model, "best_estimator_", model).set_params(n_jobs=arguments.jobs)
         data = read_new_rows(arguments.data, steps, settings_of(arguments))
         with warnings.catch_warnings():  # the columns have been matched by name already
             warnings.filterwarnings("ignore", "X does not have valid feature names")
@@ -37,8 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     summary.show()
 
 
-def _no_preprocessing(model: Any, path: str) -> Preprocessing:
-    """For a model that was saved from Python."""
+def _preprocessing(model: Any, tree: dict[str, Any] | None, path: str) -> Preprocessing:
+    """How rows become the model's X. A model that was saved from Python has no `tree`."""
     if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
         raise InputError(
             f"the {type(model).__name__} in {path} cannot label new rows; save a classifier "
@@ -46,5 +47,7 @@ def _no_preprocessing(model: Any, path: str) -> Preprocessing:
             path=path,
             option="--save",
         )
+    if tree:
+        return Preprocessing.from_tree(tree, model.n_features_in_, path)
     columns: list[Column] = [NumberColumn(name) for name in getattr(model, "feature_names_in_", ())]
     return Preprocessing(model.n_features_in_, columns or None)

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.atomic import descriptor_of
+from sparsetc._runtime.errors import quoted, shortened
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
-from sparsetc.tables._cells import listed
+from sparsetc.tables._cells import MOST_LISTED, listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
+from sparsetc.tables._label_values import class_name
 
 STDOUT = 1
 MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines
@@ -69,7 +71,7 @@ class Summary:
         self.add("Graph", "taken from the cache" if cached else "", graph_from_cache=cached)
 
     def add_counts(self, heading: str, key: str, classes: Iterable[Any], counts: Array) -> None:
-        per_class = dict(zip(map(str, classes), counts.tolist(), strict=True))
+        per_class = dict(zip(map(class_name, classes), counts.tolist(), strict=True))
         shown = [f"{_printable(name)}: {count:,}" for name, count in per_class.items()]
         if len(shown) > MOST_CLASSES_SHOWN:
             shown = [f"from {counts.min():,} to {counts.max():,} per class"]
@@ -114,11 +116,18 @@ class Summary:
         coded = {each.name: each.width for each in columns if isinstance(each, CategoryColumn)}
         text = f"one-hot coded: {listed(coded)}" if coded else ""
         self.add("", text, standardized=scaled, one_hot=coded)
-        for name, reason in data.left_out.items():
-            self.add("", f"left out: {name!r} {reason}")
+        for line in left_out_lines(data):
+            self.add("", line)
         filled = f"missing numbers filled in: {data.n_imputed:,}" if data.n_imputed else ""
         self.add("", filled, left_out=data.left_out, imputed=data.n_imputed)
 
 
+def left_out_lines(data: Dataset) -> list[str]:
+    lines = [f"left out: {quoted(name)} {reason}" for name, reason in data.left_out.items()]
+    if len(lines) > MOST_LISTED:
+        lines[MOST_LISTED:] = [f"left out: {len(lines) - MOST_LISTED:,} more, which --json lists"]
+    return lines
+
+
 def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
+    return shortened(text if text.isprintable() else repr(text))

@@ -1,39 +1,58 @@
-"""Read rows of numbers without column names: .npy, .npz and LIBSVM text."""
+"""Read rows of numbers without column names, from .npy and .npz."""
 
-import io
-import re
+import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.datasets import load_svmlight_file
 
-from sparsetc._runtime.errors import DAMAGE, InputError
+from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix
-from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.zipped import array_header, check_members, read_array
 from sparsetc.tables._cells import listed
+from sparsetc.tables._limits import require_room
 from sparsetc.tables._place import Place
-from sparsetc.tables._text import Text
 
-LIBSVM = "LIBSVM text"
-_LABEL = r"(?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|nan|\?)"
-_NO_PAIRS = rf"[ \t]*(?:{_LABEL}[ \t]*)?(?:#.*)?\r?\n"
-_PAIRS = rf"[ \t]*(?:{_LABEL}[ \t]+)?(?:(?:qid|\d+):[-+\w.]+(?:[ \t]+|(?=\r?$)))+(?:#|\r?$)"
-LIBSVM_START = re.compile(f"(?:{_NO_PAIRS}){{0,100}}{_PAIRS}".encode(), re.MULTILINE)
-NO_LABEL = re.compile(rb"^[ \t]*(?:\?|(?=\d+:))", re.MULTILINE)
+
+class Npz(Mapping[str, Array]):
+    """The arrays of a .npz file. Each is read when asked for, so an unused one does no harm."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        with _reading(path), zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            if not names or not all(name.endswith(".npy") for name in names):
+                raise Place(path).error(
+                    "is a workbook, a saved model or another ZIP file, and not data that sparsetc "
+                    "reads; save the table as CSV, or unpack it"
+                )
+            check_members(archive, os.path.getsize(path))
+            self.sizes = {name[:-4]: archive.getinfo(name).file_size for name in names}
+            self.shapes = {name[:-4]: array_header(archive, name)[0] for name in names}
+
+    def __getitem__(self, name: str) -> Array:
+        require_room(self.sizes[name], self.path)
+        with _reading(self.path), zipfile.ZipFile(self.path) as archive:
+            return read_array(archive, f"{name}.npy")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.shapes)
+
+    def __len__(self) -> int:
+        return len(self.shapes)
 
 
 @dataclass
 class Vectors:
-    """`named` holds what came with the rows: a .npz file's other arrays, or LIBSVM's labels."""
+    """`named` holds what came with the rows: a .npz file's arrays, or LIBSVM's labels."""
 
     path: str
     format: str
     X: Matrix
-    named: dict[str, Array] = field(default_factory=dict)
+    named: Mapping[str, Array] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -62,79 +81,36 @@ def load_npy(path: str) -> Array:
 
 
 def read_npz(path: str) -> Vectors:
-    arrays = load_npz(path)
-    if {"format", "shape", "data"} <= arrays.keys():
+    arrays = Npz(path)
+    if {"format", "shape", "data"} <= set(arrays):
+        require_room(sum(arrays.sizes.values()), path)
         with _reading(path):
             matrix = sp.load_npz(path)
             if hasattr(matrix, "check_format"):  # compiled code trusts the indices
                 matrix.check_format()
-        return _as_rows(Vectors(path, "sparse .npz", sp.csr_array(matrix)))
-    names = [name for name, array in arrays.items() if array.ndim > 1] or list(arrays)
+            require_room(8 * matrix.shape[0], path)  # even an empty row has a pointer
+            return _as_rows(Vectors(path, "sparse .npz", sp.csr_array(matrix)))
+    names = [name for name, shape in arrays.shapes.items() if len(shape) > 1] or list(arrays)
     names = [name for name in names if name in ("X", "x")] or names
     if len(names) != 1:
         raise Place(path).error(f"holds the arrays {listed(arrays)}; save the data's array as X")
-    return _as_rows(Vectors(path, ".npz", arrays.pop(names[0]), arrays))
-
-
-def load_npz(path: str) -> dict[str, Array]:
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        sizes = {member.filename: member.file_size for member in archive.infolist()}
-    if not sizes or not all(name.endswith(".npy") for name in sizes):
-        raise Place(path).error(
-            "is a workbook, a saved model or another ZIP file, and not data that sparsetc "
-            "reads; save the table as CSV, or unpack it"
-        )
-    advice = "save it as .npy, which is mapped and not loaded"
-    require_memory(sum(sizes.values()), f"reading {path}", advice)
-    with _reading(path), np.load(path) as arrays:
-        return dict(arrays)
-
-
-def is_libsvm(text: Text) -> bool:
-    return LIBSVM_START.match(text.content) is not None
-
-
-def read_libsvm(text: Text) -> Vectors:
-    """The rows and labels. Column j is index j, so column 0 is empty in a file that lacks it."""
-    content = NO_LABEL.sub(b"nan ", text.content)
-    try:
-        X, y = _parse_libsvm(content)
-    except (ValueError, OverflowError) as error:
-        raise Place(text.path, _first_faulty_line(content)).error(
-            f"is not LIBSVM text ({error}); each "
-            "line needs a number as its label, and index:value pairs in ascending order"
-        ) from error
-    return Vectors(text.path, LIBSVM, sp.csr_array(X), {"label": y})
-
-
-def _parse_libsvm(content: bytes) -> tuple[Matrix, Array]:
-    return load_svmlight_file(io.BytesIO(content), zero_based=True)
-
-
-def _first_faulty_line(content: bytes) -> int:
-    lines = content.split(b"\n")
-    low, high = 0, len(lines)
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            _parse_libsvm(b"\n".join(lines[low:middle]))
-            low = middle
-        except (ValueError, OverflowError):
-            high = middle
-    return low + 1
+    return _as_rows(Vectors(path, ".npz", arrays[names[0]], arrays))
 
 
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except DAMAGE as error:
-        if "object" in str(error).lower():
+        if isinstance(error, ValueError) and "object" in str(error).lower():
             raise Place(path).error(
                 "holds Python objects, which are not safe to load; save numbers or "
                 "strings, as with array.astype(float) or array.astype(str)"
             ) from error
-        raise Place(path).error(f"is cut short or damaged ({error}); save it again") from error
+        cause = shortened(str(error))
+        raise Place(path).error(f"is cut short or damaged ({cause}); save it again") from error
 
 
 def _as_rows(vectors: Vectors) -> Vectors:

@@ -1,5 +1,6 @@
 """The kinds of feature column, each of which turns its cells into columns of numbers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc.tables._cells import (
     MISSING_WORDS,
@@ -59,7 +60,7 @@ class CategoryColumn:
     def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
         table = reader.table
         require_plain(table, name)
-        texts, positions = categories_of(table.columns[name])
+        texts, positions = categories_of(table.columns[name], self.categories)
         if "" in texts and not impute:
             missing = np.array([not text for text in texts])[positions]
             raise _missing(table, name, missing)
@@ -69,8 +70,8 @@ class CategoryColumn:
         if (unseen := codes[positions] < 0).any():
             row = first_true(unseen)
             warn(
-                f"{table.where(row, name)} is {texts[positions[row]]!r}, which the model has not "
-                f"seen; rows like it ({unseen.sum():,}) count as none of the categories"
+                f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which the model has "
+                f"not seen; rows like it ({unseen.sum():,}) count as none of the categories"
             )
         return Block(self.width, codes[positions], one_hot=True)
 
@@ -106,10 +107,14 @@ Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn
 KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn)}
 
 
-def categories_of(cells: Cells) -> tuple[list[str], Array]:
-    """The category of each different spelling, and each cell's position among those."""
+def categories_of(cells: Cells, known: Collection[str] = ()) -> tuple[list[str], Array]:
+    """The category of each different spelling, and each cell's position among those.
+
+    A word such as NA is a missing value, unless it is `known` to be a category.
+    """
     texts, positions = spellings(cells)
-    return [_category(tidy(text)) for text in texts], positions
+    missing = MISSING_WORDS.difference(known)
+    return ["" if text in missing else _category(text) for text in map(tidy, texts)], positions
 
 
 def list_lengths(cells: Cells) -> Array:
@@ -129,10 +134,12 @@ def require_plain(table: Table, name: str) -> None:
 
 
 def number_block(table: Table, name: str, numbers: Numbers, impute: bool) -> Block:
+    if numbers.is_complete:
+        return Block(1, numbers.values[:, None])
     if numbers.words.any():
         row = first_true(numbers.words)
         raise table.where(row, name).error(
-            f"is {table.columns[name][row].as_py()!r} in a column of "
+            f"is {quoted(table.columns[name][row].as_py())} in a column of "
             f"numbers{_and_others(numbers.words)}; correct it, or fit with the column named in "
             "--categorical or --ignore",
             "--categorical",
@@ -157,7 +164,7 @@ def _finite_block(table: Table, name: str, values: Array, impute: bool) -> Block
 def _missing(table: Table, name: str, missing: Array) -> InputError:
     row = first_true(missing)
     cell = table.columns[name][row].as_py()
-    shown = f" ({cell!r})" if isinstance(cell, str) and cell.strip() else ""
+    shown = f" ({quoted(cell)})" if isinstance(cell, str) and cell.strip() else ""
     return table.where(row, name).error(
         f"has a missing value{shown}{_and_others(missing)}; fill it in, or add --impute", "--impute"
     )
@@ -169,8 +176,6 @@ def _and_others(faulty: Array) -> str:
 
 
 def _category(text: str) -> str:
-    if text in MISSING_WORDS:
-        return ""
     if text.lower() in ("true", "false"):
         return text.lower()
     whole = text.removesuffix(".0")  # pandas writes codes so, once a column has had a gap

@@ -9,36 +9,41 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.matrix import Array, rows_per_block
-from sparsetc.tables._cells import PADDING, Cells, to_array, trimmed
-from sparsetc.tables._layout import DELIMITERS, Layout, find_layout, is_comment
+from sparsetc._runtime.matrix import Array
+from sparsetc.tables._cells import PADDING, Cells, first_true, joined, to_array, trimmed
+from sparsetc.tables._layout import COMMENT_STARTS, DELIMITERS, Layout, find_layout
+from sparsetc.tables._limits import require_room
 from sparsetc.tables._numbers import looks_like_number
 from sparsetc.tables._place import Place
-from sparsetc.tables._records import WHOLE_LINE, Record, read_records
+from sparsetc.tables._records import Part, split_rows, whole_lines
 from sparsetc.tables._table import Table, column_names
 from sparsetc.tables._text import Text
 
-BLOCK_BYTES = 1 << 24  # Arrow needs each row to fit in a block
 TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 MOST_FOOTER_LINES = 5  # a total, a source and a few footnotes
 QUOTED_LINE = re.compile(rb'"(?=.*[,;\t])(?:[^"]++|"")*+"\s*')
+BYTES_PER_CELL = 16  # even an empty one has an offset, a number and a place in the matrix
 
 
-def read_csv(text: Text, known_names: Sequence[str] = ()) -> Table:
+def read_csv(
+    text: Text, known_names: Sequence[str] = (), *, no_header: bool = False, gaps: bool = False
+) -> Table:
+    """The table. `known_names` mark its header, and with `gaps` an empty line is a row."""
     text = _without_line_quotes(text)
-    layout = find_layout(text, known_names)
-    columns, lines = _split_regular(text, layout) or _split_irregular(text, layout)
-    kept = ~(_rows_equal(columns, [""] * len(columns)) | _rows_equal(columns, layout.header))
+    layout = find_layout(text, known_names, no_header)
+    columns, lines = _body(text, layout)
+    empty = _are_empty(columns, len(lines))
+    kept = ~(_rows_equal(columns, layout.header) | empty)
     for row in _footer(columns, np.flatnonzero(kept)):
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
         raise Place(text.path).error("has a header but no rows")
+    kept |= empty & gaps
     if not kept.all():
-        columns, lines = [cells.filter(pa.array(kept)) for cells in columns], lines[kept]
+        columns, lines = _taken(columns, np.flatnonzero(kept)), lines[kept]
     return Table(
         text.path,
         f"{text.encoding} text with {DELIMITERS[layout.delimiter]}",
@@ -55,71 +60,78 @@ def _without_line_quotes(text: Text) -> Text:
     head = list(islice(io.BytesIO(text.content), 3))
     if not all(map(QUOTED_LINE.fullmatch, head)):
         return text
-    lines = ("".join(record.cells) for record in read_records(text, WHOLE_LINE))
-    return replace(text, content="\n".join(lines).encode())
+    return replace(text, content="\n".join(whole_lines(text)).encode())
 
 
-def _split_regular(text: Text, layout: Layout) -> tuple[list[Cells], Array] | None:
-    """The columns and each row's line, or None unless each line is one whole row.
-
-    Arrow is many times faster than `read_records`, but cannot number lines or fill short rows.
-    """
-    content, n_columns = text.content, len(layout.header)
-    spaced_quotes = b'"' in content and f'{layout.delimiter} "'.encode() in content
-    if spaced_quotes or layout.width < n_columns:
-        return None
-    start = sum(map(len, islice(io.BytesIO(content), layout.first_line - 1)))
-    names = [str(position) for position in range(layout.width)]
-    try:
-        columns = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(content)[start:]),
-            arrow_csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
-            arrow_csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
-    n_lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
-    extra = columns[n_columns:]
-    if len(columns[0]) != n_lines or (extra and not _rows_equal(extra, [""] * len(extra)).all()):
-        return None
-    return columns[:n_columns], np.arange(n_lines) + layout.first_line
-
-
-def _split_irregular(text: Text, layout: Layout) -> tuple[list[Cells], Array]:
-    records, n_columns = _fitted_records(text, layout), len(layout.header)
-    lines: list[int] = []
-    chunks: list[list[Cells]] = [[] for _ in range(n_columns)]
-    while batch := list(islice(records, rows_per_block(16 * n_columns))):
-        lines += [record.line for record in batch]
-        columns = zip(*(record.cells for record in batch), strict=True)
-        for column, cells in zip(chunks, columns, strict=True):
-            column.append(pa.array(cells, pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks], np.array(lines, int)
-
-
-def _fitted_records(text: Text, layout: Layout) -> Iterator[Record]:
-    """Rows as long as the header. People and spreadsheets leave out empty cells at the end."""
-    n_columns, short = len(layout.header), []
-    for line, cells in read_records(text, layout.delimiter, layout.first_line):
-        if len(cells) != n_columns:
-            if not "".join(cells).strip(PADDING) or is_comment(cells):
-                continue
-            if "".join(cells[n_columns:]).strip(PADDING):
-                raise Place(text.path, line).error(
-                    f"has {len(cells)} cells, but the header has "
-                    f"{n_columns}; put quotes around a value that holds {layout.delimiter!r}"
-                )
-            if len(cells) < n_columns:
-                short.append(line)
-            cells = cells[:n_columns] + [""] * (n_columns - len(cells))
-        yield Record(line, cells)
-    if short:
+def _body(text: Text, layout: Layout) -> tuple[list[Cells], Array]:
+    """A column for each name, and each row's line. People leave out empty cells at the end."""
+    n_columns = len(layout.header)
+    n_cells = text.content.count(b"\n") * max(n_columns, layout.width)
+    require_room(BYTES_PER_CELL * n_cells, text.path)
+    parts = split_rows(text, layout.delimiter, layout.width, layout.first_line)
+    parts = [_without_comments(part, n_columns) for part in parts]
+    parts = [part for part in parts if len(part.lines)] or parts[:1]
+    _refuse_long_rows(parts, layout, text.path)
+    short = np.concatenate([_short_lines(part, n_columns) for part in parts])
+    if len(short):
         layout.notes.append(
-            f"lines that end early were filled with blanks: {len(short):,}, from line {short[0]}"
+            f"lines that end early were filled with blanks: {len(short):,}, from line {short.min()}"
         )
+    fitted = [_fitted(part, n_columns) for part in parts]
+    lines = np.concatenate([part.lines for part in parts])
+    if len(parts) == 1:
+        return fitted[0], lines
+    order = np.argsort(lines)
+    return [joined(pieces).take(order) for pieces in zip(*fitted, strict=True)], lines[order]
+
+
+def _without_comments(part: Part, n_columns: int) -> Part:
+    """Without comments, other than those that have a cell for each column and may be rows."""
+    if not (uneven := part.widths != n_columns).any():
+        return part
+    first = pc.utf8_ltrim(part.columns[0], " ")
+    marked = to_array(pc.match_substring_regex(first, f"^({'|'.join(COMMENT_STARTS)})"))
+    marked |= to_array(pc.equal(first, "#")) & (part.widths == 1)
+    rows = np.flatnonzero(~(marked & uneven))
+    if len(rows) == len(marked):
+        return part
+    return Part(_taken(part.columns, rows), part.lines[rows], part.widths[rows])
+
+
+def _refuse_long_rows(parts: Sequence[Part], layout: Layout, path: str) -> None:
+    n_columns, found = len(layout.header), []
+    for columns, lines, widths in parts:
+        if (long := ~_are_empty(columns[n_columns:], len(lines))).any():
+            found.append((int(lines[first_true(long)]), widths[first_true(long)]))
+    if not found:
+        return
+    line, width = min(found)
+    if width == layout.width:
+        cure = "most rows are that long, so name every column, even one of row names"
+        cure += ", and quote any number with a decimal comma" * (layout.delimiter == ",")
+    else:
+        cure = f"put quotes around a value that holds {layout.delimiter!r}"
+    raise Place(path, line).error(f"has {width} cells, but the header has {n_columns}; {cure}")
+
+
+def _short_lines(part: Part, n_columns: int) -> Array:
+    short = part.widths < n_columns
+    return part.lines[short & ~_are_empty(part.columns, len(short)) if short.any() else short]
+
+
+def _fitted(part: Part, n_columns: int) -> list[Cells]:
+    n_missing = n_columns - len(part.columns)
+    if n_missing <= 0:
+        return part.columns[:n_columns]
+    return part.columns + [pa.chunked_array([pa.repeat("", len(part.lines))])] * n_missing
+
+
+def _taken(columns: Sequence[Cells], rows: Array) -> list[Cells]:
+    return pa.table(columns, names=[""] * len(columns)).take(rows).columns
+
+
+def _are_empty(columns: Sequence[Cells], n_rows: int) -> Array:
+    return _rows_equal(columns, [""] * len(columns)) if columns else np.ones(n_rows, bool)
 
 
 def _rows_equal(columns: Sequence[Cells], values: Sequence[str]) -> Array:
@@ -136,10 +148,9 @@ def _rows_equal(columns: Sequence[Cells], values: Sequence[str]) -> Array:
 def _footer(columns: Sequence[Cells], rows: Array) -> Iterator[int]:
     """Totals, and notes in the first cell alone, at the end of the table."""
     for row in rows[:0:-1][:MOST_FOOTER_LINES]:
-        cells = [column[row].as_py().strip(PADDING) for column in columns]
-        position = next(position for position, cell in enumerate(cells) if cell)
-        word = cells[position]
-        is_note = len(cells) > 2 and not any(cells[1:]) and " " in word
+        cells = (column[row].as_py().strip(PADDING) for column in columns)
+        position, word = next((position, cell) for position, cell in enumerate(cells) if cell)
+        is_note = len(columns) > 2 and position == 0 and " " in word and not any(cells)
         if not (is_note or TOTAL.fullmatch(word)):
             return
         if pc.sum(pc.equal(trimmed(columns[position]), word)).as_py() > 1:  # then it is a category

@@ -4,19 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.memory import require_memory
 from sparsetc.estimators._labels import Labels, labels_of
-from sparsetc.tables._arrays import LIBSVM, Vectors
-from sparsetc.tables._cells import Cells, listed, trimmed
+from sparsetc.tables._arrays import Vectors
+from sparsetc.tables._cells import Cells, trimmed
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._features import choose_features, join_blocks
-from sparsetc.tables._label_file import GivenLabels, from_array, from_column, read_label_file
-from sparsetc.tables._label_values import read_classes
+from sparsetc.tables._label_file import from_array
+from sparsetc.tables._label_values import report_look_alikes
+from sparsetc.tables._labels import read_labels
+from sparsetc.tables._libsvm import LIBSVM
+from sparsetc.tables._narrow import narrowed, used_columns
 from sparsetc.tables._place import Place
 from sparsetc.tables._preprocessing import Preprocessing, first_index
 from sparsetc.tables._settings import Settings
@@ -55,12 +58,12 @@ def read_dataset(
 ) -> Dataset:
     """X and y. `check_size(X, n_classes)` may refuse the job before a mapped X is read."""
     progress.report(f"reading {path}")
-    source = read_source(path, settings.encoding, settings.named_columns)
+    source = read_source(path, settings)
     if check_size is not None and isinstance(source, Vectors):
         check_size(source.X, 2)  # even the labels of so many rows may not fit
     id_column, ids = _identifiers(source, settings.id_column)
-    y = _read_labels(source, ids, settings)
-    labels = _encoded(y, settings.labels or path)
+    y = read_labels(source, ids, settings)
+    labels = _encoded(y, " with ".join(settings.labels) or path)
 
     left_out: dict[str, str] = {}
     if isinstance(source, Table):
@@ -88,7 +91,7 @@ def read_dataset(
 def read_new_rows(path: str, steps: Preprocessing, settings: Settings) -> Rows:
     progress.report(f"reading {path}")
     names = [column.name for column in steps.columns or ()]
-    source = read_source(path, settings.encoding, [*names, *settings.named_columns])
+    source = read_source(path, settings, names)
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(source, Table):
         id_column = source.get(steps.id_column)
@@ -107,53 +110,24 @@ def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | 
         return name, from_array(source.find(name, "--id-column"), source.path).cells
     name = source.find(name, "--id-column")
     require_plain(source, name)
-    cells = source.columns[name]
-    return name, trimmed(cells) if pa.types.is_string(cells.type) else cells
-
-
-def _read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
-    given = _given_labels(source, ids, settings)
-    classes = read_classes(given.cells, settings.unlabeled, given.where, source.notes)
-    if given.rows is None:
-        return classes
-    y = np.full(source.n_rows, None)
-    y[given.rows] = classes
-    return y
-
-
-def _given_labels(source: Source, ids: Cells | None, settings: Settings) -> GivenLabels:
-    name = settings.label_column
-    if settings.labels is not None:
-        return read_label_file(settings.labels, source.n_rows, ids, settings)
-    if isinstance(source, Table):
-        if name is not None:
-            return from_column(source, source.find(name, "--label-column"))
-        raise InputError(
-            f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
-            f"has the columns {listed(source.columns)}",
-            path=source.path,
-            option="--label-column",
-        )
-    if name is None and source.format != LIBSVM:
-        raise InputError(
-            f"say where the labels of {source.path} are, with --labels FILE",
-            path=source.path,
-            option="--labels",
-        )
-    return from_array(source.find(name or "label", "--label-column"), source.path)
+    return name, source.typed[name] if source.typed else trimmed(source.columns[name])
 
 
 def _encoded(y: Array, path: str) -> Labels:
     rows = np.flatnonzero(np.not_equal(y, np.array(None)))
     classes = set(y[rows])
     if len(classes) < 2:
-        found = f"only one class, {classes.pop()!r}" if classes else "no labelled rows"
+        found = f"only one class, {quoted(classes.pop())}" if classes else "no labelled rows"
         raise Place(path).error(f"has {found}; label at least one row of each class")
     if len(classes) > max(FEW_CLASSES, len(y) / 2):
         raise Place(path).error(
             f"has {len(classes):,} different labels in {len(y):,} rows, like identifiers "
             "or measurements; a classifier needs classes"
         )
+    report_look_alikes(classes)
+    longest = max(len(str(each)) for each in classes)
+    work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
+    require_memory(longest * len(y), work, "shorten the labels")
     return labels_of(rows, y[rows])
 
 
@@ -166,4 +140,9 @@ def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Pre
     if vectors.format == LIBSVM:
         first = first_index(X)
         X = sp.csr_array((X.data, X.indices - first, X.indptr), (X.shape[0], X.shape[1] - first))
-    return X, Preprocessing(X.shape[1], first_index=first)
+    steps = Preprocessing(X.shape[1], first_index=first)
+    if (kept := used_columns(X)) is not None:
+        steps = Preprocessing(len(kept) + 1, first_index=first, kept=kept, file_width=X.shape[1])
+        vectors.notes.append(f"only {len(kept):,} of the {X.shape[1]:,} columns hold a value")
+        X = narrowed(X, kept)
+    return X, steps

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import FLOAT32_EXACT_INTEGERS, Array, rows_per_block
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import map_ranges
 from sparsetc.tables import _roles
-from sparsetc.tables._cells import folded, listed, look_alikes
+from sparsetc.tables._cells import MISSING_WORDS, MOST_LISTED, folded, listed, look_alikes
 from sparsetc.tables._columns import (
     Block,
     CategoryColumn,
@@ -49,11 +49,18 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
     ignored = _find_all(table, settings.ignore, "--ignore")
     names = [name for name in table.columns if name not in taken and name not in ignored]
     chooser = _Chooser(table, names, settings)
-    for name in names:
-        chooser.consider(name)
+    try:
+        for name in names:
+            chooser.consider(name)
+    finally:
+        for message in chooser.warnings[:MOST_LISTED]:
+            warn(message)
+        if (n_more := len(chooser.warnings) - MOST_LISTED) > 0:
+            warn(f"{n_more:,} more columns have such warnings; --json lists those left out")
     features = chooser.features
     if not features.columns:
-        reasons = "".join(f"; {name!r} {reason}" for name, reason in features.left_out.items())
+        first = list(features.left_out.items())[:MOST_LISTED]
+        reasons = "".join(f"; {quoted(name)} {reason}" for name, reason in first)
         raise Place(table.path).error(f"has no column left to use as a feature{reasons}")
     return features
 
@@ -112,6 +119,7 @@ class _Chooser:
             )
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = Features(self.reader.mark)
+        self.warnings: list[str] = []
 
     def consider(self, name: str) -> None:
         cells = self.table.columns[name]
@@ -123,7 +131,7 @@ class _Chooser:
         if name not in self.numeric:
             if _roles.is_named_identifier(name):
                 return self._leave_out(name, _roles.IDENTIFIER, "--numeric or --categorical")
-            if _roles.holds_dates(cells):
+            if name not in self.reader.plain and _roles.holds_dates(cells):
                 return self._leave_out(name, "holds dates or times", "--categorical")
         numbers = self.reader.read(name)
         if name in self.numeric or not self._is_text(name, numbers):
@@ -132,6 +140,8 @@ class _Chooser:
 
     def _is_text(self, name: str, numbers: Numbers) -> bool:
         """Whether words outnumber the numbers, both as cells and as different values."""
+        if numbers.is_complete or not numbers.words.any():
+            return False
         values = numbers.values[~np.isnan(numbers.values)]
         if np.count_nonzero(numbers.words) <= len(values):
             return False
@@ -139,7 +149,7 @@ class _Chooser:
         return len(np.unique(positions[numbers.words])) >= len(np.unique(values))
 
     def _consider_numbers(self, name: str, numbers: Numbers) -> None:
-        if np.isnan(numbers.values).all() and not numbers.words.any():
+        if not numbers.is_complete and np.isnan(numbers.values).all() and not numbers.words.any():
             if not name.startswith(UNNAMED):
                 self.features.left_out[name] = "is empty"
             return
@@ -150,15 +160,17 @@ class _Chooser:
             if _roles.is_counter(name, numbers.values):
                 return self._leave_out(name, _roles.IDENTIFIER, "--numeric")
             if _roles.may_be_identifier(numbers.values):
-                warn(
-                    f"column {name!r} is used as a feature, but holds a different whole number in "
-                    "each row; name it in --id-column or --ignore if it is an identifier, and in "
-                    "--numeric if it is not"
+                self.warnings.append(
+                    f"column {quoted(name)} is used as a feature, but holds a different whole "
+                    "number in each row; name it in --id-column or --ignore if it is an "
+                    "identifier, and in --numeric if it is not"
                 )
         self._use(NumberColumn(name), number_block(self.table, name, numbers, self.impute))
 
     def _consider_text(self, name: str) -> None:
-        texts, positions = categories_of(self.table.columns[name])
+        # Parquet has nulls for what is missing, so its NA is a value.
+        known = MISSING_WORDS if self.table.typed else ()
+        texts, positions = categories_of(self.table.columns[name], known)
         categories = set(texts)
         if name not in self.categorical:
             n_filled = np.count_nonzero(np.array([bool(text) for text in texts])[positions])
@@ -168,9 +180,9 @@ class _Chooser:
                 reason = f"has {len(categories):,} different texts, like an identifier or free text"
                 return self._leave_out(name, reason, "--categorical")
             if alike := look_alikes(categories):
-                warn(
-                    f"column {name!r} has values that differ only in case, spaces or a full stop, "
-                    f"and are kept apart: {alike}"
+                self.warnings.append(
+                    f"column {quoted(name)} has values that differ only in case, spaces or a "
+                    f"full stop, and are kept apart: {alike}"
                 )
         self._use(CategoryColumn(name, sorted(categories, key=lambda text: (folded(text), text))))
 
@@ -180,7 +192,7 @@ class _Chooser:
 
     def _leave_out(self, name: str, reason: str, option: str) -> None:
         self.features.left_out[name] = reason
-        warn(
-            f"column {name!r} {reason}, and is left out; confirm that with --id-column or "
+        self.warnings.append(
+            f"column {quoted(name)} {reason}, and is left out; confirm that with --id-column or "
             f"--ignore, or make it a feature with {option}"
         )

@@ -1,17 +1,17 @@
 """Read `--labels FILE`: a label for each row in order, or a table that says whose each label is."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
-from sparsetc.tables._arrays import load_npy, load_npz
+from sparsetc.tables._arrays import Npz, load_npy
 from sparsetc.tables._cells import (
     Cells,
     as_text,
@@ -24,13 +24,13 @@ from sparsetc.tables._cells import (
 )
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._csv import read_csv
-from sparsetc.tables._label_values import NO_LABEL
-from sparsetc.tables._layout import HEAD_LINES, find_delimiter
+from sparsetc.tables._label_values import NO_LABEL, GivenLabels, Origin
+from sparsetc.tables._layout import split_head
 from sparsetc.tables._numbers import looks_like_number
 from sparsetc.tables._output import unguarded
 from sparsetc.tables._parquet import read_parquet
 from sparsetc.tables._place import Place
-from sparsetc.tables._records import WHOLE_LINE, read_records
+from sparsetc.tables._records import whole_lines
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import binary_format
 from sparsetc.tables._table import UNNAMED, Table
@@ -38,16 +38,8 @@ from sparsetc.tables._text import Text, read_text
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
 ROW = "row"
+EMPTY_LINE = re.compile(rb"\n\r?\n")
 TITLE_LINES = 5  # a title, a subtitle and blank lines may stand above a header
-
-
-@dataclass(frozen=True)
-class GivenLabels:
-    """`cells` belong to `rows` of the data, or to all rows in order. `where` names a cell."""
-
-    cells: Cells
-    where: Callable[[int], Place]
-    rows: Array | None = None
 
 
 def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Settings) -> GivenLabels:
@@ -57,7 +49,10 @@ def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Setting
     elif kind is not None:
         given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
     elif _is_table(text := read_text(path, settings.encoding)):
-        table = read_csv(text, [settings.id_column or ROW, "label"])
+        names = [settings.id_column or ROW, "label"]
+        table = read_csv(text, names)
+        if table.n_rows < n_rows and _has_one_filled_column(table):
+            table = read_csv(text, names, gaps=True)
         given = _from_table(table, n_rows, ids, settings.id_column)
     else:
         given = _from_lines(text, n_rows)
@@ -77,19 +72,30 @@ def from_array(values: Array, path: str) -> GivenLabels:
             f"must hold one number or string per row, but its array has the type "
             f"{values.dtype} and the shape {values.shape}"
         )
-    native = values.astype(values.dtype.newbyteorder("=")).ravel()
-    return GivenLabels(pa.array(native), lambda row: Place(path, row=row))
+    return GivenLabels(_cells(values.ravel(), path), lambda row: Place(path, row=row), Origin.NUMPY)
+
+
+def _cells(values: Array, path: str) -> Cells:
+    values = values.astype(float if values.dtype.char == "g" else values.dtype.newbyteorder("="))
+    if values.dtype.kind == "S":  # Arrow would end each at its first zero byte
+        return pa.array(values.tolist(), pa.binary())
+    try:
+        return pa.array(values)
+    except (UnicodeError, pa.ArrowException) as error:
+        raise Place(path).error("holds strings that are not Unicode; save it again") from error
 
 
 def from_column(table: Table, name: str, rows: Array | None = None) -> GivenLabels:
     require_plain(table, name)
     if table.is_repeated(name):
         raise Place(table.path).error(f"has several columns named {name!r}; rename all but one")
-    return GivenLabels(table.columns[name], lambda row: table.where(row, name), rows)
+    cells = table.typed.get(name, table.columns[name])
+    origin = Origin.PARQUET if table.typed else Origin.TEXT
+    return GivenLabels(cells, lambda row: table.where(row, name), origin, rows)
 
 
 def _label_array(path: str) -> Array:
-    arrays = load_npz(path)
+    arrays = Npz(path)
     names = [name for name in arrays if len(arrays) == 1 or name in LABEL_NAMES]
     if len(names) != 1:
         raise Place(path).error(f"holds the arrays {listed(arrays)}; save the labels' array as y")
@@ -98,23 +104,23 @@ def _label_array(path: str) -> Array:
 
 def _is_table(text: Text) -> bool:
     """Whether most lines have a delimiter, which in a list of labels only a few hold."""
-    records = read_records(text, find_delimiter(text, spaces=False), last_line=HEAD_LINES)
-    widths = [len(record.cells) for record in records]
-    return sum(width > 1 for width in widths) > len(widths) / 2
+    _, records = split_head(text, spaces=False)
+    return sum(len(record.cells) > 1 for record in records) > len(records) / 2
+
+
+def _has_one_filled_column(table: Table) -> bool:
+    """Whether this is a list of labels with separators after them, as a spreadsheet saves it."""
+    return sum(any(to_array(trimmed(cells))) for cells in table.columns.values()) == 1
 
 
 def _from_lines(text: Text, n_rows: int) -> GivenLabels:
     """A label from each line. An empty line is a row, so only the count shows a header."""
-    labels = [cells[0] if cells else "" for _, cells in read_records(text, WHOLE_LINE)]
-    # pandas writes a blank as "", which shows that the last line is a row and no slip.
-    ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
-    first = _after_named_header(labels) or int(
-        _has_header(labels, n_rows, ends_in_quotes, text.path)
-    )
+    labels = whole_lines(text)
+    first = _after_named_header(labels) or int(_has_header(labels, n_rows, text))
     if not any(map(tidy, labels[first + n_rows :])):
         del labels[first + n_rows :]
     cells = pa.array(labels[first:], pa.string())
-    return GivenLabels(cells, lambda row: Place(text.path, row + first + 1))
+    return GivenLabels(cells, lambda row: Place(text.path, row + first + 1), Origin.TEXT)
 
 
 def _after_named_header(labels: list[str]) -> int:
@@ -125,7 +131,8 @@ def _after_named_header(labels: list[str]) -> int:
     return 0
 
 
-def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str) -> bool:
+def _has_header(labels: list[str], n_rows: int, text: Text) -> bool:
+    path = text.path
     head, others = tidy(labels[0]), Counter(map(tidy, labels[1:]))
     del others[""]
     is_unique = head not in others and head not in NO_LABEL
@@ -134,17 +141,19 @@ def _has_header(labels: list[str], n_rows: int, ends_in_quotes: bool, path: str)
     if len(labels) <= n_rows:  # a header would leave a label too few, which is then reported
         if is_unique and not is_name and min(others.values(), default=0) > 1:
             warn(
-                f"{path}, line 1, {head!r}, is read as a label, though no other row has it; if it "
-                "is a header, the file is a line short"
+                f"{path}, line 1, {quoted(head)}, is read as a label, though no other row has "
+                "it; if it is a header, the file is a line short"
             )
         return is_unique and is_name and len(head) > 1
-    # pandas calls a nameless column 0.
-    if not (is_unique or (head == "0" and len(labels) == n_rows + 1)):
+    # pandas calls a nameless column 0, and writes a blank as "" and never as an empty line.
+    by_pandas = head == "0" and len(labels) == n_rows + 1 and not EMPTY_LINE.search(text.content)
+    if not (is_unique or by_pandas):
         return False
+    ends_in_quotes = text.content.rstrip(b"\r\n").endswith(b'""')
     if is_name or ends_in_quotes or tidy(labels[n_rows]):
         return True
     raise Place(path).error(
-        f"has {len(labels):,} lines for {n_rows:,} rows, and line 1, {head!r}, could be a "
+        f"has {len(labels):,} lines for {n_rows:,} rows, and line 1, {quoted(head)}, could be a "
         "header or a label; make the header 'label', or remove the empty lines at the end"
     )
 
@@ -192,7 +201,9 @@ def _is_ascending(cells: Cells) -> bool:
 
 def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
     require_plain(table, key)
-    keys, known = _keys(table.columns[key]), _keys(ids)
+    keys, known = as_text(table.columns[key]), as_text(ids)
+    if not pc.all(pc.is_in(keys, known)).as_py():
+        keys, known = _keys(table.columns[key]), _keys(ids)
     rows = to_array(pc.index_in(keys, known).fill_null(-1))
     counts = pc.value_counts(known)
     shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
@@ -205,9 +216,13 @@ def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
     ):
         if faulty.any():
             row = first_true(faulty)
-            raise table.where(row, key).error(f"is {keys[row].as_py()!r}, {fault}")
+            raise table.where(row, key).error(f"is {quoted(keys[row].as_py())}, {fault}")
     return rows
 
 
 def _keys(cells: Cells) -> Cells:
+    """Identifiers as text, without the padding or the ".0" that they gain on their way."""
+    if pa.types.is_floating(cells.type):
+        with suppress(pa.ArrowException):  # Arrow would write a large one with an exponent
+            cells = cells.cast(pa.int64())
     return pc.replace_substring_regex(trimmed(as_text(cells)), r"^(\d+)\.0$", r"\1")

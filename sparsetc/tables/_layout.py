@@ -10,7 +10,7 @@ from sparsetc._runtime.checks import warn
 from sparsetc.tables._cells import PADDING, folded
 from sparsetc.tables._numbers import MISSING_NUMBERS, looks_like_number
 from sparsetc.tables._place import Place
-from sparsetc.tables._records import WHOLE_LINE, Record, read_records
+from sparsetc.tables._records import HEAD_LINES, Record, head_records
 from sparsetc.tables._text import Text
 
 # On a tie the first wins: a comma is the likeliest to stand inside cells.
@@ -19,7 +19,8 @@ ANY_DELIMITER = re.compile("[\t;|,]")
 EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
 FEWEST_EVEN_STEPS = 8  # a shorter row of data may rise evenly by chance
-HEAD_LINES = 200  # far more than any title, so that most of them are data
+COMMENT_STARTS = ("# ", "##", "```")
+DASHES = frozenset(("-", "--", "–", "—"))  # in a row of units, for a number that has none
 CELLS_JUDGED = 50  # of each line; more would only slow a wide file down
 
 
@@ -34,54 +35,59 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(text: Text, known_names: Sequence[str] = ()) -> Layout:
+def find_layout(text: Text, known_names: Sequence[str] = (), no_header: bool = False) -> Layout:
     """The file's layout. `known_names` are columns that it should have, and mark its header."""
-    delimiter = find_delimiter(text)
-    rows = _head(text, delimiter)
+    delimiter, records = split_head(text)
+    rows = _filled(records)
+    if no_header and EXCEL_HINT.match(text.content):
+        del rows[0]
     if not rows:
         raise Place(text.path).error(f"has no rows in its first {HEAD_LINES} lines")
     shape = _Shape(rows)
-    position = _named_header(rows, shape, known_names)
+    position = None if no_header else _header(rows, shape, known_names, text.path)
     if position is None:
-        position = _likely_header(rows, shape, text.path)
-    if position is None:
-        start = next(row.line for row in rows if not is_comment(row.cells))
+        start = next((row for row in rows if not is_comment(row.cells)), rows[0]).line
         names = [str(number + 1) for number in range(shape.width)]
         note = f"there is no header, so the columns are named 1 to {shape.width}"
         return Layout(delimiter, names, shape.width, start, [note])
 
     header, body = rows[position], rows[position + 1 :]
     notes = [f"the header is on line {header.line}"] if position else []
+    start = next((line for line, _ in records if line > header.line), 0)
     if body and shape.is_units(body[0].cells):
         warn(f"{text.path}, line {body.pop(0).line} looks like units or names, and is left out")
+        start = body[0].line if body else 0
     if not body:
         raise Place(text.path).error("has a header but no rows")
     names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
-    if len(names) == shape.width - 1 and _has_row_names(body):
+    if len(names) == shape.width - 1 and _has_row_names(body, text, delimiter):
         names.insert(0, "")
-    return Layout(delimiter, names, shape.width, body[0].line, notes)
+    return Layout(delimiter, names, shape.width, start, notes)
 
 
-def find_delimiter(text: Text, *, spaces: bool = True) -> str:
+def split_head(text: Text, *, spaces: bool = True) -> tuple[str, list[Record]]:
+    """The delimiter, and the first rows as it splits them.
+
+    Libraries that detect it are misled by titles, decimal commas and rows that end early.
+    """
     if hint := EXCEL_HINT.match(text.content):
-        return hint[1].decode()
-    fits = {mark: _fit(_head(text, mark)) for mark in DELIMITERS if mark != " "}
-    best = max(fits, key=fits.__getitem__)
-    if fits[best]:
-        return best
-    if spaces and _fit(_head(text, " ")):
-        return " "
-    # Most lines have one cell, but the header may have two.
-    first = next(read_records(text, WHOLE_LINE, last_line=1)).cells
-    return next((mark for mark in fits if first and mark in first[0]), ",")
+        return hint[1].decode(), head_records(text, hint[1].decode())
+    heads = {mark: head_records(text, mark) for mark in DELIMITERS if mark != " "}
+    fits = {mark: _fit(_filled(records)) for mark, records in heads.items()}
+    if not fits[best := max(fits, key=fits.__getitem__)]:
+        if spaces and _fit(_filled(records := head_records(text, " "))):
+            return " ", records
+        # Most lines have one cell, but the header may have two.
+        best = next((mark for mark, records in heads.items() if len(records[0].cells) > 1), ",")
+    return best, heads[best]
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith(("# ", "##", "```")) or list(cells) == ["#"]
+    return cells[0].startswith(COMMENT_STARTS) or list(cells) == ["#"]
 
 
-def _head(text: Text, delimiter: str) -> list[Record]:
-    records = read_records(text, delimiter, last_line=HEAD_LINES)
+def _filled(records: Sequence[Record]) -> list[Record]:
+    """The rows that hold something, without the padding of their cells."""
     rows = (Record(line, [cell.strip(PADDING) for cell in cells]) for line, cells in records)
     return [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]
 
@@ -130,7 +136,10 @@ class _Shape:
         words = self._in_numeric_columns(cells, MISSING_NUMBERS)
         marks = self._in_numeric_columns(cells, MISSING_NUMBERS - {"-"})
         numeric = any(word[0].isdigit() or looks_like_number(word) for word in words)
-        return bool(words) and len(marks) >= 2 and not numeric
+        if not words:  # a row of data whose numbers are all missing has something else to say
+            filled = [cell for cell in cells if cell]
+            return len(filled) >= 2 and DASHES.issuperset(filled) and bool(self.numeric)
+        return len(marks) >= 2 and not numeric
 
     def _in_numeric_columns(self, cells: Sequence[str], skipped: Collection[str]) -> list[str]:
         found = (cells[position] for position in self.numeric if position < len(cells))
@@ -144,6 +153,25 @@ def _count_names(cells: Sequence[str]) -> int:
 
 def _best_header(rows: Sequence[Record], positions: Sequence[int]) -> int | None:
     return max(positions, key=lambda position: _count_names(rows[position].cells), default=None)
+
+
+def _header(rows: Sequence[Record], shape: _Shape, names: Sequence[str], path: str) -> int | None:
+    """The header's position among the rows, or None if there is none."""
+    if (position := _named_header(rows, shape, names)) is not None:
+        return position
+    if (position := _likely_header(rows, shape, path)) is None or shape.numeric:
+        return position
+    # Among words alone, only their recurring below tells a row from a header.
+    line, cells = rows[position]
+    judged = [column for column, cell in enumerate(cells[:CELLS_JUDGED]) if cell]
+    if sum(_recurs(rows, cells, column) for column in judged) > len(judged) / 2:
+        if names and all(name.isdecimal() for name in names) and not set(names) <= set(cells):
+            return None
+        warn(
+            f"{path}, line {line} is read as the header, but its words recur below it; add "
+            "--no-header if it is a row"
+        )
+    return position
 
 
 def _named_header(rows: Sequence[Record], shape: _Shape, names: Sequence[str]) -> int | None:
@@ -180,7 +208,8 @@ def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | No
     if stray and not above:
         raise Place(path, stray[-1].line).error(
             f"does not name the {shape.width} cells of the rows "
-            "below it; name every column, or remove that line"
+            "below it; name every column, remove that line, or add --no-header if it is a row",
+            "--no-header",
         )
     return _best_header(rows, above)
 
@@ -194,9 +223,18 @@ def _has_numbers_as_names(cells: Sequence[str]) -> bool:
     return (steps == {1} and "0" in cells) or (steps != {0} and len(numbers) >= FEWEST_EVEN_STEPS)
 
 
-def _has_row_names(body: Sequence[Record]) -> bool:
-    """Whether each row begins with a name, above which R writes no header cell."""
+def _has_row_names(body: Sequence[Record], text: Text, delimiter: str) -> bool:
+    """Whether each row begins with a name of its own, above which R writes no header cell."""
     names = [row.cells[0] for row in body]
+    if len(set(names)) < len(names) or not any(row.cells[-1] for row in body):
+        return False
     counted = names == [str(number + 1) for number in range(len(names))]
-    named = len(set(names)) == len(names) and not any(map(looks_like_number, names))
-    return (counted or named) and any(row.cells[-1] for row in body)
+    if counted or not any(map(looks_like_number, names)):
+        return True
+    # A filtered frame keeps its old numbers. R quotes them, unless it is told not to.
+    columns = zip(*(row.cells for row in body), strict=False)
+    whole = [all(cell.lstrip("+-").isdecimal() for cell in cells) for cells in columns]
+    is_quoted = f'\n"{names[0]}"{delimiter}'.encode() in text.content
+    # Rows are also a cell too long where a decimal comma has split a number in each.
+    may_be_split = delimiter == "," and any(map(all, pairwise(whole)))
+    return whole[0] and (is_quoted or not may_be_split)

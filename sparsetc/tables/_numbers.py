@@ -9,9 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.errors import quoted
+from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc._runtime.threads import map_ranges
-from sparsetc.tables._cells import MISSING_WORDS, Cells, distinct, first_true, to_array, trimmed
+from sparsetc.tables._cells import (
+    MISSING_WORDS,
+    Cells,
+    distinct,
+    first_true,
+    joined,
+    to_array,
+    trimmed,
+)
 from sparsetc.tables._table import Table
 
 SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
@@ -35,15 +44,21 @@ NUMBER_LIKE = re.compile(rf"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s]*{EXPONEN
 CELLS_OF_EVIDENCE = 100_000  # searched for the decimal mark; a fixed cost for any file
 TRIAL_CELLS = 32  # cast first, because a cast that fails is slow
 CELLS_PER_TASK = 1 << 16  # enough work to outweigh starting a thread
+COLUMNS_AT_ONCE = 64  # shares out the cost of a call, and one column of text spoils few
+MOST_CELLS_AT_ONCE = 1 << 20  # longer columns outweigh their own calls
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """`values` is NaN where a cell is missing, and where `words` says that it is no number."""
+    """`values` is NaN where a cell is missing, and where `words` says that it is no number.
+
+    `is_complete` is true if they are already known to be all present, and of a usable size.
+    """
 
     values: Array
     words: Array
+    is_complete: bool = False
 
 
 def looks_like_number(cell: str) -> bool:
@@ -56,15 +71,37 @@ class NumberReader:
     def __init__(self, table: Table, names: Sequence[str], mark: str | None) -> None:
         self.table = table
         self.mark = mark or _evident_mark([table.columns[name] for name in names])
+        self.plain: dict[str, Numbers] = {}
+        texts = [name for name in names if pa.types.is_string(table.columns[name].type)]
+        if table.n_rows * COLUMNS_AT_ONCE <= MOST_CELLS_AT_ONCE:
+            for start in range(0, len(texts) - COLUMNS_AT_ONCE + 1, COLUMNS_AT_ONCE):
+                self._read_together(texts[start : start + COLUMNS_AT_ONCE])
+
+    def _read_together(self, names: Sequence[str]) -> None:
+        """Fill `plain` if these short columns hold plain numbers: a call for each costs more."""
+        cells = joined([self.table.columns[name] for name in names])
+        if (numbers := _plain_or_missing(cells, self.mark or "point")[0]) is None:
+            return
+        if self._is_settled or _plain_or_missing(cells, "comma")[0] is not None:
+            none = np.zeros(self.table.n_rows, bool)
+            rows = numbers.values.reshape(len(names), -1)
+            bounded = (np.abs(rows).max(axis=1) <= LARGEST_VALUE).tolist()
+            for name, values, is_complete in zip(names, rows, bounded, strict=True):
+                self.plain[name] = Numbers(values, none, is_complete)
+
+    @property
+    def _is_settled(self) -> bool:
+        return self.mark is not None or self.table.delimiter in (",", None)
 
     def read(self, name: str) -> Numbers:
+        if name in self.plain:
+            return self.plain[name]
         cells = self.table.columns[name]
         if not pa.types.is_string(cells.type):
             return _without_words(to_array(cells.cast(pa.float64(), safe=False)))
         mark = self.mark or "point"
-        settled = self.mark is not None or self.table.delimiter in (",", None)
         first = parse_numbers(cells, mark)
-        if settled and not first.words.any():
+        if self._is_settled and not first.words.any():
             return first
         second = parse_numbers(cells, OTHER_MARK[mark])
         if first.words.any() or second.words.any():
@@ -83,7 +120,7 @@ class NumberReader:
         if np.array_equal(differs, present) and ("." in cell or self.table.delimiter == ";"):
             return point if "." in cell else comma
         raise self.table.where(row, name).error(
-            f"is {cell!r}, which could be {point.values[row]:g} or "
+            f"is {quoted(cell)}, which could be {point.values[row]:g} or "
             f"{comma.values[row]:g}; add --decimal point for the first, or --decimal comma",
             "--decimal",
         )
@@ -91,16 +128,22 @@ class NumberReader:
 
 def parse_numbers(cells: Cells, mark: str) -> Numbers:
     """The cells as numbers. Each attempt accepts more than the last, and is much slower."""
-    if (numbers := _plain_numbers(cells, mark)) is not None:
-        return numbers
-    cells = trimmed(cells)
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBERS)), "nan", cells)
-    if (numbers := _plain_numbers(cells, mark)) is not None:
+    numbers, cells = _plain_or_missing(cells, mark)
+    if numbers is not None:
         return numbers
     texts, positions = distinct(cells)
     values = _formatted_numbers(texts, mark)
     words = np.isnan(values) & to_array(pc.not_equal(texts, "nan"))
     return Numbers(values[positions], words[positions])
+
+
+def _plain_or_missing(cells: Cells, mark: str) -> tuple[Numbers | None, Cells]:
+    """The numbers, if each cell is a plain one or missing; and the cells, tidied if need be."""
+    if (numbers := _plain_numbers(cells, mark)) is not None:
+        return numbers, cells
+    cells = trimmed(cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBERS)), "nan", cells)
+    return _plain_numbers(cells, mark), cells
 
 
 def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
@@ -123,10 +166,9 @@ def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
 
 def _with_marks_swapped(cells: Cells) -> Cells:
     """The cells with points and commas exchanged; faster than Arrow's `replace`."""
-    joined = pa.concat_arrays(cells.chunks)
-    _, offsets, text = joined.buffers()
+    _, offsets, text = pa.concat_arrays(cells.chunks).buffers()
     swapped = pa.py_buffer(text.to_pybytes().translate(SWAP_MARKS))
-    return pa.StringArray.from_buffers(len(joined), offsets, swapped)
+    return pa.StringArray.from_buffers(len(cells), offsets, swapped)
 
 
 def _without_words(values: Array) -> Numbers:
@@ -163,9 +205,9 @@ def _formatted_numbers(texts: Cells, mark: str) -> Array:
 def _evident_mark(columns: Sequence[Cells]) -> str | None:
     """The mark that some cell near the top needs, unless another cell needs the other."""
     n_rows = CELLS_OF_EVIDENCE // max(1, len(columns)) + 1
-    heads = [cells[:n_rows] for cells in columns if pa.types.is_string(cells.type)]
-    sample = pa.chunked_array([chunk for head in heads for chunk in head.chunks], pa.string())
-    sample = pc.utf8_normalize(sample, "NFKC")
+    heads = [cells.slice(0, n_rows) for cells in columns if pa.types.is_string(cells.type)]
+    # In one piece, because Arrow compiles a pattern anew for each.
+    sample = pc.utf8_normalize(joined(heads), "NFKC")
     around = r"[-+−()%\s\p{Sc}]*"
     point, comma = (
         to_array(pc.match_substring_regex(sample, f"^{around}{digits}{EXPONENT}{around}$"))

@@ -1,7 +1,7 @@
 """Write a table of results as CSV or Parquet, and refuse bad output paths before the work."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -11,7 +11,8 @@ from pyarrow import csv as arrow_csv
 
 from sparsetc._runtime.atomic import atomic_write, check_writable
 from sparsetc._runtime.errors import InputError
-from sparsetc.tables._cells import Cells
+from sparsetc.tables._cells import Cells, as_text
+from sparsetc.tables._parquet import is_number
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".npy", ".npz", ".tsv", ".gz", ".zip")
 FORMULA_START = r"(\s*[-+=@＝＋－＠]|[\t\r])"
@@ -19,20 +20,20 @@ PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
 
 
-def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str | None]) -> None:
+def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequence[str]]) -> None:
     """Raise unless each output can be written and is no other file. The keys are the options."""
-    taken = {option: path for option, path in inputs.items() if path is not None}
+    taken = [(option, path) for option, paths in inputs.items() for path in paths]
     for option, path in outputs.items():
         if path is None:
             continue
-        for other, other_path in taken.items():
+        for other, other_path in taken:
             if _is_same_file(path, other_path):
                 raise InputError(
                     f"{option} {path} would overwrite the file given as {other}; name another file",
                     path=path,
                 )
         check_writable(path)
-        taken[option] = path
+        taken.append((option, path))
 
 
 def check_table_name(path: str) -> None:
@@ -68,9 +69,11 @@ def unguarded(cells: Cells) -> Cells:
 def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
     quoted = False
     for position, cells in enumerate(table.columns):
-        if pa.types.is_string(cells.type):
+        if not (is_number(cells.type) or pa.types.is_boolean(cells.type)):
+            texts = as_text(cells)  # bytes too, and whatever else a spreadsheet takes as text
+            cells = pc.if_else(cells.is_valid(), texts, None)
             quoted |= bool(pc.any(pc.match_substring_regex(cells, NEEDS_QUOTES)).as_py())
-            table = table.set_column(position, table.field(position), guarded(cells))
+            table = table.set_column(position, table.field(position).name, guarded(cells))
     # Arrow's "needed" quotes every string, which is a nuisance to `cut` and `grep`.
     style = "needed" if quoted else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)

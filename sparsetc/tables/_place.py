@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, quoted
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Place:
 
     def __str__(self) -> str:
         parts = {"line": self.line, "row": self.row, "column": self.column}
-        known = (f"{name} {value!r}" for name, value in parts.items() if value is not None)
+        known = (f"{name} {quoted(value)}" for name, value in parts.items() if value is not None)
         return ", ".join([self.path, *known])
 
     def error(self, fault: str, option: str | None = None) -> InputError:

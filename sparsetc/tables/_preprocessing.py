@@ -14,6 +14,8 @@ A model file holds it as this tree, which is part of version 1 of the format:
     "impute"       whether missing values are filled in without being asked
     "fill"         an array of `width` values for missing numbers, or null for zeros
     "offset", "scale"   both null, or arrays of `width`: X is (filled − offset) / scale
+    "kept", "file_width"   only for sparse data that was mostly empty columns: X is those `kept`
+                           of the file's `file_width`, and the length of the rest of the row
 """
 
 from dataclasses import asdict, dataclass
@@ -23,13 +25,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.tables import _scaling
-from sparsetc.tables._arrays import LIBSVM, Vectors
+from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import listed
 from sparsetc.tables._columns import KINDS, Column, NumberColumn, VectorColumn
 from sparsetc.tables._features import join_blocks
+from sparsetc.tables._libsvm import LIBSVM
+from sparsetc.tables._narrow import narrowed
 from sparsetc.tables._numbers import NumberReader
 from sparsetc.tables._parquet import is_vector
 from sparsetc.tables._place import Place
@@ -51,18 +55,47 @@ class Preprocessing:
     fill: Array | None = None
     offset: Array | None = None
     scale: Array | None = None
+    kept: Array | None = None
+    file_width: int | None = None
 
     def to_tree(self) -> dict[str, Any]:
         columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
-        return {**vars(self), "columns": columns or None}
+        tree = {**vars(self), "columns": columns or None}
+        if self.kept is None:  # earlier releases refuse these keys
+            del tree["kept"], tree["file_width"]
+        return tree
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        columns = tree["columns"] and [
-            KINDS[each["kind"]](**{key: each[key] for key in each if key != "kind"})
-            for each in tree["columns"]
-        ]
-        return cls(**{**tree, "columns": columns})
+    def from_tree(cls, tree: dict[str, Any], width: int, path: str) -> Self:
+        """The steps saved in `path`, beside a model of `width` columns."""
+        try:
+            columns = tree["columns"] and [
+                KINDS[each["kind"]](**{key: each[key] for key in each if key != "kind"})
+                for each in tree["columns"]
+            ]
+            steps = cls(**{**tree, "columns": columns})
+            if not steps._is_sound(width):
+                raise ValueError("its columns are not the model's")
+        except DAMAGE as error:
+            cause = shortened(str(error))
+            raise Place(path).error(f"is damaged ({cause}); copy it or save it again") from error
+        return steps
+
+    def _is_sound(self, width: int) -> bool:
+        columns = self.columns or [VectorColumn("", self.width)]
+        texts = [text for each in columns for text in (each.name, *getattr(each, "categories", ()))]
+        counts = [self.width, self.file_width or 1, *(each.width for each in columns)]
+        arrays = [each for each in (self.fill, self.offset, self.scale) if each is not None]
+        return (
+            all(isinstance(text, str) for text in (*texts, self.id_column or ""))
+            and all(type(count) is int and count > 0 for count in counts)
+            and sum(each.width for each in columns) == self.width == width
+            and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
+            and (self.offset is None) == (self.scale is None)
+            and (self.kept is None or self.kept.shape == (width - 1,))
+            and self.decimal in (None, "point", "comma")
+            and self.first_index in (None, 0, 1)
+        )
 
     def names(self) -> list[str] | None:
         """For each column of X, the table's column that it came from."""
@@ -72,7 +105,7 @@ class Preprocessing:
 
     def learn(self, X: Matrix, path: str, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
-        gaps = _scaling.count_gaps(X, path, self.impute)
+        gaps = _scaling.count_gaps(X, path, self.impute, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
             X = _scaling.filled(X, self.fill)
@@ -90,14 +123,20 @@ class Preprocessing:
             X = self._from_table(source, settings, impute)
         else:
             X = self._from_vectors(source)
-        if X.shape[1] != self.width:
+        if X.shape[1] != self._width_in_files:
             raise Place(source.path).error(
                 f"has {X.shape[1]:,} columns of features, but the model was fitted "
-                f"on {self.width:,}"
+                f"on {self._width_in_files:,}"
             )
-        if _scaling.count_gaps(X, source.path, impute).any():
+        if self.kept is not None:
+            X = narrowed(X, self.kept)
+        if _scaling.count_gaps(X, source.path, impute, self.kept).any():
             X = _scaling.filled(X, self.fill)
         return self._rescaled(X)
+
+    @property
+    def _width_in_files(self) -> int:
+        return self.file_width or self.width
 
     def _is_of(self, kinds: tuple[str, ...]) -> Array:
         """A mask of the columns of X of these kinds. Data without column names is one vector."""
@@ -124,10 +163,11 @@ class Preprocessing:
         names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
         if len(names) == 1 and is_vector(table.columns[names[0]].type):
             return [VectorColumn(names[0], self.width)]
-        if len(names) != self.width:
+        if len(names) != self._width_in_files:
             raise InputError(
-                f"the model was fitted on {self.width:,} columns without names, but {table.path} "
-                f"has {len(names):,}: {listed(names)}; keep only the features and any --id-column",
+                f"the model was fitted on {self._width_in_files:,} columns without names, but "
+                f"{table.path} has {len(names):,}: {listed(names)}; keep only the features and "
+                "any --id-column",
                 path=table.path,
                 option="--id-column",
             )
@@ -143,13 +183,14 @@ class Preprocessing:
         if vectors.format != LIBSVM:
             return vectors.X
         first = first_index(vectors.X) if self.first_index is None else self.first_index
-        X = vectors.X[:, first : first + self.width]
+        width = self._width_in_files
+        X = vectors.X[:, first : first + width]
         if X.nnz < vectors.X.nnz:
             warn(
                 f"{vectors.path} has values outside the indices {first} to "
-                f"{first + self.width - 1} on which the model was fitted; they are left out"
+                f"{first + width - 1} on which the model was fitted; they are left out"
             )
-        X.resize((X.shape[0], self.width))
+        X.resize((X.shape[0], width))
         return X
 
 

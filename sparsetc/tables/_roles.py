@@ -72,5 +72,7 @@ def _are_whole(values: Array) -> bool:
 
 
 def _are_different_whole_numbers(values: Array) -> bool:
-    parts = (values[:SAMPLE_ROWS], values)  # nearly every column fails on the first
-    return all(_are_whole(part) and len(np.unique(part)) == len(part) for part in parts)
+    first = values[:SAMPLE_ROWS].tolist()  # nearly every column fails on these
+    if not all(map(float.is_integer, first)) or len(set(first)) < len(first):
+        return False
+    return _are_whole(values) and len(np.unique(values)) == len(values)

@@ -12,8 +12,11 @@ MEDIAN_SAMPLE_ROWS = 2000  # the median of so many lies within about two percent
 ROUNDING = 1e-12  # a spread this small beside the mean is the noise of a constant column
 
 
-def count_gaps(X: Matrix, path: str, impute: bool) -> Array:
-    """Each column's number of NaNs. Raises an error for infinity, and for NaN unless `impute`."""
+def count_gaps(X: Matrix, path: str, impute: bool, numbers: Array | None = None) -> Array:
+    """Each column's number of NaNs. Raises an error for infinity, and for NaN unless `impute`.
+
+    `numbers` are the columns' own in the file, where those differ.
+    """
     gaps = np.zeros(X.shape[1], int)
     sparse = sp.issparse(X)
     values = X.data[:, None] if sparse else X
@@ -23,23 +26,22 @@ def count_gaps(X: Matrix, path: str, impute: bool) -> Array:
             continue
         faulty = np.isinf(block) if impute else ~np.isfinite(block)
         if faulty.any():
-            raise _not_finite(X, path, *(np.argwhere(faulty)[0] + (rows.start, 0)))
+            raise _not_finite(X, path, numbers, *(np.argwhere(faulty)[0] + (rows.start, 0)))
         missing = np.isnan(block)
         np.add.at(gaps, X.indices[rows][missing[:, 0]] if sparse else missing.nonzero()[1], 1)
     return gaps
 
 
-def _not_finite(X: Matrix, path: str, row: int, column: int) -> InputError:
+def _not_finite(X: Matrix, path: str, numbers: Array | None, row: int, column: int) -> InputError:
     if sp.issparse(X):
         row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, X.indices[row]
-    where = f"{path}, row {row}, column {column} (counting from 0)"
     if np.isnan(X[row, column]):
-        return InputError(
-            f"{where} has a missing value (NaN); fill it in, or add --impute", option="--impute"
-        )
-    return InputError(
-        f"{where} is infinite; correct it, or make it NaN and add --impute", option="--impute"
-    )
+        fault = "has a missing value (NaN); fill it in, or add --impute"
+    else:
+        fault = "is infinite; correct it, or make it NaN and add --impute"
+    own = [column] if numbers is None else numbers[column : column + 1]
+    where = ", ".join([path, f"row {row}", *(f"column {number}" for number in own)])
+    return InputError(f"{where} (counting from 0) {fault}", path=path, option="--impute")
 
 
 def column_medians(X: Array, gaps: Array) -> Array:

@@ -9,7 +9,7 @@ class Settings:
     """Each field is the command-line option of the same name, which is how messages refer to it."""
 
     label_column: str | None = None
-    labels: str | None = None
+    labels: Sequence[str] = ()
     unlabeled: str | None = None
     id_column: str | None = None
     ignore: Sequence[str] = ()
@@ -19,6 +19,7 @@ class Settings:
     scale: str = "none"
     decimal: str | None = None
     encoding: str | None = None
+    no_header: bool = False
 
     @property
     def named_columns(self) -> list[str]:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from sparsetc.tables._arrays import Vectors, is_libsvm, read_libsvm, read_npy, read_npz
+from sparsetc.tables._arrays import Vectors, read_npy, read_npz
 from sparsetc.tables._csv import read_csv
+from sparsetc.tables._libsvm import is_libsvm, read_libsvm
 from sparsetc.tables._parquet import read_parquet
 from sparsetc.tables._place import Place
+from sparsetc.tables._settings import Settings
 from sparsetc.tables._table import Table
 from sparsetc.tables._text import read_text
 
@@ -19,14 +21,15 @@ READERS: dict[str, Callable[[str], Source]] = {
     "npz": read_npz,
     "parquet": read_parquet,
 }
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def read_source(path: str, encoding: str | None = None, known_names: Sequence[str] = ()) -> Source:
+def read_source(path: str, settings: Settings, known_names: Sequence[str] = ()) -> Source:
     if kind := binary_format(path):
         return READERS[kind](path)
-    text = read_text(path, encoding)
-    return read_libsvm(text) if is_libsvm(text) else read_csv(text, known_names)
+    text = read_text(path, settings.encoding)
+    if is_libsvm(text):
+        return read_libsvm(text)
+    return read_csv(text, [*known_names, *settings.named_columns], no_header=settings.no_header)
 
 
 def binary_format(path: str) -> str | None:
@@ -34,8 +37,6 @@ def binary_format(path: str) -> str | None:
         return None
     with open(path, "rb") as stream:
         head = stream.read(8)
-    if head.startswith(OLD_EXCEL):
-        raise Place(path).error("is an Excel workbook; save the sheet as CSV")
     kind = next((kind for start, kind in SIGNATURES.items() if head.startswith(start)), None)
     if kind is None and path.lower().endswith((".npy", ".npz", ".parquet")):
         raise Place(path).error("is damaged, or is not the kind of file that its name says")

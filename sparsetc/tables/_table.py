@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc.tables._cells import Cells, folded, group_by_folding, listed, tidy
 from sparsetc.tables._place import Place
@@ -15,7 +16,10 @@ UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pand
 
 @dataclass
 class Table:
-    """Columns of strings from a text file, or of any type from Parquet."""
+    """Columns of strings from a text file, or of strings, numbers and lists from Parquet.
+
+    `typed` holds Parquet's columns as they were, for labels and identifiers.
+    """
 
     path: str
     format: str
@@ -24,6 +28,7 @@ class Table:
     lines: Array | None = None
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
+    typed: dict[str, Cells] = field(default_factory=dict)
 
     def get(self, name: str) -> str | None:
         """The table's own spelling of a column's name."""
@@ -40,10 +45,13 @@ class Table:
         if (own := self.get(name)) is not None:
             return own
         close = difflib.get_close_matches(name, list(self.columns), n=1)
-        hint = f"did you mean {close[0]!r}? It has" if close else "it has"
-        raise Place(self.path).error(
-            f"has no column {name!r}, which {wanted_by} names; {hint} {listed(self.columns)}"
-        )
+        hint = f"did you mean {quoted(close[0])}? It has" if close else "it has"
+        fault = f"has no column {quoted(name)}, which {wanted_by} names; {hint} "
+        fault += listed(self.columns)
+        if name.isdecimal() and self.lines is not None and "1" not in self.columns:
+            cure = "if those are values, add --no-header, and the columns are named 1, 2 and so on"
+            raise Place(self.path).error(f"{fault}; {cure}", "--no-header")
+        raise Place(self.path).error(fault)
 
     def is_repeated(self, name: str) -> bool:
         return _nth_name(name, 2) in self.columns

@@ -10,7 +10,8 @@ from pathlib import Path
 from xopen import xopen
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.memory import require_memory
+from sparsetc.tables._foreign import refuse_foreign
+from sparsetc.tables._limits import MOST_ROW_BYTES, require_room, row_too_long
 from sparsetc.tables._place import Place
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
@@ -20,7 +21,7 @@ BYTE_ORDER_MARKS = {
     "UTF-8": (codecs.BOM_UTF8,),
 }
 MEMORY_PER_BYTE = 4  # the text, its cells, their numbers and the matrix are all alive at once
-BLOCK_BYTES = 1 << 24  # decompressed between checks of the size
+BLOCK_BYTES = 1 << 24  # decoded at a time
 HEAD_BYTES = 4096  # enough to tell text from binary data
 NEARBY_BYTES = 1 << 18  # each side of the first byte that is not UTF-8: thousands of words
 
@@ -43,37 +44,45 @@ class Text:
 def read_text(path: str, encoding: str | None = None) -> Text:
     """The file's text. A byte-order mark overrules `encoding`."""
     raw = _read_bytes(path)
+    refuse_foreign(raw[:HEAD_BYTES], path)
     marked = next((name for name, marks in BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
     encoding = marked or encoding or _unmarked_encoding(raw, path)
     content = _as_utf8(raw, encoding, path).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    refuse_foreign(content[:HEAD_BYTES], path)
     _refuse_binary(content, path)
     if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
-        content = re.sub(rb"\r*\n|\r", b"\n", content)
+        content = re.sub(rb"(?<!\r)\r*+\n|\r", b"\n", content)
     if not content or content.isspace():
         raise Place(path).error("is empty")
+    _refuse_long_line(content, path)
     return Text(path, content, encoding)
 
 
 def _read_bytes(path: str) -> bytes:
-    _require_room(os.path.getsize(path), path)
+    require_room(MEMORY_PER_BYTE * os.path.getsize(path), path)
     # Without a name, xopen goes by the content, and a pipe is read only once.
     packed, whole = io.BytesIO(Path(path).read_bytes()), io.BytesIO()
     try:
         with xopen(packed, "rb", threads=0) as stream:
             if stream is packed:
                 return packed.getvalue()
-            while whole.write(stream.read(BLOCK_BYTES)):
-                _require_room(whole.tell(), path)
-    except MemoryError:
+            while whole.write(block := stream.read(MOST_ROW_BYTES + 1)):
+                require_room(MEMORY_PER_BYTE * whole.tell(), path)
+                if len(block) > MOST_ROW_BYTES and b"\n" not in block and b"\r" not in block:
+                    raise row_too_long(Place(path))
+    except (MemoryError, InputError):
         raise
     except Exception as error:  # each of xopen's decompressors has an error class of its own
         raise Place(path).error(f"is cut short or damaged ({error}); copy it again") from error
     return whole.getvalue()
 
 
-def _require_room(n_bytes: int, path: str) -> None:
-    advice = "save the data as .npy, which is mapped and not loaded"
-    require_memory(MEMORY_PER_BYTE * n_bytes, f"reading {path}", advice)
+def _refuse_long_line(content: bytes, path: str) -> None:
+    start = 0
+    while start + MOST_ROW_BYTES < len(content):
+        if (end := content.rfind(b"\n", start, start + MOST_ROW_BYTES + 1)) < 0:
+            raise row_too_long(_place_of(content, start, path))
+        start = end + 1
 
 
 def _refuse_binary(content: bytes, path: str) -> None:

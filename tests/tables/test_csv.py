@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sparsetc._runtime.errors import InputError
-from sparsetc.tables import _csv
+from sparsetc.tables import _csv, _records
 from sparsetc.tables._text import read_text
 
 HEADER = ["price", "count", "city", "label"]
@@ -226,11 +226,11 @@ def test_wavelengths_are_a_header(read, write):
     content = "".join(
         ",".join(map(str, row)) + "\n" for row in (range(400, 450, 5), *[[0.5] * 10] * 2)
     )
-    assert read(content, labels=write("a\nb\n", "labels.txt")).X.shape == (2, 10)
+    assert read(content, labels=[write("a\nb\n", "labels.txt")]).X.shape == (2, 10)
 
 
 def test_a_first_row_that_counts_from_zero_is_no_second_header(read, write):
-    data = read("u,v\n0,1\n5,3\n", labels=write("a\nb\n", "labels.txt"))
+    data = read("u,v\n0,1\n5,3\n", labels=[write("a\nb\n", "labels.txt")])
     assert data.X.tolist() == [[0, 1], [5, 3]]
 
 
@@ -247,7 +247,7 @@ def test_most_rows_may_lack_their_last_separator(read):
 
 
 def test_faults_far_below_the_first_block_are_seen(read, monkeypatch):
-    monkeypatch.setattr(_csv, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(_records, "BLOCK_BYTES", 1000)
     body = "x,label\n" + "1.5,a\n2.5,b\n" * 30_000
     assert read(body + '3.5,"two\nlines"\n').y[-1] == "two\nlines"
     assert read((body + "3.5,café\n").encode("cp1252")).y[-1] == "café"

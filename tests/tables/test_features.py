@@ -118,7 +118,7 @@ def reread(read, write, tmp_path):
     """Reads new rows with the saved preprocessing of x = 1, 3 and city = Oslo, Rome."""
     data = read("key,x,city,label\np,1,Oslo,a\nq,3,Rome,b\n", id_column="key", scale="auto")
     write_archive(tmp_path / "tree", data.preprocessing.to_tree())
-    steps = Preprocessing.from_tree(read_archive(tmp_path / "tree"))
+    steps = Preprocessing.from_tree(read_archive(tmp_path / "tree"), 3, "tree")
     return lambda content, **options: read_new_rows(write(content), steps, Settings(**options))
 
 
@@ -152,6 +152,6 @@ def test_the_tree_of_version_1_is_read_for_ever(write):
         "offset": np.array([4.0, 0, 0]),
         "scale": np.array([2.0, 1, 1]),
     }
-    steps = Preprocessing.from_tree(tree)
+    steps = Preprocessing.from_tree(tree, 3, "tree")
     rows = read_new_rows(write("x;city\n1.004;\n;Oslo\n"), steps, Settings())
     assert rows.X.tolist() == [[500, 1, 0], [3, 0, 1]]

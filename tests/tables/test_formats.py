@@ -22,7 +22,7 @@ def load(tmp_path):
 
     def load(name, **settings):
         if "label_column" not in settings:
-            settings.setdefault("labels", str(tmp_path / "y.npy"))
+            settings.setdefault("labels", [str(tmp_path / "y.npy")])
         return read_dataset(str(tmp_path / name), Settings(**settings))
 
     return load

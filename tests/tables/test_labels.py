@@ -78,7 +78,7 @@ def test_unusable_labels_are_refused(read, cells, marker, message):
     ],
 )
 def test_a_file_of_labels(read, write, content):
-    data = read(DATA, labels=write(content, "labels.csv"), id_column="key")
+    data = read(DATA, labels=[write(content, "labels.csv")], id_column="key")
     assert data.y.tolist() == ["cat", None, "dog", None]
 
 
@@ -98,12 +98,14 @@ def test_a_file_of_labels(read, write, content):
 )
 def test_labels_that_might_land_on_the_wrong_rows_are_refused(read, write, content, message):
     with pytest.raises(InputError, match=message):
-        read(DATA, labels=write(content, "labels.csv"), id_column="key")
+        read(DATA, labels=[write(content, "labels.csv")], id_column="key")
 
 
 def test_a_first_line_that_may_be_a_header_is_reported(read, write):
     with pytest.warns(UserWarning, match="line 1, 'pet', is read as a label"):
-        read(DATA + "t,4.5\n", labels=write("pet\ncat\ndog\ncat\ndog\n", "y.txt"), id_column="key")
+        read(
+            DATA + "t,4.5\n", labels=[write("pet\ncat\ndog\ncat\ndog\n", "y.txt")], id_column="key"
+        )
 
 
 @pytest.mark.parametrize(
@@ -122,5 +124,5 @@ def test_a_first_line_that_may_be_a_header_is_reported(read, write):
 def test_labels_as_programs_save_them(tmp_path, name, save):
     np.save(tmp_path / "X.npy", np.eye(4))
     save(tmp_path / name)
-    data = read_dataset(str(tmp_path / "X.npy"), Settings(labels=str(tmp_path / name)))
+    data = read_dataset(str(tmp_path / "X.npy"), Settings(labels=[str(tmp_path / name)]))
     assert repr(data.y.tolist()) == "[3, None, 5, None]"

@@ -43,7 +43,7 @@ def test_an_input_is_recognised_under_another_name(tmp_path, link):
     (tmp_path / "data.csv").write_text("kept")
     link(tmp_path / "data.csv", tmp_path / "out.csv")
     with pytest.raises(InputError, match="would overwrite the file given as DATA"):
-        check_outputs({"-o": str(tmp_path / "out.csv")}, {"DATA": str(tmp_path / "data.csv")})
+        check_outputs({"-o": str(tmp_path / "out.csv")}, {"DATA": [str(tmp_path / "data.csv")]})
 
 
 def test_a_full_disk_keeps_the_old_file(tmp_path, monkeypatch):

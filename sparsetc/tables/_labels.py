@@ -1,0 +1,78 @@
+"""Gather each row's label, from the data or from the files of labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.matrix import Array
+from sparsetc.tables._cells import Cells, first_true, listed
+from sparsetc.tables._label_file import from_array, from_column, read_label_file
+from sparsetc.tables._label_values import GivenLabels, Origin, class_name, read_classes
+from sparsetc.tables._libsvm import LIBSVM
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._source import Source
+from sparsetc.tables._table import Table
+
+
+def read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
+    """An object array with None in the unlabelled rows. Of several files, the later one wins."""
+    marker, notes = settings.unlabeled, source.notes
+    if not settings.labels:
+        return read_classes(_own_labels(source, settings.label_column), marker, notes)[0]
+    y = np.full(source.n_rows, None)
+    marks, uses = None, None  # the files in which −1 is the marker, and a class
+    for path in settings.labels:
+        given = read_label_file(path, source.n_rows, ids, settings)
+        classes, minus_marks = read_classes(given, marker, notes, may_be_blank=True)
+        kept = np.flatnonzero(_is_labeled(classes))
+        rows = kept if given.rows is None else given.rows[kept]
+        _overrule(y, rows, classes[kept], path, notes)
+        marks = path if minus_marks else marks
+        uses = path if {-1, "-1"} & set(classes[kept]) else uses
+    if marks and uses:
+        raise InputError(
+            f"-1 would mean unlabelled in {marks}, but be a class in {uses}; add --unlabeled -1, "
+            'or --unlabeled "" if it is a class',
+            option="--unlabeled",
+        )
+    return y
+
+
+def _is_labeled(y: Array) -> Array:
+    return np.not_equal(y, np.array(None))
+
+
+def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]) -> None:
+    """Put `classes` in `rows` of y, and note the labels that change."""
+    earlier = _is_labeled(y)
+    if len(rows) and earlier.any() and type(classes[0]) is not type(y[first_true(earlier)]):
+        y[earlier] = [class_name(each) for each in y[earlier]]  # text can hold both kinds
+        classes = np.array([class_name(each) for each in classes], object)
+    if (changed := earlier[rows] & (y[rows] != classes)).any():
+        first = first_true(changed)
+        notes.append(
+            f"labels in conflict, where {path} overrules an earlier file: {changed.sum():,}, such "
+            f"as row {rows[first]}, {quoted(classes[first])} for {quoted(y[rows[first]])}"
+        )
+    y[rows] = classes
+
+
+def _own_labels(source: Source, name: str | None) -> GivenLabels:
+    if isinstance(source, Table):
+        if name is not None:
+            return from_column(source, source.find(name, "--label-column"))
+        raise InputError(
+            f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
+            f"has the columns {listed(source.columns)}",
+            path=source.path,
+            option="--label-column",
+        )
+    if name is None and source.format != LIBSVM:
+        raise InputError(
+            f"say where the labels of {source.path} are, with --labels FILE",
+            path=source.path,
+            option="--labels",
+        )
+    given = from_array(source.find(name or "label", "--label-column"), source.path)
+    return replace(given, origin=Origin.LIBSVM) if source.format == LIBSVM else given
