@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 from sparsetc import __version__
 from sparsetc._runtime.atomic import WriteError
+from sparsetc._runtime.errors import quoted, shortened
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
 
@@ -31,6 +32,9 @@ class Exit(IntEnum):
     BROKEN_PIPE = 141
 
 
+# joblib, Arrow, OpenMP and BLAS read these as they load, so --jobs reaches every stage.
+THREAD_VARIABLES = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+MOST_MESSAGE_CHARACTERS = 2000  # above any message of ours; a library's may quote a whole cell
 EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
     "written; 4 not enough memory; 130 interrupted"
@@ -45,10 +49,19 @@ ADVICE = {
 }
 
 
+class _Store(argparse.Action):
+    """Keeps an option's last value, as argparse does, and notes any other that was given."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        vars(namespace).setdefault("given", {}).setdefault(self, set()).add(str(value))
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a longer option is added.
         super().__init__(allow_abbrev=False, epilog=EXIT_CODES, **settings)
+        self.register("action", None, _Store)
 
     def error(self, message: str) -> NoReturn:
         self.exit(Exit.BAD_INPUT, f"sparsetc: error: {message}; see '{self.prog} --help'\n")
@@ -114,6 +127,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or Exit.DONE)
+    if argv is None and vars(arguments).get("jobs", -1) > 0:
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.jobs)))
     try:
         _run(arguments)
     except KeyboardInterrupt:
@@ -139,15 +154,23 @@ def _run(arguments: argparse.Namespace) -> None:
         text = str(message)
         for python_advice, advice in ADVICE.items():
             text = text.replace(python_advice, advice)
-        arguments.warnings.append(text)
+        arguments.warnings.append(shortened(text, MOST_MESSAGE_CHARACTERS))
         _say("warning", text)
 
     arguments.warnings = []
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = show_warning
+        _warn_of_repeats(arguments)
         import_module(arguments.module).run(arguments)
     sys.stdout.flush()
+
+
+def _warn_of_repeats(arguments: argparse.Namespace) -> None:
+    for option, values in vars(arguments).get("given", {}).items():
+        if len(values) > 1:
+            flag, last = option.option_strings[-1], quoted(getattr(arguments, option.dest))
+            warnings.warn(f"{flag} is repeated; only the last, {last}, counts", stacklevel=1)
 
 
 def _fail(cause: object, code: Exit) -> int:
@@ -157,4 +180,5 @@ def _fail(cause: object, code: Exit) -> int:
 
 def _say(kind: str, message: object) -> None:
     clear_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{clear_progress}sparsetc: {kind}:", *str(message).splitlines(), file=sys.stderr)
+    text = shortened(" ".join(str(message).splitlines()), MOST_MESSAGE_CHARACTERS)
+    sys.stderr.write(f"{clear_progress}sparsetc: {kind}: {text}\n")
