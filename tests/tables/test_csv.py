@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import pickle
 import unicodedata
 
 import pytest
@@ -125,10 +126,14 @@ VARIANTS = {
     "pandas index": saved(indexed([""], [4, 0, 9, 9, 2])),
     "pandas index saved twice": saved(indexed(["Unnamed: 0"], range(5))),
     "r row names": saved(indexed([], range(1, 6))),
+    "r filtered": saved(indexed([], "24689"), " ", quoting=csv.QUOTE_ALL),
+    "r filtered, with commas": saved(indexed([], "24689"), quoting=csv.QUOTE_ALL),
+    "r filtered, unquoted": saved(indexed([], "24689"), "\t"),
     **{f"{word} labels": saved(blanks_as(word)) for word in ("NA", "N/A", "nan", "NULL", "?", " ")},
 }
 WITH_A_WARNING = {
     "line 2 looks like units": saved([HEADER, ["EUR", "-", "", ""], *ROWS]),
+    "line 2 looks like units or": saved([HEADER, ["-", "-", "", ""], *ROWS]),
     "line 7 looks like a total": saved([HEADER, *ROWS, ["Total", "12993", "", ""]]),
     "line 8 looks like a total or a footnote": CLEAN + "\nSource: the till\n",
     "differ only in spaces": CLEAN.replace("café", "café ", 1),
@@ -176,6 +181,12 @@ def test_what_is_left_out_or_merged_is_reported(read, warning):
         ("x,label\n1,é\n2,ü\n".encode() + "3,café\n".encode("cp1252"), "line 4 is not UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (bytes(range(256)) * 9, "is not CSV"),
+        ("x,label\n1,5,a\n2,5,b\n1,7,a\n", "most rows are that long.*decimal comma"),
+        ('{"x": 1, "label": "a"}\n{"x": 2, "label": "b"}\n', "is JSON"),
+        ("% iris\n@RELATION iris\n@attribute x numeric\n", "is ARFF"),
+        (pickle.dumps(ROWS), "is a Python pickle"),
+        (gzip.compress(b"X\n\0\0\0\3"), "is R's own data"),
+        (b"\x89HDF\r\n\x1a\n\0", "is HDF5"),
         ("x,lable\n1,a\n2,b\n", "no column 'label'.*did you mean 'lable'"),
         ("x,kind\n1,a\n2,label\n3,label\n4,b\n", "no column 'label'"),
         ("label,x,label\na,1,a\nb,2,b\n", "several columns named 'label'"),
@@ -207,6 +218,18 @@ def test_a_named_encoding_is_used(read):
 def test_columns_may_have_numbers_for_names(read, content, label_column):
     data = read(content, label_column=label_column)
     assert (data.X.tolist(), data.y.tolist()) == ([[5.1, 3.5], [4.9, 3]], ["a", "b"])
+
+
+def test_words_without_a_header_are_read_when_columns_are_numbered(read):
+    content = "red,big,a\nred,small,b\nblue,big,a\nblue,small,b\n"
+    assert read(content, label_column="3").y.tolist() == list("abab")
+
+
+def test_no_header_settles_a_first_row_that_could_be_names(read):
+    content = "green,tiny,c\nred,small,b\nblue,big,a\nblue,small,b\n"
+    with pytest.raises(InputError, match=r"has no column '3'.*--no-header"):
+        read(content, label_column="3")
+    assert read(content, label_column="3", no_header=True).y.tolist() == list("cbab")
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_unusable_labels_are_refused(read, cells, marker, message):
         "cat\n\ndog\n\n",
         "cat\r\nNA\r\ndog\r\n \r\n",
         "label\ncat\n\ndog\n\n",
+        "label,\ncat,\n\ndog,\n,\n",
         "Pets\n\nLabel\ncat\n\ndog\n\n",
         "class\ncat\n\ndog\n\n",
         "label\ncat\n\ndog\n\n\n\n",
@@ -99,6 +100,18 @@ def test_a_file_of_labels(read, write, content):
 def test_labels_that_might_land_on_the_wrong_rows_are_refused(read, write, content, message):
     with pytest.raises(InputError, match=message):
         read(DATA, labels=[write(content, "labels.csv")], id_column="key")
+
+
+def test_files_of_labels_are_merged_as_one_type(read, write):
+    files = [write("1\n\n2\n\n", "a.txt"), write("key,label\nq,other\ns,2\n", "b.csv")]
+    assert read(DATA, labels=files, id_column="key").y.tolist() == ["1", "other", "2", "2"]
+
+
+def test_minus_one_means_the_same_in_every_file(read, write):
+    files = [write("3\n-1\n2\n-1\n", "a.txt"), write("\n-1\n\n2\n", "b.txt")]
+    with pytest.raises(InputError, match=r"unlabelled in .*a.txt, but be a class in .*b.txt"):
+        read(DATA, labels=files, id_column="key")
+    assert read(DATA, labels=files, id_column="key", unlabeled="-1").y.tolist() == [3, None, 2, 2]
 
 
 def test_a_first_line_that_may_be_a_header_is_reported(read, write):
