@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -76,7 +75,9 @@ def read_classes(
 
 def class_name(value: object) -> str:
     """A class as our CSV files spell it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool | float | np.bool_ | np.floating):
+        return pa.scalar(value).cast(pa.string()).as_py()
+    return str(value)
 
 
 def _value(text: str) -> int | str:
@@ -85,7 +86,7 @@ def _value(text: str) -> int | str:
     return text
 
 
-def _converter(texts: list[str], given: GivenLabels) -> Callable[[str], Any]:
+def _converter(texts: list[str], given: GivenLabels) -> Callable[[str], object]:
     """The function from a label's text to its class. A typed value keeps its type."""
     kind = given.cells.type
     if pa.types.is_boolean(kind):
@@ -145,7 +146,7 @@ def _minus_ones(
     return {text for text, value in zip(texts, values, strict=True) if value == -1}
 
 
-def report_look_alikes(classes: set[Any]) -> None:
+def report_look_alikes(classes: set[object]) -> None:
     if alike := look_alikes(each for each in classes if isinstance(each, str)):
         warn(
             "labels that differ only in case, spaces or a full stop are kept as separate classes: "

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sparsetc
@@ -62,6 +63,17 @@ def test_no_header_holds_for_fit_and_predict(run, wines):
     line = "bare.csv --no-header --id-column 1 -o out.csv --json"
     fit = run(f"fit {line} --label-column 14 --method laplacian --save model").summary
     assert fit["rows"] == run(f"predict model {line}").summary["rows"] == len(wines)
+
+
+@pytest.mark.parametrize("classes", [[0.5, 1.0], [1e-7, 2.0], [False, True], ["01", "1"]], ids=repr)
+def test_typed_classes_keep_their_type_and_one_spelling(run, classes):
+    labels = [*classes * 5, *[None] * 30]
+    pd.DataFrame({"x": np.arange(40) % 2 + np.arange(40) / 999, "y": labels}).to_parquet("in")
+    line = "fit in --label-column y --method laplacian --json -o"
+    run(f"{line} out.parquet")
+    assert repr(pd.read_parquet("out.parquet")["label"].tolist()) == repr(classes * 20)
+    counts = run(f"{line} out.csv").summary["rows_per_class"]
+    assert counts == pd.read_csv("out.csv", dtype=str)["label"].value_counts().to_dict()
 
 
 def test_a_long_label_is_written_whole_and_shown_short(run, wines):
