@@ -87,7 +87,8 @@ class Preprocessing:
         counts = [self.width, self.file_width or 1, *(each.width for each in columns)]
         arrays = [each for each in (self.fill, self.offset, self.scale) if each is not None]
         return (
-            all(isinstance(text, str) for text in (*texts, self.id_column or ""))
+            all(isinstance(text, str) for text in texts)
+            and isinstance(self.id_column, str | None)
             and all(type(count) is int and count > 0 for count in counts)
             and sum(each.width for each in columns) == self.width == width
             and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
