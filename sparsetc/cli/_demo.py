@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 import sparsetc
 
-LABELS_PER_CLASS = 3
+LABELS_PER_CLASS = 3  # so few that the unlabelled rows have to help
 
 
 def run(arguments: argparse.Namespace) -> None:
