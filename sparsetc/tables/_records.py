@@ -154,8 +154,8 @@ def _without_spaces(content: bytes, delimiter: str) -> bytes:
         signs = (b"  ", b"\n ", b" \n", b" \r", b"\t")
         if content[:1] != b" " != content[-1:] and not any(sign in content for sign in signs):
             return content
-        if b'"' not in content:
-            return re.sub(spare.encode(), b"", content)
+        if b'"' not in content and b"\t" not in content:  # several times faster than the pattern
+            return b"\n".join(b" ".join(line.split()) for line in content.split(b"\n"))
         return re.sub(f'{at_cell}({IN_QUOTES}"?)|{spare}'.encode(), rb"\1", content)
     if b'"' in content and re.search(rf' (?<![^{delimiter}\n] ) *+"'.encode(), content):
         quoted = f'{at_cell}(?: ++(?={_closed_quotes(delimiter)}))?({IN_QUOTES}"?)'
