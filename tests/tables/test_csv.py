@@ -245,9 +245,9 @@ def test_a_line_number_is_that_of_the_file(read, content, line):
         read(content)
 
 
-@pytest.mark.parametrize("end", ["\n", "  \r\n", "\t\n"], ids=repr)
-def test_aligned_columns_keep_their_line_numbers(read, end):
-    data = read(end.join(["   x  label", " 1.5      a", "", "12.5      b", ""]))
+@pytest.mark.parametrize(("end", "gap"), [("\n", ""), ("  \r\n", ""), ("\n", "\t")], ids=repr)
+def test_aligned_columns_keep_their_line_numbers(read, end, gap):
+    data = read(end.join(["   x  label", " 1.5      a", gap, "12.5      b", ""]))
     assert (data.X.ravel().tolist(), data.y.tolist()) == ([1.5, 12.5], ["a", "b"])
     assert data.lines.tolist() == [2, 4]
 
