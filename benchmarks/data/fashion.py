@@ -1,10 +1,11 @@
-"""Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), on its first 50 principal components.
+"""Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), as pixels or on 50 principal components.
 
 The images come from Debian's package dataset-fashion-mnist, or from $FASHION_MNIST.
 """
 
 import gzip
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,11 @@ def fashion_70k() -> Data:
 def fashion_1m() -> Data:
     """The images, then 14 slightly warped copies of each: row i derives from image i % 70,000."""
     return cached("fashion-1m", lambda: _build(N_COPIES))
+
+
+def fashion_1m_pixels() -> Data:
+    """The same images and warps as `fashion_1m`, as 784 columns of uint8."""
+    return cached("fashion-1m-784", _build_pixels)
 
 
 def labelled_rows(y: np.ndarray, per_class: int, seed: int) -> np.ndarray:
@@ -63,11 +69,29 @@ def _build(n_copies: int) -> Data:
     axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, :-51:-1]
     axes = (axes * np.sign(axes.sum(axis=0))).astype(np.float32)
 
-    generator = np.random.default_rng(0)
     X = np.empty((n_copies + 1, N_IMAGES, axes.shape[1]), np.float32)
     X[0] = centred @ axes
-    for copy in X[1:]:
+    for copy, rows, warp in _warps(n_copies):
+        X[copy, rows] = images[rows] @ (warp @ axes) - mean @ axes
+    return _flattened(X)
+
+
+def _build_pixels() -> Data:
+    X = np.empty((N_COPIES + 1, N_IMAGES, 784), np.uint8)
+    X[0] = _read("images-idx3", 16).reshape(-1, 784)
+    for copy, rows, warp in _warps(N_COPIES):
+        X[copy, rows] = np.rint(X[0, rows] @ warp).clip(0, 255)
+    return _flattened(X)
+
+
+def _warps(n_copies: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """The number of a copy, some of its rows, and the warp that they share."""
+    generator = np.random.default_rng(0)
+    for copy in range(1, n_copies + 1):
         for rows in np.array_split(generator.permutation(N_IMAGES), WARPS_PER_COPY):
-            copy[rows] = images[rows] @ (_warp(generator) @ axes) - mean @ axes
+            yield copy, rows, _warp(generator)
+
+
+def _flattened(copies: np.ndarray) -> Data:
     y = _read("labels-idx1", 8).astype(np.int64)
-    return X.reshape(-1, axes.shape[1]), np.tile(y, n_copies + 1)
+    return copies.reshape(-1, copies.shape[2]), np.tile(y, len(copies))
