@@ -9,7 +9,11 @@ from benchmarks.speed.contenders import CONTENDERS
 from benchmarks.speed.race import race
 from benchmarks.speed.workloads import FULL, QUICK, WORKLOADS
 
-COMPILING = ("sparsetc-auto", "pynndescent+pyamg")  # they have kernels of their own
+COMPILING = (
+    "sparsetc-auto",
+    "pynndescent+pyamg",
+    "pynndescent-30",
+)  # they have kernels of their own
 WARM_UP_SECONDS = 300
 
 
@@ -43,7 +47,7 @@ def main() -> None:
         workload = WORKLOADS[name]
         # Ratios hold only within a run, so a workload's old records all go.
         records = {}
-        runs = [*["sparsetc"] * (not options.warm), *contenders]  # the first fills the cache
+        runs = [*contenders[: not options.warm], *contenders]  # the first fills the cache
         for contender, record in race(workload, [(run, _limit(run, options)) for run in runs]):
             print(name, contender, record, flush=True)
             records[contender] = record

@@ -22,7 +22,13 @@ def peak_gigabytes() -> float:
 
 
 def main(contender: str, folder: Path) -> None:
-    X = np.load(folder / "X.npy") if (folder / "X.npy").exists() else sp.load_npz(folder / "X.npz")
+    X = (
+        np.load(folder / "X.npy", "r")
+        if (folder / "X.npy").exists()
+        else sp.load_npz(folder / "X.npz")
+    )
+    if not sp.issparse(X) and X.dtype.itemsize > 2:  # only narrow types stay mapped
+        X = np.array(X)
     y, (search, solve) = np.load(folder / "y.npy"), CONTENDERS[contender]
     record: dict[str, float] = {}
 
@@ -39,6 +45,8 @@ def main(contender: str, folder: Path) -> None:
     if len(neighbors):
         np.save(folder / "neighbors.npy", neighbors[np.load(folder / "queries.npy")])
 
+    if solve is None:
+        return
     started = time.perf_counter()
     labels = solve(X, y, graph)
     note(solve_s=round(time.perf_counter() - started, 2))

@@ -1,6 +1,7 @@
 """Each contender in two stages, X to graph and graph to labels. Imports are part of the stages.
 
-A search returns what its solve needs, and each row's neighbours without the row itself.
+A search returns what its solve needs, and each row's neighbours without the row itself. A
+contender in a race of searches has no solve.
 """
 
 from functools import partial
@@ -21,15 +22,20 @@ def _dense(X: Any) -> np.ndarray:
     return X.toarray() if sp.issparse(X) else X
 
 
+def _floats(X: Any) -> Any:
+    """The peers have no kernels for narrower types."""
+    return X if X.dtype in (np.float32, np.float64) else X.astype(np.float32)
+
+
 def _without_self(indices: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(indices == np.arange(len(indices))[:, None], axis=1, kind="stable")[:, :-1]
     return np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1)
 
 
-def our_search(X: Any, n_jobs: int = -1) -> Search:
+def our_search(X: Any) -> Search:
     from sparsetc import neighbor_graph
 
-    graph = neighbor_graph(X, K, n_jobs=n_jobs, random_state=0)
+    graph = neighbor_graph(X, K, random_state=0)
     return graph, graph.indices
 
 
@@ -48,7 +54,7 @@ def graphlearning_search(X: Any) -> Search:
     """The two steps of weightmatrix.knn(X, 10), apart so that the neighbours can be checked."""
     import graphlearning
 
-    indices, distances = graphlearning.weightmatrix.knnsearch(_dense(X), K + 1)
+    indices, distances = graphlearning.weightmatrix.knnsearch(_floats(_dense(X)), K + 1)
     W = graphlearning.weightmatrix.knn(None, K, knn_data=(indices, distances))
     return W, _without_self(indices, distances)[0]
 
@@ -66,27 +72,37 @@ def no_search(X: Any) -> Search:
 def label_spreading(X: Any, y: np.ndarray, _: None) -> np.ndarray:
     from sklearn.semi_supervised import LabelSpreading
 
-    return LabelSpreading(kernel="knn", n_jobs=-1).fit(X, y).transduction_
+    return LabelSpreading(kernel="knn", n_jobs=-1).fit(_floats(X), y).transduction_
 
 
-def faiss_search(X: Any) -> Search:
+def faiss_search(X: Any, n_probes: int = 8) -> Search:
     import faiss
 
     rows = np.ascontiguousarray(_dense(X), np.float32)
     index: Any = faiss.index_factory(rows.shape[1], f"IVF{int(2 * np.sqrt(len(rows)))},Flat")
     index.train(rows)
     index.add(rows)
-    index.nprobe = 8
+    index.nprobe = n_probes
     squares, indices = index.search(rows, K + 1)
     found = _without_self(indices, np.sqrt(squares.clip(0)))
     return found, found[0]
 
 
-def descent_search(X: Any) -> Search:
+def descent_search(X: Any, width: int = 16) -> Search:
+    """Its docs' way to a higher recall is to ask for more neighbours; the default is 30."""
     from pynndescent import NNDescent
 
-    indices, distances = _without_self(*NNDescent(X, n_neighbors=16, n_jobs=-1).neighbor_graph)
+    search = NNDescent(_floats(X), n_neighbors=width, n_jobs=-1)
+    indices, distances = _without_self(*search.neighbor_graph)
     return (indices[:, :K], distances[:, :K]), indices[:, :K]
+
+
+def pipnn_search(X: Any, runs: int = 1) -> Search:
+    """Its docs' way to a higher recall is more runs."""
+    from pipnn import self_knn_graph
+
+    found = _without_self(*self_knn_graph(_floats(X), K, runs=runs))
+    return found, found[0]
 
 
 def tree_search(X: Any) -> Search:
@@ -130,9 +146,10 @@ def same_system(
 
 
 CONTENDERS: dict[str, tuple[Any, Any]] = {
-    "sparsetc": (our_search, our_fit),
-    "sparsetc-1-thread": (partial(our_search, n_jobs=1), partial(our_fit, n_jobs=1)),
-    "sparsetc-auto": (our_search, partial(our_fit, name="AutoClassifier")),
+    "sparsetc": (no_search, our_fit),
+    "sparsetc-1-thread": (no_search, partial(our_fit, n_jobs=1)),
+    "sparsetc-auto": (no_search, partial(our_fit, name="AutoClassifier")),
+    "sparsetc-on-graph": (our_search, our_fit),
     "graphlearning": (graphlearning_search, graphlearning_fit),
     "LabelSpreading": (no_search, label_spreading),
     "scikit-network": (faiss_search, diffusion),
@@ -141,4 +158,8 @@ CONTENDERS: dict[str, tuple[Any, Any]] = {
     "exact+cg": (tree_search, partial(same_system, multigrid=False)),
     "exact+pyamg": (tree_search, partial(same_system, multigrid=True)),
     "exact+pyamg-tight": (tree_search, partial(same_system, multigrid=True, rtol=TIGHT_TOLERANCE)),
+    "sparsetc-search": (our_search, None),
+    **{f"pipnn-{runs}": (partial(pipnn_search, runs=runs), None) for runs in (1, 2)},
+    **{f"pynndescent-{k}": (partial(descent_search, width=k), None) for k in (30, 45, 60)},
+    **{f"faiss-{n}": (partial(faiss_search, n_probes=n), None) for n in (8, 32, 64)},
 }

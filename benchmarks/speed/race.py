@@ -38,10 +38,11 @@ def race(workload: Workload, runs: Sequence[tuple[str, float]]) -> Iterator[tupl
 
 def _stage(workload: Workload, folder: Path) -> tuple[np.ndarray, ...]:
     X, truth = workload.build()
-    y, rows = np.full(len(truth), -1), workload.draw(truth, workload.per_class)
+    y, rows = np.full(len(truth), -1), workload.draw(truth, workload.n_labels)
     y[rows] = truth[rows]
     queries = np.random.default_rng(0).choice(len(y), RECALL_QUERIES, replace=False)
-    radii = NearestNeighbors(algorithm="brute").fit(X).kneighbors(X[queries], K + 1)[0][:, -1]
+    wide = X.astype(np.result_type(X.dtype, np.float32), copy=False)
+    radii = NearestNeighbors(algorithm="brute").fit(wide).kneighbors(wide[queries], K + 1)[0][:, -1]
     if sp.issparse(X):
         sp.save_npz(folder / "X.npz", X, compressed=False)
     else:

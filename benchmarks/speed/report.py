@@ -15,7 +15,7 @@ HEADER = "workload, contender, graph s, solve s, process s, × sparsetc, peak GB
 def table(results: Results) -> str:
     rows = []
     for workload, records in results.items():
-        ours = records.get("sparsetc", {}).get("process_s")
+        ours = next(iter(records.values())).get("process_s")
         for contender, record in records.items():
             seconds = record.get("process_s") or record.get("stopped_at_s")
             bound = "over " if "stopped_at_s" in record else ""

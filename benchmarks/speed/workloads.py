@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from sklearn.datasets import make_moons
 
-from benchmarks.data import fashion, generated
+from benchmarks.data import fashion, generated, passages
 from benchmarks.data.cache import Data
 
 PEERS = ("graphlearning", "LabelSpreading", "scikit-network", "faiss+cg", "pynndescent+pyamg")
+SEARCHES = ("sparsetc-search", "pipnn-1", "pynndescent-30", "pynndescent-45", "faiss-32")
 
 
 def _at_random(truth: np.ndarray, per_class: int) -> np.ndarray:
@@ -19,23 +20,37 @@ def _at_random(truth: np.ndarray, per_class: int) -> np.ndarray:
     return np.concatenate([generator.choice(pool, per_class, replace=False) for pool in pools])
 
 
+def _of_any_class(truth: np.ndarray, count: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(len(truth), count, replace=False)
+
+
 @dataclass(frozen=True)
 class Workload:
+    """`n_labels` is as `draw` takes it: for each class, unless it draws from any."""
+
     build: Callable[[], Data]
-    per_class: int
+    n_labels: int
     contenders: tuple[str, ...] = ("sparsetc", *PEERS)
     draw: Callable[[np.ndarray, int], np.ndarray] = _at_random
 
 
 _originals = partial(fashion.labelled_rows, seed=0)
-_same_system = ("sparsetc", "exact+cg", "exact+pyamg", "exact+pyamg-tight")
+_wide = ("sparsetc", "sparsetc-auto", "scikit-network")
+_same_system = ("sparsetc-on-graph", "exact+cg", "exact+pyamg", "exact+pyamg-tight")
 
 
 def _moons(n: int, noise: float) -> Callable[[], Data]:
     return partial(make_moons, n, noise=noise, random_state=0)
 
 
+_passages_100k = partial(passages.passages, 100_000)
+
 FULL = {
+    "passages-1m": Workload(passages.passages, 2000, _wide, _of_any_class),
+    "passages-100k": Workload(_passages_100k, 2000, _wide, _of_any_class),
+    "passages-1m-search": Workload(passages.passages, 1, SEARCHES),
+    "passages-100k-search": Workload(_passages_100k, 1, (*SEARCHES, "faiss-64")),
+    "fashion-1m-784": Workload(fashion.fashion_1m_pixels, 100, _wide[::2], _originals),
     "fashion-70k": Workload(
         fashion.fashion_70k, 100, ("sparsetc", "sparsetc-auto", *PEERS), _originals
     ),
