@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.kernel_check._data import load
 from benchmarks.kernel_check._results import Results, save_figure, timed
 from sparsetc._runtime.matrix import Array
+from sparsetc.graph._kmeans import kmeans
 from sparsetc.kernel_check import MultiLinearSVC
-from sparsetc.kernel_check._kmeans import kmeans
 
 CASES = ("banana", "ring", "magic", "satimage", "spambase")
 CLUSTER_COUNTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)

@@ -42,6 +42,12 @@ def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool 
     return number
 
 
+def check_share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise ValueError(f"{name} must be a share above 0 and at most 1, got {value!r}")
+    return float(value)
+
+
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}")

@@ -4,7 +4,6 @@ import numpy as np
 
 from sparsetc._runtime.jit import kernel
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.threads import map_ranges
 
 
 def grouped(groups: Array, n_groups: int = 0) -> tuple[Array, Array]:
@@ -20,13 +19,6 @@ def inverse_of(order: Array) -> Array:
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order), dtype=np.int32)
     return position
-
-
-def take_rows(table: Array, rows: Array) -> Array:
-    """`table[rows]`, on all cores."""
-    out = np.empty((*rows.shape, *table.shape[1:]), table.dtype)
-    map_ranges(lambda a, b: np.copyto(out[a:b], table[rows[a:b]]), len(rows))
-    return out
 
 
 @kernel

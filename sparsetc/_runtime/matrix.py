@@ -1,4 +1,4 @@
-"""X as every stage expects it: a finite float array, or a canonical CSR array."""
+"""X as every stage expects it: finite floats, dense or as a canonical CSR array."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -8,8 +8,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
+
 Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # an Array or a csr_array; SciPy ships no types
+Matrix: TypeAlias = Any  # an Array, StoredRows or a csr_array; SciPy ships no types
 
 VALUES_PER_BLOCK = 1 << 21  # a float64 block of X then takes 16 MB
 FLOAT32_EXACT_INTEGERS = 1 << 24
@@ -41,10 +43,15 @@ def is_mapped(X: Any) -> bool:
 
 def as_matrix(X: Any) -> Matrix:
     """Check X, and copy it only where its type or layout makes that necessary."""
+    if isinstance(X, StoredRows):
+        return X
     names = getattr(X, "columns", None)
     if names is not None and hasattr(X, "select_dtypes"):
         X = _frame_values(X)
     X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if X.dtype in NARROW_TYPES and not sp.issparse(X):
+        _check_finite(X, names)
+        return StoredRows(X if is_mapped(X) else np.ascontiguousarray(X))
     if X.dtype not in (np.float32, np.float64):
         X = X.astype(_exact_float_type(X))
     if sp.issparse(X):
@@ -80,11 +87,13 @@ def _exact_float_type(X: Matrix) -> type:
 
 
 def _check_finite(X: Matrix, names: Any) -> None:
+    if X.dtype.kind != "f":
+        return
     values = X.data[:, None] if sp.issparse(X) else X
     limit = min(LARGEST_VALUE, float(np.finfo(X.dtype).max))
     for rows in row_blocks(values):
         block = values[rows]
-        if -limit <= block.min() and block.max() <= limit:
+        if _is_within(block, limit):
             continue
         row, column = np.argwhere(~(np.abs(block) <= limit))[0]
         value, row = block[row, column], row + rows.start
@@ -97,7 +106,15 @@ def _check_finite(X: Matrix, names: Any) -> None:
         raise ValueError(f"{where} of X is {kind}; impute or drop it")
 
 
+def _is_within(block: Array, limit: float) -> bool:
+    if block.dtype == np.float16:  # NumPy compares these one by one, but their bits as vectors
+        return bool((block.view(np.uint16) & 0x7FFF).max() <= np.float16(limit).view(np.uint16))
+    return bool(-limit <= block.min() and block.max() <= limit)
+
+
 def squared_norms(X: Matrix) -> Array:
+    if isinstance(X, StoredRows):
+        return np.concatenate([squared_norms(X[rows]) for rows in row_blocks(X)])
     if sp.issparse(X):
         squares = np.square(X.data, dtype=np.float64)
         return sp.csr_array((squares, X.indices, X.indptr), shape=X.shape).sum(axis=1)
@@ -106,7 +123,7 @@ def squared_norms(X: Matrix) -> Array:
 
 def in_metric(X: Matrix, metric: str) -> Matrix:
     """The rows that the models see: scaled to unit length under cosine. Empty rows stay empty."""
-    if metric != "cosine":
+    if metric != "cosine" or (isinstance(X, StoredRows) and X.scales is not None):
         return X
     norms = np.sqrt(squared_norms(X))
     norms[norms == 0] = 1
@@ -115,20 +132,29 @@ def in_metric(X: Matrix, metric: str) -> Matrix:
     if sp.issparse(X):
         data = (X.data / np.repeat(norms, np.diff(X.indptr))).astype(X.dtype)
         return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
+    if isinstance(X, StoredRows):
+        return StoredRows(X.values, (1 / norms).astype(np.float32))
     unit = np.empty(X.shape, np.float32 if is_mapped(X) else X.dtype)
     return np.divide(X, norms[:, None], out=unit, casting="same_kind")
+
+
+def rows_as_stored(X: Matrix, rows: Array) -> Matrix:
+    """`X[rows]`, of X's own type, which kernels are already compiled for."""
+    return X.taken(rows) if isinstance(X, StoredRows) else X[rows]
 
 
 def stored_like(rows: Matrix, X: Matrix) -> Matrix:
     """`rows`, sparse if X is and dense if X is."""
     if sp.issparse(rows) == sp.issparse(X):
         return rows
-    return sp.csr_array(rows) if sp.issparse(X) else rows.toarray()
+    return sp.csr_array(rows[:]) if sp.issparse(X) else rows.toarray()
 
 
 def column_means(X: Matrix) -> Array:
     if sp.issparse(X):
         return np.bincount(X.indices, X.data, X.shape[1]) / X.shape[0]
+    if isinstance(X, StoredRows):
+        return np.sum([X[rows].sum(axis=0, dtype=float) for rows in row_blocks(X)], axis=0) / len(X)
     return X.mean(axis=0, dtype=np.float64)
 
 
@@ -142,4 +168,9 @@ def for_kernels(X: Matrix) -> Any:
     """X as kernels take it. Always read-only, so that one compilation serves both kinds."""
     if sp.issparse(X):
         return read_only(X.indptr), read_only(X.indices), read_only(X.data)
-    return read_only(X)
+    return X.for_kernels() if isinstance(X, StoredRows) else read_only(X)
+
+
+def widened(X: Matrix) -> Matrix:
+    """X as an ordinary array, for code that is not ours. This copies narrow rows whole."""
+    return X[:] if isinstance(X, StoredRows) else X

@@ -32,3 +32,19 @@ def prefetch_row(_: Any, X: Any, row: Any) -> Any:
             emit_prefetch(builder, builder.gep(first, [offset.type(line * CACHE_LINE)]))
 
     return types.void(X, types.intp), generate
+
+
+@intrinsic
+def prefetch_list(_: Any, ids: Any, keys: Any, row: Any) -> Any:
+    """Ask for both ends of a row's neighbours and of their keys."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for kind, value in zip(signature.args[:2], arguments, strict=False):
+            array = context.make_array(kind)(context, builder, value)
+            stride = builder.extract_value(array.strides, 0)
+            start = builder.bitcast(array.data, cgutils.voidptr_t)
+            first = builder.gep(start, [builder.mul(arguments[2], stride)])
+            emit_prefetch(builder, first)
+            emit_prefetch(builder, builder.gep(first, [builder.sub(stride, stride.type(1))]))
+
+    return types.void(ids, keys, types.intp), generate

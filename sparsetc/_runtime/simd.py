@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import models, overload, register_model
 
 from sparsetc._runtime.jit import intrinsic
-from sparsetc._runtime.prefetch import emit_prefetch
+from sparsetc._runtime.prefetch import CACHE_LINE, emit_prefetch
 
 
 class Vector(types.Type):
@@ -37,7 +37,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
     return builder.bitcast(first, context.get_value_type(vector).as_pointer())
 
 
-def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    """A number in every lane, or a vector in another precision."""
     target = context.get_value_type(vector)
     if given == vector:
         return value
@@ -74,7 +75,7 @@ def store(_: Any, block: Any, row: Any, value: Any) -> Any:
     vector = Vector(block.dtype, value.width)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        converted = _as_vector(context, builder, arguments[2], value, vector)
+        converted = as_vector(context, builder, arguments[2], value, vector)
         builder.store(converted, _address(context, builder, signature, arguments, vector), align=4)
 
     return types.void(block, row, value), generate
@@ -85,7 +86,10 @@ def prefetch(_: Any, block: Any, row: Any, lanes: Any) -> Any:
     vector = Vector(block.dtype, len(lanes))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit_prefetch(builder, _address(context, builder, signature, arguments, vector))
+        first = _address(context, builder, signature, arguments, vector)
+        first = builder.bitcast(first, ir.IntType(8).as_pointer())
+        for offset in range(0, vector.width * block.dtype.bitwidth // 8, CACHE_LINE):
+            emit_prefetch(builder, builder.gep(first, [ir.IntType(32)(offset)]))
 
     return types.void(block, row, lanes), generate
 
@@ -99,7 +103,7 @@ def _define(python_operator: Callable[..., Any], instruction: str) -> None:
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             operands = [
-                _as_vector(context, builder, value, given, vector)
+                as_vector(context, builder, value, given, vector)
                 for value, given in zip(arguments, signature.args, strict=True)
             ]
             return getattr(builder, instruction)(*operands, flags=["contract"])

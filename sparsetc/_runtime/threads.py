@@ -138,6 +138,12 @@ def map_ranges(
     return results
 
 
+def per_thread(make: Callable[[], T]) -> Callable[[], T]:
+    """A function that gives each thread its own result of `make`, such as room to work in."""
+    made = cache(lambda _: make())
+    return lambda: made(threading.get_ident())
+
+
 def side_by_side(*jobs: Callable[[], object]) -> None:
     """Run jobs that each use one core and release the GIL."""
     map_ranges(lambda index, _: jobs[index](), len(jobs), step=1)

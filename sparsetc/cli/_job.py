@@ -96,7 +96,8 @@ def _check_memory(model: Any, X: Matrix, n_classes: int, arguments: argparse.Nam
 
 def _bytes_held(X: Array, arguments: argparse.Namespace) -> int:
     """The memory that dense rows take: none while they can be read from their file."""
-    rescaled = arguments.scale == "standard" or arguments.metric == "cosine"
+    # Rows of a narrow type are brought to unit length as they are read.
+    rescaled = arguments.scale == "standard" or (arguments.metric == "cosine" and X.itemsize > 2)
     if rescaled or X.dtype.name not in READ_IN_PLACE:
         return X.size * max(4, X.itemsize)
     may_be_filled = arguments.impute and X.dtype.kind == "f"

@@ -23,7 +23,7 @@ from sparsetc.estimators._outcome import Outcome
 from sparsetc.estimators._prior import class_shares
 from sparsetc.estimators._relabeling import relabeled, without_label
 from sparsetc.graph._graph import METRICS, check_graph
-from sparsetc.graph._search import build_graph
+from sparsetc.graph._index import Index
 from sparsetc.selection import _calibration
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
 
@@ -167,9 +167,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if rows is not None:
             warn_of_units(rows, getattr(X, "columns", None))
             rows = in_metric(rows, metric)
-        if graph is None and width:
-            graph = build_graph(rows, width, metric, self._seed)
-        return Data(rows, graph, metric), labels
+        index = None if rows is None else Index(rows, metric, self._seed)
+        if index and graph is None and width:
+            graph = index.graph(width)
+        return Data(rows, graph, metric, index), labels
 
     def _adopt(self, data: Data, outcome: Outcome) -> None:
         """Turn scores into classes, and say whatever is wrong with them."""
@@ -225,7 +226,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             rows = as_matrix(X)
             validate_data(self, X, skip_check_array=True, reset=False)
             rows = in_metric(rows, data.metric)
-            width = max(member.recipe.width for member in outcome.members.values())
+            width = outcome.width
             neighbors = data.nearest(rows, min(width, data.n_rows - 1)) if width else None
             scores = outcome.extend(rows, neighbors).astype(np.float64)
             far = data.far(rows, neighbors)

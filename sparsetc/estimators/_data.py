@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.matrix import Array, Matrix, sample_rows, stored_like
+from sparsetc._runtime.matrix import Array, Matrix, rows_as_stored, sample_rows
 from sparsetc.graph._graph import NeighborGraph
-from sparsetc.graph._search import nearest_rows
+from sparsetc.graph._index import Index, nearest_rows
 
 SCALE_SAMPLE_VALUES = 500_000
 MOST_CHECKED_COLUMNS = 1000  # wider X is text or pixels, whose columns share one unit
@@ -23,18 +23,24 @@ SUPPORT_ROWS, SUPPORT_NEIGHBORS = 2000, 10  # what "far" is judged by, for a mod
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """X is already in the metric. Either X or the graph may be None."""
+    """X is already in the metric. Either X or the graph may be None.
+
+    A model from a version 1 file has no index, and searches X anew for each batch, as it did then.
+    """
 
     X: Matrix
     graph: NeighborGraph | None
     metric: str
+    index: Index | None = None
 
     @property
     def n_rows(self) -> int:
         return len(self.graph.indices) if self.graph else self.X.shape[0]
 
     def nearest(self, rows: Matrix, k: int, members: Array | None = None) -> NeighborGraph:
-        return nearest_rows(self.X, stored_like(rows, self.X), k, self.metric, members)
+        if self.index is not None and members is None:
+            return self.index.query(rows, k)
+        return nearest_rows(self.X, rows, k, self.metric, members)
 
     def nearest_among(self, members: Array, rows: Array) -> Array:
         """For each of `rows`, its nearest row where `members` is true; −1 if there is none."""
@@ -46,9 +52,8 @@ class Data:
                 usable.any(axis=1), listed[np.arange(len(rows)), usable.argmax(axis=1)], -1
             )
         if self.X is not None and (missing := found < 0).any() and members.any():
-            found[missing] = self.nearest(
-                self.X[rows[missing]], 1, np.flatnonzero(members)
-            ).indices[:, 0]
+            queries = rows_as_stored(self.X, rows[missing])
+            found[missing] = self.nearest(queries, 1, np.flatnonzero(members)).indices[:, 0]
         return found
 
     def crowded(self, k: int) -> Array:
@@ -81,7 +86,7 @@ class Data:
         support, lists = None, self.graph
         if lists is None:
             support = sample_rows(self.X.shape[0], SUPPORT_ROWS)
-            lists = self.nearest(self.X[support], SUPPORT_NEIGHBORS + 1, support)
+            lists = self.nearest(rows_as_stored(self.X, support), SUPPORT_NEIGHBORS + 1, support)
         return support, float(lists._squared(np.quantile(lists._radii(), WIDE_RADIUS_QUANTILE)))
 
 

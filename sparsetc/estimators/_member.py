@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sparsetc._runtime.checks import warn
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array, Matrix, widened
 from sparsetc.estimators._data import Data
 from sparsetc.estimators._labels import Labels
 from sparsetc.graph._graph import NeighborGraph
@@ -124,9 +124,8 @@ class Member:
                 "rows; the fitted rows' classes are in transduction_"
             )
         own = neighbors._first(self.recipe.width) if neighbors and self.recipe.width else None
-        scores = np.asarray(
-            regularizer.extend(self.penalty, self.data.X, self.solution.scores, rows, own)
-        )
+        X, rows = _readable_by(regularizer, self.data.X), _readable_by(regularizer, rows)
+        scores = np.asarray(regularizer.extend(self.penalty, X, self.solution.scores, rows, own))
         if scores.shape != (wanted := (rows.shape[0], len(self.labels.classes))):
             raise ValueError(f"extend must return the shape {wanted}, got {scores.shape}")
         return scores
@@ -145,8 +144,13 @@ def _to_shares(scores: Array | None) -> Array | None:
     return (scores + scores.sum(axis=1, keepdims=True) / (2 - scores.shape[1])) / 2
 
 
+def _readable_by(regularizer: Any, X: Matrix) -> Matrix:
+    """A user's own regularizer is promised an ordinary array."""
+    return X if type(regularizer).__module__.startswith("sparsetc.") else widened(X)
+
+
 def make_penalty(regularizer: Any, data: Data) -> Penalty:
-    penalty = regularizer.penalty(data.X, data.graph)
+    penalty = regularizer.penalty(_readable_by(regularizer, data.X), data.graph)
     name, n_rows = type(regularizer).__name__, data.n_rows
     if not isinstance(penalty, Penalty):
         raise TypeError(

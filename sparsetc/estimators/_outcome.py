@@ -30,6 +30,11 @@ class Outcome:
     offsets: Array = field(init=False)
     codes: Array = field(init=False)
 
+    @property
+    def width(self) -> int:
+        """The most neighbours that any member uses."""
+        return max(member.recipe.width for member in self.members.values())
+
     def active(self) -> list[Member]:
         return [m for name, m in self.members.items() if self.weights is None or self.weights[name]]
 

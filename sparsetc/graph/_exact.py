@@ -37,7 +37,7 @@ def scan_cost(task: Task) -> float:
 
 def search_exact(task: Task) -> Found:
     if suits_tree(task):
-        return _search_tree(task)
+        return Tree(task).search(task)
     # Each task reads all of X, so a few queries are shared out evenly.
     n_tasks = -(-len(task.queries) // (QUERIES_PER_TASK * thread_count())) * thread_count()
     return task.run(scanner(task), max(FEWEST_QUERIES, -(-len(task.queries) // max(n_tasks, 1))))
@@ -66,21 +66,26 @@ def scanner(task: Task) -> Callable[[Array], Found]:
     return search_sparse
 
 
-def _search_tree(task: Task) -> Found:
-    from scipy.spatial import KDTree
+class Tree:
+    """A k-d tree of a task's members, for up to that task's number of neighbours."""
 
-    wanted = task.k + task.skip_self
-    kept = _without_surplus_copies(task.X[task.members], wanted)
-    tree = KDTree(task.X[task.members[kept]], leafsize=32, balanced_tree=False)
-    positions = np.append(kept, -1)  # the tree reports a missing neighbour as one past its end
+    def __init__(self, task: Task) -> None:
+        from scipy.spatial import KDTree
 
-    def search(rows: Array) -> Found:
-        offers = tree.query(task.Q[rows], wanted)[1].reshape(len(rows), wanted)
-        return task.rank(rows, positions[offers])
+        kept = _without_surplus_copies(task.X[task.members], task.k + task.skip_self)
+        self.tree = KDTree(task.X[task.members[kept]], leafsize=32, balanced_tree=False)
+        self.positions = np.append(kept, -1)  # a missing neighbour is reported as one past the end
 
-    # In the tree's own order, consecutive queries visit the same leaves.
-    in_tree_order = task.skip_self and len(kept) == len(task.queries)
-    return task.run(search, 8 * QUERIES_PER_TASK, tree.indices if in_tree_order else None)
+    def search(self, task: Task) -> Found:
+        wanted = task.k + task.skip_self
+
+        def search(rows: Array) -> Found:
+            offers = self.tree.query(task.Q[rows], wanted)[1].reshape(len(rows), wanted)
+            return task.rank(rows, self.positions[offers])
+
+        # In the tree's own order, consecutive queries visit the same leaves.
+        in_order = task.skip_self and self.tree.n == len(task.queries)
+        return task.run(search, 8 * QUERIES_PER_TASK, self.tree.indices if in_order else None)
 
 
 def _without_surplus_copies(points: Array, limit: int) -> Array:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import inner_kernel, kernel, summing_kernel
+from sparsetc._runtime.dense import LANES, column_count, prefetch_values, put, value_at, values_at
+from sparsetc._runtime.jit import inner_kernel, kernel
+from sparsetc._runtime.lanes import difference, in_float64, lane_sum, spread
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc.graph._masks import CHUNK, lowest_bit, passing
 
 MEMBERS_PER_TILE = 512  # a tile of products then stays in the second-level cache
@@ -25,8 +26,8 @@ KEY_SPLITTER = 2.0**20 + 1
 @inner_kernel
 def offer(ids: Array, keys: Array, query: int, row: int, squared_distance: float) -> None:
     # Dropping the last 20 bits keeps ties tied when X is rescaled, or summed in another order.
-    spread = squared_distance * KEY_SPLITTER
-    key = spread - (spread - squared_distance)
+    split = squared_distance * KEY_SPLITTER
+    key = split - (split - squared_distance)
     place = last = ids.shape[1] - 1
     if key > keys[query, last] or (key == keys[query, last] and row > ids[query, last]):
         return
@@ -44,11 +45,15 @@ def offer(ids: Array, keys: Array, query: int, row: int, squared_distance: float
     ids[query, place] = row
 
 
-@summing_kernel
-def dense_distance(Q: Array, query: int, X: Array, row: int) -> float:
-    total = 0.0
-    for column in range(X.shape[1]):
-        offset = np.float64(Q[query, column]) - np.float64(X[row, column])
+@inner_kernel
+def dense_distance(Q: Any, query: int, X: Any, row: int) -> float:
+    squares, whole = spread(0.0), column_count(X) // LANES * LANES
+    for column in range(0, whole, LANES):
+        offsets = in_float64(values_at(Q, query, column)) - values_at(X, row, column)
+        squares = squares + offsets * offsets
+    total = lane_sum(squares)
+    for column in range(whole, column_count(X)):
+        offset = np.float64(value_at(Q, query, column)) - np.float64(value_at(X, row, column))
         total += offset * offset
     return total
 
@@ -72,35 +77,41 @@ def sparse_distance(Q: Any, query: int, X: Any, row: int) -> float:
     return total
 
 
-@summing_kernel
-def _place(X: Array, row: int, centre: Array, scale: float, tile: Array, slot: int) -> float:
+@inner_kernel
+def _place(X: Any, row: int, centre: Array, scale: float, tile: Array, slot: int) -> float:
     """Write a row into a float32 tile, in the tile's own frame. Returns its squared length."""
-    length = 0.0
-    for column in range(X.shape[1]):
-        value = (X[row, column] - centre[column]) * scale
+    squares, whole = spread(0.0), column_count(X) // LANES * LANES
+    for column in range(0, whole, LANES):
+        values = difference(values_at(X, row, column), values_at(centre, 0, column)) * scale
+        put(tile, slot, column, values)
+        squares = squares + values * values
+    length = lane_sum(squares)
+    for column in range(whole, column_count(X)):
+        value = (value_at(X, row, column) - centre[0, column]) * scale
         tile[slot, column] = value
         length += value * value
     return length
 
 
 @kernel
-def _load_members(X: Array, rows: Array, centre: Array, shrink: float, tile: Array) -> float:
+def _load_members(X: Any, rows: Array, centre: Array, shrink: float, tile: Array) -> float:
     """Centre and scale a tile on its own rows. The last column holds −|x|²/2."""
     centre[:] = 0.0
     sample = rows[:: max(1, len(rows) // 16)]
     for row in sample:
-        prefetch_row(X, row)
+        prefetch_values(X, row)
     for row in sample:
-        for column in range(X.shape[1]):
-            centre[column] += X[row, column]
-    centre /= len(sample)
-    spread = 0.0
+        for column in range(column_count(X)):
+            centre[0, column] += value_at(X, row, column)
+    for column in range(column_count(X)):
+        centre[0, column] /= len(sample)
+    widest = 0.0
     for row in sample:
-        spread = max(spread, _place(X, row, centre, 1.0, tile, 0))
-    scale = 1.0 / np.sqrt(spread) if spread > 0 else 1.0
+        widest = max(widest, _place(X, row, centre, 1.0, tile, 0))
+    scale = 1.0 / np.sqrt(widest) if widest > 0 else 1.0
     for slot, row in enumerate(rows):
-        prefetch_row(X, rows[min(slot + ROWS_AHEAD, len(rows) - 1)])
-        tile[slot, X.shape[1]] = -0.5 * shrink * _place(X, row, centre, scale, tile, slot)
+        prefetch_values(X, rows[min(slot + ROWS_AHEAD, len(rows) - 1)])
+        tile[slot, column_count(X)] = -0.5 * shrink * _place(X, row, centre, scale, tile, slot)
     return scale
 
 
@@ -128,9 +139,9 @@ def _first_floor(products: Array, start: int, count: int, wanted: int, peaks: Ar
 
 @kernel
 def scan_dense(
-    X: Array,
+    X: Any,
     members: Array,
-    Q: Array,
+    Q: Any,
     query_rows: Array,
     queries: Array,
     skip_self: bool,
@@ -138,9 +149,9 @@ def scan_dense(
     keys: Array,
 ) -> None:
     """Offer the rows `members` of X to `queries`, which are positions in `query_rows`."""
-    n_columns, last = X.shape[1], ids.shape[1] - 1
+    n_columns, last = column_count(X), ids.shape[1] - 1
     shrink = 1.0 - (n_columns + 8) * FLOAT32_EPS
-    centre = np.empty(n_columns)
+    centre = np.empty((1, n_columns))
     member_tile = np.empty((min(MEMBERS_PER_TILE, len(members)), n_columns + 1), np.float32)
     query_tile = np.ones((min(QUERIES_PER_TILE, len(queries)), n_columns + 1), np.float32)
     lengths = np.empty(QUERIES_PER_TILE)
@@ -157,7 +168,7 @@ def scan_dense(
         for first_query in range(0, len(queries), QUERIES_PER_TILE):
             batch = queries[first_query : first_query + QUERIES_PER_TILE]
             for slot, query in enumerate(batch):
-                prefetch_row(Q, query_rows[batch[min(slot + ROWS_AHEAD, len(batch) - 1)]])
+                prefetch_values(Q, query_rows[batch[min(slot + ROWS_AHEAD, len(batch) - 1)]])
                 lengths[slot] = shrink * _place(
                     Q, query_rows[query], centre, scale, query_tile, slot
                 )
@@ -180,37 +191,6 @@ def scan_dense(
                         offer(ids, keys, query, row, dense_distance(Q, own, X, row))
                         reach = keys[query, last] * scale * scale
                         floor = max(floor, np.float32(0.5 * (lengths[slot] - reach)))
-
-
-@kernel
-def scan_cells(
-    X: Array,
-    cell_starts: Array,
-    members: Array,
-    Q: Array,
-    query_rows: Array,
-    probes: Array,
-    skip_self: bool,
-    ids: Array,
-    keys: Array,
-) -> None:
-    """Offer each query the members of the cells in its row of `probes`; −1 is no cell."""
-    starts = np.zeros(len(cell_starts) + 1, np.int64)
-    for cell in probes.flat:
-        if cell >= 0:
-            starts[cell + 2] += 1
-    starts = np.cumsum(starts)
-    visitors = np.empty(starts[-1], np.int64)
-    for query in range(len(probes)):
-        for cell in probes[query]:
-            if cell >= 0:
-                visitors[starts[cell + 1]] = query
-                starts[cell + 1] += 1
-    for cell in range(len(cell_starts) - 1):
-        queries = visitors[starts[cell] : starts[cell + 1]]
-        if len(queries):
-            rows = members[cell_starts[cell] : cell_starts[cell + 1]]
-            scan_dense(X, rows, Q, query_rows, queries, skip_self, ids, keys)
 
 
 @kernel
@@ -250,7 +230,7 @@ def scan_sparse(
 
 @kernel
 def rank_dense(
-    X: Array, Q: Array, query_rows: Array, offers: Array, skip_self: bool, ids: Array, keys: Array
+    X: Any, Q: Any, query_rows: Array, offers: Array, skip_self: bool, ids: Array, keys: Array
 ) -> None:
     """Measure and sort the candidates that another engine found; −1 is no candidate."""
     for query, own in enumerate(query_rows):

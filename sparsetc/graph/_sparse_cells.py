@@ -4,110 +4,118 @@ How many cells that takes is measured, on a sample whose neighbours are found ex
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from sparsetc._runtime.grouping import grouped
 from sparsetc._runtime.matrix import Array, Matrix, for_kernels, sample_rows
-from sparsetc._runtime.threads import map_ranges
-from sparsetc.graph._cells import CALIBRATION_QUERIES, KMEANS_ROUNDS, RECALL, ROWS_PER_CELL
-from sparsetc.graph._exact import search_exact
+from sparsetc.graph._cells import ROWS_PER_CELL
+from sparsetc.graph._centres import KMEANS_ROUNDS
+from sparsetc.graph._kmeans import lloyd, nearest_centres
+from sparsetc.graph._recall import RecallSample
 from sparsetc.graph._sparse_scan import LANES, scan_sparse_cells
 from sparsetc.graph._task import Found, Task
 
 CENTRE_COLUMNS = 4096  # the centres are dense, so they keep only the commonest columns
-TRAINING_ROWS_PER_CELL = 128
-ROWS_PER_BATCH = 512
-QUERIES_PER_TASK = 8192
+TRAINING_ROWS_PER_CELL = 128  # a sparse row says less about its centre than a dense one
+ROWS_PER_BATCH = 512  # their distances to every centre then stay in the cache
+QUERIES_PER_TASK = 8192  # each task lays out the cells that it visits anew
 PROBE_GROWTH = 1.2
+FEWEST_PROBES = 2  # with one, every cell would be an island
 # In the dense scan's multiply-adds, for each entry of a query.
 SCANNED_PAIR_COST, MEASURED_PAIR_COST = 0.75, 150
 
 
-class SparseCellSearch:
-    """For a task whose queries are its members."""
+@dataclass(frozen=True, eq=False)
+class SparseCells:
+    """As `Cells`. The centres, one in each column, are of X's columns `common`, times `scale`."""
 
-    def __init__(self, task: Task, seed: int) -> None:
-        self.task, X = task, task.X
-        self.scale = 1 / (float(np.abs(X.data).max(initial=0)) or 1.0)
-        self.longest_row = int(np.diff(X.indptr).max())
-        counts = np.bincount(X.indices, minlength=X.shape[1])
-        self.common = np.sort(np.argsort(-counts, kind="stable")[:CENTRE_COLUMNS])
+    centres: Array
+    common: Array
+    scale: float
+    longest_row: int
+    starts: Array
+    members: Array
+    n_probes: int = 1
 
-        n = len(task.members)
-        self._train(max(1, min(int(np.sqrt(n)), n // ROWS_PER_CELL)), seed)
-        starts, self.order = grouped(self._assign(task.members), self.n_cells)
-        self.cells = starts, task.members[self.order]
-        self.n_probes, self.cost = self._calibrate(task.sample(CALIBRATION_QUERIES, seed))
-
-    @property
-    def n_cells(self) -> int:
-        return self.centres.shape[1]
-
-    def run(self) -> Found:
+    def search(self, task: Task) -> Found:
         def nearest_cells(remoteness: Array) -> Array:
             probes = np.argpartition(remoteness, self.n_probes - 1, axis=1)[:, : self.n_probes]
             order = np.take_along_axis(remoteness, probes, axis=1).argsort(axis=1)
             return np.take_along_axis(probes, order, axis=1).astype(np.int32)
 
         def search(rows: Array) -> Found:
-            probes, found = self._choose(rows, nearest_cells), self.task.nothing_found(len(rows))
+            probes, found = self.choose(task.Q[rows], nearest_cells), task.nothing_found(len(rows))
             # The nearest cell goes first, so that its rows rule out most of the others.
-            self._scan(rows, probes[:, :1], found)
-            self._scan(rows, probes[:, 1:], found)
+            self.scan(task, rows, probes[:, :1], found)
+            self.scan(task, rows, probes[:, 1:], found)
             return found
 
-        return self.task.run(search, QUERIES_PER_TASK, self.order)
+        order = np.searchsorted(task.queries, self.members) if task.skip_self else None
+        return task.run(search, QUERIES_PER_TASK, order)
 
-    def _calibrate(self, sample: Task) -> tuple[int, float]:
-        """The cells that each query must visit, and the cost of the whole search."""
-        rows, radii = sample.queries, search_exact(sample)[1][:, -1:]
-        probes = self._choose(rows, lambda remoteness: remoteness.argsort(axis=1))
-        found, n_probes, measured = sample.nothing_found(len(rows)), 0, 0
-        while n_probes < self.n_cells and np.mean(found[1] <= radii) < RECALL:
-            more = min(int(PROBE_GROWTH * n_probes) + 1, self.n_cells)
-            measured += self._scan(rows, probes[:, n_probes:more], found)
-            n_probes = more
-        scanned = np.diff(self.cells[0])[probes[radii[:, 0] > 0, :n_probes]].sum()
-        per_entry = (SCANNED_PAIR_COST * scanned + MEASURED_PAIR_COST * measured) / len(rows)
-        return n_probes, float(per_entry * self.task.X.nnz)
-
-    def _scan(self, rows: Array, probes: Array, found: Found) -> int:
-        X = self.task.X
-        starts, places = grouped(probes.ravel(), self.n_cells)
-        visits = starts, places // max(probes.shape[1], 1)
-        arguments = for_kernels(X), X.shape[1], self.longest_row, self.scale, self.cells
-        return scan_sparse_cells(*arguments, rows, visits, LANES, *found)
-
-    def _reduced(self, rows: Array) -> Matrix:
-        chosen = self.task.X[rows][:, self.common].astype(np.float64)
-        return (chosen * self.scale).astype(np.float32)
-
-    def _choose(self, rows: Array, choose: Callable[[Array], Array]) -> Array:
+    def choose(self, rows: Matrix, choose: Callable[[Array], Array]) -> Array:
         """Apply `choose` to the rows' distances to all centres, each less a constant of the row."""
-        reduced, halves = -self._reduced(rows), 0.5 * np.square(self.centres).sum(axis=0)
-        batches = range(0, len(rows), ROWS_PER_BATCH)
+        reduced = -_reduced(rows, self.common, self.scale)
+        halves = 0.5 * np.square(self.centres).sum(axis=0)
+        batches = range(0, rows.shape[0], ROWS_PER_BATCH)
         return np.concatenate(
             [choose(reduced[at : at + ROWS_PER_BATCH] @ self.centres + halves) for at in batches]
         )
 
-    def _assign(self, rows: Array) -> Array:
-        def nearest(start: int, stop: int) -> Array:
-            return self._choose(rows[start:stop], lambda remoteness: remoteness.argmin(axis=1))
+    def scan(self, task: Task, rows: Array, probes: Array, found: Found) -> int:
+        """Offer `rows[i]` the cells `probes[i]`. Returns how many pairs were measured."""
+        starts, places = grouped(probes.ravel(), len(self.starts) - 1)
+        visits = starts, places // max(probes.shape[1], 1)
+        longest_row = max(
+            self.longest_row, int((task.Q.indptr[rows + 1] - task.Q.indptr[rows]).max())
+        )
+        members = for_kernels(task.X), task.X.shape[1], longest_row, self.scale
+        queries = for_kernels(task.Q), rows, visits, task.skip_self
+        return scan_sparse_cells(*members, (self.starts, self.members), *queries, LANES, *found)
 
-        return np.concatenate(map_ranges(nearest, len(rows), step=QUERIES_PER_TASK))
 
-    def _train(self, n_cells: int, seed: int) -> None:
-        """Set `centres`, with one centre in each column."""
-        members = self.task.members
-        rows = members[sample_rows(len(members), n_cells * TRAINING_ROWS_PER_CELL, seed + 1)]
-        reduced = self._reduced(rows)
-        self.centres = reduced[sample_rows(len(rows), n_cells, seed + 2)].T.toarray(order="C")
-        for _ in range(KMEANS_ROUNDS):
-            _, cell_of, sizes = np.unique(
-                self._assign(rows), return_inverse=True, return_counts=True
-            )
-            shares = (1 / sizes[cell_of]).astype(np.float32)
-            averaging = sp.csr_array((shares, (np.arange(len(rows)), cell_of)))
-            self.centres = (reduced.T @ averaging).toarray(order="C")
+class SparseCellSearch:
+    """As `CellSearch`, for a task whose queries are its members."""
+
+    def __init__(self, task: Task, sample: RecallSample, seed: int) -> None:
+        self.task, self.cells = task, _cluster(task.X, task.members, seed)
+        self.cost = self._calibrate(sample)
+
+    def run(self) -> Found:
+        return self.cells.search(self.task)
+
+    def _calibrate(self, sample: RecallSample) -> float:
+        """Set how many cells each query must visit. Returns the cost of the whole search."""
+        cells, rows, sizes = self.cells, sample.task.queries, np.diff(self.cells.starts)
+        probes = cells.choose(self.task.X[rows], lambda remoteness: remoteness.argsort(axis=1))
+        found, done, measured = sample.task.nothing_found(len(rows)), 0, 0
+        while done < len(sizes) and (done < FEWEST_PROBES or not sample.is_met(found[1])):
+            more = min(int(PROBE_GROWTH * done) + 1, len(sizes))
+            measured += cells.scan(sample.task, rows, probes[:, done:more], found)
+            done = more
+        self.cells = replace(cells, n_probes=done)
+        scanned = sizes[probes[sample.keys[:, -1] > 0, :done]].sum()
+        per_entry = (SCANNED_PAIR_COST * scanned + MEASURED_PAIR_COST * measured) / len(rows)
+        return float(per_entry * self.task.X.nnz)
+
+
+def _cluster(X: Matrix, members: Array, seed: int) -> SparseCells:
+    scale = 1 / (float(np.abs(X.data).max(initial=0)) or 1.0)
+    counts = np.bincount(X.indices, minlength=X.shape[1])
+    common = np.sort(np.argsort(-counts, kind="stable")[:CENTRE_COLUMNS])
+    n_cells = max(1, min(int(np.sqrt(len(members))), len(members) // ROWS_PER_CELL))
+    chosen = members[sample_rows(len(members), n_cells * TRAINING_ROWS_PER_CELL, seed + 1)]
+    some = _reduced(X[chosen], common, scale)
+    centres = lloyd(some, n_cells, seed + 2, KMEANS_ROUNDS, lambda at: nearest_centres(some, at))
+    parts = np.split(members, range(16 * QUERIES_PER_TASK, len(members), 16 * QUERIES_PER_TASK))
+    homes = [nearest_centres(_reduced(X[rows], common, scale), centres) for rows in parts]
+    starts, order = grouped(np.concatenate(homes), len(centres))
+    columns, longest_row = np.ascontiguousarray(centres.T), int(np.diff(X.indptr).max())
+    return SparseCells(columns, common, scale, longest_row, starts, members[order])
+
+
+def _reduced(rows: Matrix, common: Array, scale: float) -> Matrix:
+    with np.errstate(over="ignore"):  # a new row may be far larger than any fitted one
+        return (rows[:, common].astype(np.float64) * scale).astype(np.float32)

@@ -70,8 +70,10 @@ def scan_sparse_cells(
     longest_row: int,
     scale: float,
     cells: Any,
+    Q: Any,
     query_rows: Array,
     visits: Any,
+    skip_self: bool,
     lanes: Any,
     ids: Array,
     keys: Array,
@@ -89,7 +91,7 @@ def scan_sparse_cells(
     products = np.empty(CHUNK, np.float32)
     for cell in range(len(cell_starts) - 1):
         queries = visitors[visit_starts[cell] : visit_starts[cell + 1]]
-        starts, columns, values, lengths = _packed(X, query_rows[queries], scale)
+        starts, columns, values, lengths = _packed(Q, query_rows[queries], scale)
         halves = 0.5 * shrink * lengths - UNDERFLOW
         floors = (halves - 0.5 * keys[queries, last] * scale * scale).astype(np.float32)
         # Nothing beats exact copies, and without this a million copies would take n² steps.
@@ -113,8 +115,8 @@ def scan_sparse_cells(
                 while mask and lowest_bit(mask) < len(rows):
                     lane, own = lowest_bit(mask), query_rows[query]
                     mask &= mask - np.uint64(1)
-                    if rows[lane] != own and products[lane] >= floors[visitor]:
-                        offer(ids, keys, query, rows[lane], sparse_distance(X, own, X, rows[lane]))
+                    if not ((skip_self and rows[lane] == own) or products[lane] < floors[visitor]):
+                        offer(ids, keys, query, rows[lane], sparse_distance(Q, own, X, rows[lane]))
                         floors[visitor] = halves[visitor] - 0.5 * keys[query, last] * scale * scale
                         measured += 1
                 if keys[query, last] == 0:

@@ -44,6 +44,12 @@ class Task:
         ids[self.queries], keys[self.queries] = found
         return ids, keys
 
+    def for_queries(self, found: Found) -> Found:
+        """The inverse of `for_all_rows`."""
+        if len(self.queries) == self.Q.shape[0]:
+            return found
+        return found[0][self.queries], found[1][self.queries]
+
     def run(self, search: Callable[[Array], Found], step: int, order: Array | None = None) -> Found:
         """Call `search` on all cores, `step` queries at a time, taking them in `order`."""
         ids, keys = self.nothing_found(len(self.queries))

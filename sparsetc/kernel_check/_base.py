@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetc._runtime.checks import check_positive, draw_seed, is_auto, warn
-from sparsetc._runtime.matrix import Array, Matrix, as_matrix
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix, widened
 from sparsetc._runtime.threads import blas_threads, use_threads
 from sparsetc.estimators._labels import is_unlabeled, label_values, labels_of
 from sparsetc.kernel_check._scaling import apply_scaling, check_scaling, fit_scaling
@@ -35,7 +35,7 @@ class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
         check_scaling(self.scaling)
         C = None if is_auto(self.C) else check_positive("C, unless 'auto',", self.C)
         plan = Plan(C, draw_seed(self.random_state))
-        rows = as_matrix(X)
+        rows = widened(as_matrix(X))
         values = label_values(y, rows.shape[0])
         if (missing := is_unlabeled(values, None)).any():
             raise ValueError(
@@ -59,7 +59,7 @@ class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
     def decision_function(self, X: Any) -> Array:
         """Scores of shape (n, n_classes), or (n,) for two classes, positive for the second."""
         check_is_fitted(self, "converged_")
-        rows = as_matrix(X)
+        rows = widened(as_matrix(X))
         validate_data(
             self, X if hasattr(X, "columns") else rows, skip_check_array=True, reset=False
         )

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.checks import draw_seed
-from sparsetc._runtime.matrix import Array, Matrix, as_matrix
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix, widened
 from sparsetc._runtime.memory import memory_limit
 from sparsetc.estimators._labels import encode_labels
 from sparsetc.kernel_check._degree2 import fastest_form
@@ -130,8 +130,7 @@ class _Trial:
 
 
 def _labeled_rows(X: Matrix, rows: Array, scaling: str | None) -> Matrix:
-    if len(rows) < X.shape[0]:
-        X = X[rows]
+    X = X[rows] if len(rows) < X.shape[0] else widened(X)
     if sp.issparse(X) and X.nnz:
         _, X = without_empty_columns(X)
     return scaled(X, scaling)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.checks import check_count, is_auto
+from sparsetc._runtime.grouping import grouped
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import map_ranges
+from sparsetc.graph._kmeans import kmeans, nearest_centres
 from sparsetc.kernel_check._base import ScaledSVC
-from sparsetc.kernel_check._kmeans import cluster_members, kmeans, nearest_centers
 from sparsetc.kernel_check._problems import linear_scores
 from sparsetc.kernel_check._svm import Plan, fit_biased_svm
 
@@ -88,8 +89,8 @@ class MultiLinearSVC(ScaledSVC):
             "use fewer clusters or columns",
         )
         centers = self._place_centers(X, n_clusters, plan.seed)
-        used, clusters = np.unique(nearest_centers(X, centers), return_inverse=True)
-        members = cluster_members(clusters, len(used))
+        used, clusters = np.unique(nearest_centres(X, centers), return_inverse=True)
+        members = _members(clusters, len(used))
         self.cluster_centers_ = centers[used]
         self.cluster_classes_ = np.zeros((len(used), n_classes), bool)
         self.coef_ = np.zeros((len(used), n_classes, width))
@@ -116,11 +117,16 @@ class MultiLinearSVC(ScaledSVC):
 
     def _score_scaled(self, X: Matrix) -> Array:
         scores = np.empty((X.shape[0], len(self.classes_)))
-        clusters = nearest_centers(X, self.cluster_centers_)
-        for cluster, rows in enumerate(cluster_members(clusters, len(self.cluster_centers_))):
+        clusters = nearest_centres(X, self.cluster_centers_)
+        for cluster, rows in enumerate(_members(clusters, len(self.cluster_centers_))):
             if len(rows):
                 local = linear_scores(X[rows], self.coef_[cluster]) + self.intercept_[cluster]
                 # A class that the cluster never saw scores 0 so far; put it below all the others.
                 floor = np.minimum(local.min(axis=1, keepdims=True), 0) - 1
                 scores[rows] = np.where(self.cluster_classes_[cluster], local, floor)
         return scores
+
+
+def _members(clusters: Array, n_clusters: int) -> list[Array]:
+    starts, rows = grouped(clusters, n_clusters)
+    return np.split(rows, starts[1:-1])

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.graph._graph import NeighborGraph
-from sparsetc.graph._search import build_graph
+from sparsetc.graph._index import Index
 from sparsetc.labeling._regions import N_NEIGHBORS, unit_edges
 
 SEARCHED_ROWS = 10_000  # labelled, and as many unlabelled, for a model that has no graph
@@ -87,7 +87,7 @@ def pool_of(model: Any, n_queries: int) -> Pool:
         given[sample_rows(len(given), SEARCHED_ROWS, model._seed)],
         free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), model._seed)],
     )
-    graph = build_graph(data.X[rows], N_NEIGHBORS, data.metric, model._seed)
+    graph = Index(data.X[rows], data.metric, model._seed).graph(N_NEIGHBORS)
     return Pool(rows, graph, labeled[rows], outcome.reached[rows])
 
 

@@ -14,7 +14,8 @@ from sparsetc._runtime.prefetch import CACHE_LINE
 from sparsetc._runtime.simd import load, prefetch, store, zero
 from sparsetc._runtime.threads import ROWS_PER_TASK, run_kernel
 
-WIDTHS = (1, 4, 16)  # each is compiled separately
+# Each is compiled separately. 32 columns take 1.5 times as long as 16, and 20 or 24 no less.
+WIDTHS = (1, 4, 16, 32)
 ENTRIES_PER_TASK = 16 * ROWS_PER_TASK
 PREFETCH_DISTANCE = 24  # entries; hides the misses that remain after reordering
 

@@ -35,7 +35,7 @@ MOST_RESTARTS = 5
 class IterativeSystem(System):
     """`weights` is the diagonal of C. `rescue` makes a direct system, for a solve that stalls."""
 
-    block_width = WIDTHS[-1]
+    block_width = 16  # one cache line for each row
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class IterativeSystem(System):
         self.watched_rows = reached_rows[sample_rows(len(reached_rows), WATCHED_ROWS)]
 
     def solve(self, targets: Array, start: Array | None = None) -> Solution:
-        n_blocks = -(-targets.shape[1] // self.block_width)
+        n_blocks = -(-targets.shape[1] // WIDTHS[-1])
         tight = self.tol is not None and self.tol < FLOAT32_TOLERANCE
         scores = np.empty(
             (len(self.layout.order), targets.shape[1]), float if tight else np.float32
@@ -89,8 +89,8 @@ class IterativeSystem(System):
 
     def forces(self, targets: Array, start: Array | None = None) -> tuple[Array, bool]:
         forces, converged = np.empty(targets.shape), True
-        for first in range(0, targets.shape[1], self.block_width):
-            block = slice(first, first + self.block_width)
+        for first in range(0, targets.shape[1], WIDTHS[-1]):
+            block = slice(first, first + WIDTHS[-1])
             begin = None if start is None else start[:, block]
             part = self._solve_block(targets[:, block], begin, None)
             forces[:, block], converged = part.forces, converged and part.converged

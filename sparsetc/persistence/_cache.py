@@ -10,10 +10,10 @@ import scipy.sparse as sp
 from sparsetc import __version__
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import WriteError, check_writable
-from sparsetc._runtime.checks import warn
-from sparsetc._runtime.matrix import Matrix, row_blocks
+from sparsetc._runtime.checks import draw_seed, warn
+from sparsetc._runtime.matrix import Matrix, as_matrix, in_metric, row_blocks
 from sparsetc.graph._graph import NeighborGraph
-from sparsetc.graph._search import neighbor_graph
+from sparsetc.graph._index import Index
 from sparsetc.persistence._models import load, save
 
 
@@ -37,7 +37,7 @@ def cached_graph(
             return load(path), True
         except (OSError, ValueError):
             warn(f"the cached graph {path} cannot be read, so the search is run again")
-    graph = neighbor_graph(X, width, metric=metric, random_state=seed)
+    graph = Index(in_metric(as_matrix(X), metric), metric, draw_seed(seed)).graph(width)
     try:
         save(graph, path)
     except WriteError as error:

@@ -15,6 +15,14 @@ from sparsetc.graph._graph import NeighborGraph
 from sparsetc.linalg._system import Settings, Solution
 from sparsetc.persistence._archive import read_archive, write_archive
 from sparsetc.persistence._parameters import KERNEL_CHECK, pack, unpack
+from sparsetc.persistence._rows import (
+    graph_from,
+    graph_tree,
+    index_from,
+    index_tree,
+    rows_from,
+    rows_tree,
+)
 
 KEPT = ("temperature", "withheld", "error", "changes", "shares")  # of `Outcome.later`
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
@@ -64,7 +72,7 @@ def read_model(path: PathLike) -> tuple[Any, Any]:
 
 def _tree(model: Any) -> dict[str, Any]:
     if isinstance(model, NeighborGraph):
-        return {"graph": _graph_tree(model)}
+        return {"graph": graph_tree(model)}
     if not hasattr(model, "fit"):
         raise TypeError(f"save takes an estimator or a NeighborGraph, then a path; got {model!r}")
     tree = {"estimator": pack(model)}
@@ -83,7 +91,7 @@ def _tree(model: Any) -> dict[str, Any]:
 
 def _object(tree: dict[str, Any]) -> Any:
     if "graph" in tree:
-        return _graph(tree["graph"])
+        return graph_from(tree["graph"])
     model = unpack(tree["estimator"])
     if "fit" in tree:
         _restore_fit(model, tree["fit"])
@@ -100,26 +108,12 @@ def _picked(values: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     return {name: values[name] for name in names if name in values}
 
 
-def _graph_tree(graph: NeighborGraph) -> dict[str, Any]:
-    lists = {"indices": graph.indices, "distances": graph.distances}
-    return lists | {"metric": graph.metric, "searched": graph._searched}
-
-
-def _graph(tree: dict[str, Any]) -> NeighborGraph:
-    indices, distances = tree["indices"], tree["distances"]
-    # Compiled kernels trust the indices.
-    if indices.shape != distances.shape or indices.min() < -1 or indices.max() >= len(indices):
-        raise ValueError("its graph has an index outside its rows")
-    graph = NeighborGraph._trusted(indices, distances, tree["metric"])
-    graph._searched = tree["searched"]
-    return graph
-
-
 def _fit_tree(model: Classifier) -> dict[str, Any]:
     data, outcome, labels = model._data, model._outcome, model._outcome.labels
     return {
-        "X": data.X,
-        "graph": data.graph and _graph_tree(data.graph),
+        **rows_tree(data.X),
+        "index": data.index and index_tree(data.index, min(outcome.width, data.n_rows - 1)),
+        "graph": data.graph and graph_tree(data.graph),
         "metric": data.metric,
         "seed": model._seed,
         "input": _picked(model.__dict__, INPUT_ATTRIBUTES),
@@ -135,7 +129,10 @@ def _fit_tree(model: Classifier) -> dict[str, Any]:
 
 
 def _restore_fit(model: Classifier, tree: dict[str, Any]) -> None:
-    data = Data(tree["X"], tree["graph"] and _graph(tree["graph"]), tree["metric"])
+    tree = {"row_scales": None, "index": None} | tree  # version 1 has neither
+    X, metric = rows_from(tree), tree["metric"]
+    index = tree["index"] and index_from(tree["index"], X, metric, tree["seed"])
+    data = Data(X, tree["graph"] and graph_from(tree["graph"]), metric, index)
     labels = Labels(*(tree["labels"][name] for name in ("classes", "rows", "codes")))
     whole = data.X is None or data.X.shape[0] == data.n_rows
     if not (whole and labels.rows.min() >= 0 and labels.rows.max() < data.n_rows):

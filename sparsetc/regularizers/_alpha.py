@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from sparsetc._runtime.dense import LANES, column_count, prefetch_values, put, value_at, values_at
 from sparsetc._runtime.jit import kernel, summing_kernel
+from sparsetc._runtime.lanes import in_float64
 from sparsetc._runtime.matrix import Array, Matrix, for_kernels
 from sparsetc._runtime.memory import require_memory
-from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc._runtime.threads import map_ranges, thread_count
 
 LINEAR = 0.0  # the `bandwidth` of a model without a kernel
@@ -58,23 +59,27 @@ def _widest(start: int, stop: int, indptr: Array) -> int:
 def _dense_rows(
     start: int,
     stop: int,
-    X: Array,
-    Q: Array,
+    X: Any,
+    Q: Any,
     indptr: Array,
     indices: Array,
     settings: Any,
     alpha: Array,
 ) -> None:
     widest = _widest(start, stop, indptr)
-    offsets, gram = np.empty((widest, X.shape[1])), np.empty((widest, widest))
+    n_columns, whole = column_count(X), column_count(X) // LANES * LANES
+    offsets, gram = np.empty((widest, n_columns)), np.empty((widest, widest))
     for row in range(start, stop):
         first, k = indptr[row], indptr[row + 1] - indptr[row]
-        for upcoming in indices[first + k : first + 2 * k]:
-            prefetch_row(X, upcoming)
         for j in range(k):
             neighbor = indices[first + j]
-            for column in range(X.shape[1]):
-                offsets[j, column] = np.float64(X[neighbor, column]) - np.float64(Q[row, column])
+            prefetch_values(X, indices[min(first + k + j, len(indices) - 1)])
+            for column in range(0, whole, LANES):
+                theirs = in_float64(values_at(X, neighbor, column))
+                put(offsets, j, column, theirs - values_at(Q, row, column))
+            for column in range(whole, n_columns):
+                value = np.float64(value_at(X, neighbor, column))
+                offsets[j, column] = value - np.float64(value_at(Q, row, column))
         _solve_row(offsets, gram, settings, alpha[first : first + k])
 
 

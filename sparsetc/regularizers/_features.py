@@ -15,7 +15,7 @@ class Columns:
         self.n_features = X.shape[1]
 
     def __call__(self, rows: Matrix) -> Array:
-        return np.array(rows.toarray() if sp.issparse(rows) else rows, dtype=np.float64)
+        return np.array(rows.toarray() if sp.issparse(rows) else rows[:], dtype=np.float64)
 
 
 class InnerProducts:
@@ -27,7 +27,7 @@ class InnerProducts:
         self.landmarks = self._placed(landmarks)
 
     def _placed(self, rows: Matrix) -> Matrix:
-        return rows.astype(np.float64) if self.origin is None else rows - self.origin
+        return rows.astype(np.float64) if self.origin is None else rows[:] - self.origin
 
     def _products(self, placed: Matrix) -> Array:
         products = placed @ self.landmarks.T

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, Matrix, stored_like
-from sparsetc.graph._search import build_graph, nearest_rows
+from sparsetc.graph._index import Index
 from sparsetc.linalg._penalty import Penalty
 from sparsetc.linalg._wide import Centred
 from sparsetc.regularizers._base import Regularizer
@@ -37,20 +37,18 @@ class PrincipalLocalLinear(Regularizer):
         else:
             centred = Centred(X)
             project = _Projection(centred.of_rows, centred.principal_axes(self.n_components)[1])
-        points = project(X)
-        penalty: Any = LocalLinear(self.width).penalty(
-            points, build_graph(points, self.width, "euclidean", 0)
-        )
-        penalty._principal = project, points
+        index = Index(project(X), "euclidean", seed=0)
+        penalty: Any = LocalLinear(self.width).penalty(index.X, index.graph(self.width))
+        penalty._principal = project, index
         return penalty
 
     def extend(
         self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: Any
     ) -> Array:
-        project, points = penalty._principal
+        project, index = penalty._principal
         new_points = project(stored_like(X_new, X))
-        nearest = nearest_rows(points, new_points, self.width, "euclidean")
-        return LocalLinear(self.width).extend(penalty, points, scores, new_points, nearest)
+        nearest = index.query(new_points, self.width)
+        return LocalLinear(self.width).extend(penalty, index.X, scores, new_points, nearest)
 
 
 class _Projection:

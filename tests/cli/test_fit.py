@@ -96,7 +96,7 @@ def test_the_cache_changes_nothing_and_serves_new_labels(run, wines, method, mon
     line = f"{FIT} --method {method} --json"
     run(f"{line} -o plain.csv")
     assert not run(f"{line} --cache kept -o first.csv").summary["graph_from_cache"]
-    monkeypatch.delattr(_cache, "neighbor_graph")
+    monkeypatch.delattr(_cache, "Index")
     assert run(f"{line} --cache kept -o second.csv").summary["graph_from_cache"]
     for name in ("first.csv", "second.csv"):
         assert read_output(name).equals(read_output("plain.csv"))

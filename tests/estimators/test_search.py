@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 
 from sparsetc import AutoClassifier, LeaveOneOutSearch, TransductiveClassifier, leave_one_out
-from sparsetc.estimators import _base
+from sparsetc.graph import _index
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear, _global_linear
 from tests.samples import clouds
 
@@ -48,7 +48,7 @@ def test_results_equal_separate_fits(scoring):
 def test_candidates_share_the_graph_and_their_penalties(monkeypatch):
     calls = []
     for owner, name in (
-        (_base, "build_graph"),
+        (_index, "search_all"),
         (LocalLinear, "penalty"),
         (_global_linear, "linear_spectrum"),
     ):
@@ -57,7 +57,7 @@ def test_candidates_share_the_graph_and_their_penalties(monkeypatch):
             owner, name, lambda *a, f=original, name=name: calls.append(name) or f(*a)
         )
     search()
-    assert calls.count("build_graph") == 1
+    assert calls.count("search_all") == 1
     assert calls.count("penalty") + calls.count("linear_spectrum") <= 2 + 1 + 1  # and the winner's
 
 

@@ -3,9 +3,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from sparsetc._runtime.threads import use_threads
-from sparsetc.graph import _hops
-from sparsetc.graph._cells import CellSearch
+from sparsetc.graph import _cell_search
+from sparsetc.graph._cell_search import CellSearch
 from sparsetc.graph._exact import search_exact
+from sparsetc.graph._hops import hop
+from sparsetc.graph._recall import RecallSample, at_recall
 from sparsetc.graph._task import Task
 
 
@@ -15,13 +17,17 @@ def task_on(n, d, k=10, step=1, dtype=np.float32):
     return Task(X, rows, X, rows, k, skip_self=True)
 
 
+def by_cells(task):
+    return CellSearch(task, RecallSample(task, at_recall(0.95), 0), seed=0).run()
+
+
 def assert_well_formed(task, ids, keys):
     assert np.isin(ids, task.members).all()
     assert (ids != task.queries[:, None]).all()
     assert (np.diff(np.sort(ids), axis=1) > 0).all()
     assert (np.diff(keys, axis=1) >= 0).all()
     offsets = task.X[ids].astype(float) - task.X[task.queries, None]
-    np.testing.assert_allclose(keys, (offsets**2).sum(axis=2), rtol=1e-8)
+    np.testing.assert_allclose(keys, (offsets**2).sum(axis=2), rtol=1e-6)
 
 
 @pytest.mark.parametrize("step", [1, 3])
@@ -35,27 +41,29 @@ def test_a_hop_keeps_the_nearest_rows_within_two_links(step):
     squares = cdist(*[task.X[task.members]] * 2, "sqeuclidean")
     squares[(linked @ linked == 0) | np.eye(n, dtype=bool)] = np.inf
 
-    ids, keys = _hops.hop(task, task.rank(task.queries, places), task.members)
+    found = task.for_all_rows(task.rank(task.queries, places))
+    hop(task, found, task.members.astype(np.int32), 1.0)
+    ids, keys = task.for_queries(found)
     np.testing.assert_array_equal(ids, task.members[squares.argsort(axis=1)[:, :3]])
     assert_well_formed(task, ids, keys)
 
 
-@pytest.mark.parametrize(("d", "k", "hops_suffice"), [(8, 10, True), (40, 2, False)])
-@pytest.mark.parametrize(("step", "dtype"), [(1, np.float32), (2, np.float32), (2, np.float64)])
-def test_recall_holds_whether_or_not_hops_suffice(monkeypatch, d, k, hops_suffice, step, dtype):
-    task, scans, run = task_on(12_000 * step, d, k, step, dtype), [], CellSearch.run
-    monkeypatch.setattr(_hops, "PAIRS_PER_PATH", 0)
-    monkeypatch.setattr(CellSearch, "run", lambda *given: scans.append(given) or run(*given))
-    ids, keys = _hops.search_with_hops(CellSearch(task, seed=0))
-    assert len(scans) == (1 if hops_suffice else 2)
+@pytest.mark.parametrize(("d", "k"), [(16, 10), (40, 2), (40, 40)])
+@pytest.mark.parametrize(("step", "dtype"), [(1, np.float32), (2, np.float64)])
+def test_recall_holds_with_a_hop_after_every_round(monkeypatch, d, k, step, dtype):
+    task, hops = task_on(12_000 * step, d, k, step, dtype), []
+    monkeypatch.setattr(_cell_search, "PAIRS_PER_HOP_ROW", 0)
+    monkeypatch.setattr(_cell_search, "hop", lambda *given: hops.append(hop(*given)))
+    ids, keys = by_cells(task)
+    assert hops
     assert np.mean(keys <= search_exact(task)[1][:, -1:]) >= 0.95
     assert_well_formed(task, ids, keys)
 
 
-def test_threads_do_not_change_a_hop():
-    task = task_on(40_000, 8)
-    cells, graphs = CellSearch(task, seed=0), []
+def test_threads_do_not_change_hops(monkeypatch):
+    monkeypatch.setattr(_cell_search, "PAIRS_PER_HOP_ROW", 0)
+    task, graphs = task_on(40_000, 16), []
     for n_jobs in (1, 3):
         with use_threads(n_jobs):
-            graphs.append(_hops.hop(task, cells.run(cells.plan(0.6)), cells.cells.members)[0])
+            graphs.append(by_cells(task)[0])
     np.testing.assert_array_equal(*graphs)

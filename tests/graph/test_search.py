@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from sparsetc import TransductiveClassifier, neighbor_graph
-from sparsetc.graph._search import nearest_rows
+from sparsetc.graph._index import nearest_rows
 from tests.samples import clouds, digits, hide
 
 ENGINES = ["exact", "cells", pytest.param("pynndescent", marks=pytest.mark.xdist_group("descent"))]

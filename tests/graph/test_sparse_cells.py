@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from sparsetc import neighbor_graph
 from sparsetc.graph import _sparse_cells
+from sparsetc.graph._recall import RecallSample, at_recall
 from sparsetc.graph._sparse_cells import SparseCellSearch
 from sparsetc.graph._task import Task
 from tests.graph.test_search import recall, true_distances
@@ -44,8 +45,9 @@ def test_recall_does_not_depend_on_units_or_origin(scale, shift):
 def test_tied_rows_are_found_without_visiting_every_cell():
     X = one_hot(12_000)
     rows, matrix = np.arange(len(X)), sp.csr_array(X)
-    search = SparseCellSearch(Task(matrix, rows, matrix, rows, 10, skip_self=True), seed=0)
-    assert search.n_probes < search.n_cells / 2
+    task = Task(matrix, rows, matrix, rows, 10, skip_self=True)
+    cells = SparseCellSearch(task, RecallSample(task, at_recall(0.95), 0), seed=0).cells
+    assert cells.n_probes < cells.centres.shape[1] / 2
     assert recall(by_cells(X), X) >= 0.95
 
 

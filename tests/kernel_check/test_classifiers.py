@@ -13,6 +13,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sparsetc._runtime import memory
+from sparsetc.graph._kmeans import kmeans
 from sparsetc.kernel_check import (
     Degree2SVC,
     MultiLinearSVC,
@@ -23,7 +24,6 @@ from sparsetc.kernel_check import (
 )
 from sparsetc.kernel_check._degree2 import fastest_form
 from sparsetc.kernel_check._expansion import expand_dense, expand_sparse
-from sparsetc.kernel_check._kmeans import kmeans
 from tests.kernel_check.reference import noisy_halfspace, phi, quick, rings, svm, with_bias
 
 classifiers = pytest.mark.parametrize("classifier", [MultiLinearSVC, Degree2SVC])

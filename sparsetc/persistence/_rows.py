@@ -1,0 +1,106 @@
+"""X, its graph and its index as trees. Compiled kernels trust them, so reading checks them."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
+from sparsetc.graph._cells import Cells
+from sparsetc.graph._centres import Centres
+from sparsetc.graph._exact import Tree
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._index import Index
+from sparsetc.graph._ranking import MOST_CANDIDATES
+from sparsetc.graph._sparse_cells import SparseCells
+
+
+def rows_tree(X: Matrix) -> dict[str, Any]:
+    narrow = isinstance(X, StoredRows)
+    return {"X": X.values, "row_scales": X.scales} if narrow else {"X": X, "row_scales": None}
+
+
+def rows_from(tree: dict[str, Any]) -> Matrix:
+    X, scales = tree["X"], tree["row_scales"]
+    if X is None:
+        return None
+    if sp.issparse(X) or X.dtype not in NARROW_TYPES:
+        _require(X.ndim == 2 and X.dtype in (np.float32, np.float64), "X")
+        return X
+    fits = scales is None or (scales.shape == X.shape[:1] and scales.dtype == np.float32)
+    _require(X.ndim == 2 and fits, "X")
+    return StoredRows(X, scales)
+
+
+def graph_tree(graph: NeighborGraph) -> dict[str, Any]:
+    lists = {"indices": graph.indices, "distances": graph.distances}
+    return lists | {"metric": graph.metric, "searched": graph._searched}
+
+
+def graph_from(tree: dict[str, Any]) -> NeighborGraph:
+    indices, distances = tree["indices"], tree["distances"]
+    if indices.shape != distances.shape or indices.min() < -1 or indices.max() >= len(indices):
+        raise ValueError("its graph has an index outside its rows")
+    graph = NeighborGraph._trusted(indices, distances, tree["metric"])
+    graph._searched = tree["searched"]
+    return graph
+
+
+def index_tree(index: Index, width: int) -> dict[str, Any]:
+    """A k-d tree is left out: it is exact, and quickly built again."""
+    cells = index.arranged(width)
+    if cells is None or isinstance(cells, Tree):
+        return {"width": index.width if cells is None else 0, "cells": None}
+    values = _values(cells)
+    if isinstance(cells, Cells):
+        values["centres"] = _values(cells.centres)
+    return {"width": index.width, "cells": values}
+
+
+def index_from(tree: dict[str, Any], X: Matrix, metric: str, seed: int) -> Index:
+    index, values = Index(X, metric, seed), tree["cells"]
+    index.width = tree["width"]
+    if values is not None:
+        index.arrangement = (_sparse_cells if sp.issparse(X) else _cells)(values, X)
+    return index
+
+
+def _cells(values: dict[str, Any], X: Matrix) -> Cells:
+    centres = Centres(**values["centres"])
+    cells = Cells(centres, values["starts"], values["members"], values["n_probes"])
+    points, regions, candidates = centres.points, centres.regions, centres.candidates
+    _require(points.shape[1:] == regions.shape[1:] == X.shape[1:], "index")
+    _require(points.dtype == regions.dtype == X.dtype, "index")
+    _require(_are_below(candidates, len(points)) and len(candidates) == len(regions), "index")
+    _require(0 < cells.n_probes <= cells.centres.n_ranks <= MOST_CANDIDATES, "index")
+    _check_members(cells, len(points), X)
+    return cells
+
+
+def _sparse_cells(values: dict[str, Any], X: Matrix) -> SparseCells:
+    cells = SparseCells(**values)
+    _require(cells.longest_row == np.diff(X.indptr).max(), "index")
+    _require(0 < cells.n_probes <= cells.centres.shape[1], "index")
+    _check_members(cells, cells.centres.shape[1], X)
+    return cells
+
+
+def _check_members(cells: Cells | SparseCells, n_cells: int, X: Matrix) -> None:
+    starts, members = cells.starts, cells.members
+    _require(starts.shape == (n_cells + 1,) and (np.diff(starts) >= 0).all(), "index")
+    _require(_are_below(starts, len(members) + 1) and _are_below(members, X.shape[0]), "index")
+
+
+def _are_below(numbers: Array, limit: int) -> bool:
+    return numbers.dtype.kind == "i" and numbers.min() >= 0 and numbers.max() < limit
+
+
+def _require(holds: Any, part: str) -> None:
+    if not holds:
+        raise ValueError(f"its {part} does not fit the rest")
+
+
+def _values(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
