@@ -84,7 +84,7 @@ class Cells:
     def _visit_plainly(self, task: Task, rows: Array, probes: Array, found: Found) -> None:
         lists = lists_of(found, self.centres.scale)
         visits = _visits(rows, probes, lists.limits, self.n_cells)
-        room = per_thread(lambda: np.empty((FEW_VISITORS, task.Q.shape[1]), task.Q.dtype))
+        room = per_thread(lambda: np.zeros((FEW_VISITORS, task.Q.shape[1]), task.Q.dtype))
         self._run(_join_cells_plainly, task, visits, lambda: (lists, room()))
 
     def _largest(self) -> int:

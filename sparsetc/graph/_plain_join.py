@@ -28,19 +28,30 @@ def join_plainly(
                 put(wide, slot, column, values_at(Q, visitor, column))
         for place, row in enumerate(members):
             prefetch_values(X, members[min(place + 2, len(members) - 1)])
-            for slot, visitor in enumerate(batch):
-                least = _partial_distance(wide, slot, X, row, whole) * (1 - ROUNDING)
-                if not keys[visitor, keys.shape[1] - 1] < least < np.inf:
-                    distance = dense_distance(Q, visitor, X, row)
-                    offer_locked(ids, keys, lists.locks, visitor, row, distance)
+            for slot in range(0, len(batch), 4):
+                distances = _four_distances(wide, slot, X, row, whole)
+                for lane, visitor in enumerate(batch[slot : slot + 4]):
+                    least = distances[lane] * (1 - ROUNDING)
+                    if not keys[visitor, keys.shape[1] - 1] < least < np.inf:
+                        distance = dense_distance(Q, visitor, X, row)
+                        offer_locked(ids, keys, lists.locks, visitor, row, distance)
 
 
 @inlined_kernel
-def _partial_distance(Q: Array, query: int, X: Any, row: int, n_columns: int) -> float:
-    """The squared distance over the first columns, in the rows' own precision."""
-    offsets = difference(values_at(Q, query, 0), values_at(X, row, 0))
-    squares = offsets * offsets
+def _four_distances(Q: Array, first: int, X: Any, row: int, n_columns: int) -> Any:
+    """Squared distances over the first columns. Four sums do not wait for each other."""
+    values = values_at(X, row, 0)
+    a, b = _squares(Q, first, 0, values), _squares(Q, first + 1, 0, values)
+    c, d = _squares(Q, first + 2, 0, values), _squares(Q, first + 3, 0, values)
     for column in range(LANES, n_columns, LANES):
-        offsets = difference(values_at(Q, query, column), values_at(X, row, column))
-        squares = squares + offsets * offsets
-    return lane_sum(squares)
+        values = values_at(X, row, column)
+        a, b = a + _squares(Q, first, column, values), b + _squares(Q, first + 1, column, values)
+        c = c + _squares(Q, first + 2, column, values)
+        d = d + _squares(Q, first + 3, column, values)
+    return lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)
+
+
+@inlined_kernel
+def _squares(Q: Array, query: int, column: int, values: Any) -> Any:
+    offsets = difference(values_at(Q, query, column), values)
+    return offsets * offsets
