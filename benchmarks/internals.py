@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.datasets import load_digits, make_moons
@@ -19,7 +19,9 @@ from benchmarks.data.fashion import fashion_1m, fashion_70k, labelled_rows
 from benchmarks.record import RESULTS, update
 from sparsetc import TransductiveClassifier, leave_one_out, neighbor_graph
 from sparsetc._runtime.threads import map_ranges
+from sparsetc.estimators._base import fit_of
 from sparsetc.linalg._blocks import multiply, new_block
+from sparsetc.linalg._sparse import SparseForm
 
 TIGHT = 1e-6
 DIGITS_JOB = """
@@ -93,7 +95,7 @@ def startup() -> dict[str, float]:
 
 def bandwidth(model: Any) -> dict[str, float]:
     """GB/s, read and written, of (I − A) times a block, and of a copy on as many threads."""
-    matrix = model._outcome.members["model"].penalty._layout.walk
+    matrix = cast(SparseForm, fit_of(model).active[0].form).layout.walk
     block, out = (new_block(matrix.shape[0], 16, np.float32) for _ in range(2))
     block[:] = 1
     source, target = np.ones(1 << 26), np.ones(1 << 26)

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from sparsetc.graph._search import neighbor_graph
     from sparsetc.kernel_check import check_kernel
     from sparsetc.labeling._audit import audit_labels
+    from sparsetc.labeling._leave_one_out import leave_one_out
     from sparsetc.labeling._queries import suggest_queries
     from sparsetc.persistence._models import load, save
-    from sparsetc.selection._leave_one_out import leave_one_out
 
 __version__ = "0.1.0"
 
@@ -45,7 +45,7 @@ _HOMES = {
     "TransductiveClassifier": "estimators._transductive",
     "audit_labels": "labeling._audit",
     "check_kernel": "kernel_check",
-    "leave_one_out": "selection._leave_one_out",
+    "leave_one_out": "labeling._leave_one_out",
     "load": "persistence._models",
     "neighbor_graph": "graph._search",
     "save": "persistence._models",

@@ -87,6 +87,21 @@ def eq7(W):
     return np.eye(len(W)) - root @ W @ root
 
 
+def rank_kernel(X):
+    """Ranks are among 128 evenly spaced quantiles of each column, and ties count a half."""
+    steps = np.quantile(X, (np.arange(128) + 0.5) / 128, axis=0, method="nearest")
+    ranks = (X[:, None] > steps).sum(axis=1) + (X[:, None] == steps).sum(axis=1) / 2
+    distances = cdist(ranks, ranks, "cityblock")
+    return np.exp(-distances / distances.mean())
+
+
+def whitened_kernel(X):
+    covariance = np.cov(X.T)
+    floored = covariance + 0.02 * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
+    squares = cdist(X, X, "mahalanobis", VI=np.linalg.inv(floored)) ** 2
+    return np.exp(-squares / (squares.mean() / 2))
+
+
 def penalty(regularizer, X):
     """R, for any of the package's regularizers, read only by its name and parameters."""
     name, p = type(regularizer).__name__, regularizer.get_params()
@@ -99,6 +114,14 @@ def penalty(regularizer, X):
             -squares / (squares.mean() / 2 if p["bandwidth"] == "auto" else p["bandwidth"])
         )
         return eq16(eq18(gram, p["reg"] * largest_centred_eigenvalue(gram)))
+    if name in ("RankKernel", "WhitenedKernel"):
+        gram = rank_kernel(X) if name == "RankKernel" else whitened_kernel(X)
+        return eq16(eq18(gram, p["reg"] * largest_centred_eigenvalue(gram)))
+    if name == "PrincipalLocalLinear":
+        centred = X - X.mean(axis=0)
+        points = centred @ np.linalg.svd(centred)[2][: p["n_components"]].T
+        member = neighborhoods(points, p["width"])
+        return eq16(eq15(points, member, lambda x, near: local_linear_alpha(x, near, 1.0)))
     if name.endswith("Laplacian"):
         W = eq5(X, p["n_neighbors"], p["bandwidth"], p["neighborhood"])
         return eq4(W) if name == "Laplacian" else eq7(W)

@@ -1,19 +1,13 @@
-"""Checks of parameters, and warnings that point at the caller's own line."""
+"""Checks of parameters."""
 
-import inspect
 import math
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-_PACKAGE_FOLDER = str(Path(__file__).parent.parent)
-_collected: ContextVar[list | None] = ContextVar("sparsetc_warnings", default=None)
+from sparsetc._runtime.errors import InputError
 
 
 def is_auto(value: Any) -> bool:
@@ -22,13 +16,13 @@ def is_auto(value: Any) -> bool:
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
 
 
 def check_count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a positive integer, got {value!r}")
+        raise InputError(f"{name} must be a positive integer, got {value!r}")
     return int(value)
 
 
@@ -36,7 +30,7 @@ def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool 
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (number >= 0 if zero else number > 0) or (math.isinf(number) and not infinite):
         kind = "non-negative" if zero else "positive"
-        raise ValueError(
+        raise InputError(
             f"{name} must be a {kind}{'' if infinite else ', finite'} number, got {value!r}"
         )
     return number
@@ -44,13 +38,13 @@ def check_positive(name: str, value: Any, *, zero: bool = False, infinite: bool 
 
 def check_share(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise ValueError(f"{name} must be a share above 0 and at most 1, got {value!r}")
+        raise InputError(f"{name} must be a share above 0 and at most 1, got {value!r}")
     return float(value)
 
 
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, got {value!r}")
+        raise InputError(f"{name} must be True or False, got {value!r}")
 
 
 def check_bandwidth(value: Any) -> None:
@@ -65,28 +59,7 @@ def draw_seed(random_state: Any) -> int:
     try:
         return int(np.random.default_rng(random_state).integers(2**31 - 1))
     except (TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             "random_state must be None, a non-negative integer or a NumPy generator, "
             f"got {random_state!r}"
         ) from error
-
-
-@contextmanager
-def collecting_warnings() -> Iterator[list[tuple[str, type[Warning]]]]:
-    """Hold back this thread's calls of `warn`. `catch_warnings` is not thread-safe."""
-    notes: list[tuple[str, type[Warning]]] = []
-    token = _collected.set(notes)
-    try:
-        yield notes
-    finally:
-        _collected.reset(token)
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    if (notes := _collected.get()) is not None:
-        notes.append((message, category))
-        return
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, category, stacklevel=level)

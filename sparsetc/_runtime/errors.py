@@ -3,6 +3,8 @@
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # What zipfile, json, NumPy and SciPy raise between them for bytes that are not what was written.
 DAMAGE = (
@@ -53,3 +55,12 @@ class InputError(ValueError):
         self.line = line
         self.column = column
         self.option = option
+
+
+@contextmanager
+def blaming_input() -> Iterator[None]:
+    """Around a library's check of the user's input, whose ValueError is no fault of ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error

@@ -8,6 +8,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from sparsetc._runtime.containers import refuse_other_than_matrix
+from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 
 Array: TypeAlias = NDArray[Any]
@@ -48,7 +50,9 @@ def as_matrix(X: Any) -> Matrix:
     names = getattr(X, "columns", None)
     if names is not None and hasattr(X, "select_dtypes"):
         X = _frame_values(X)
-    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    refuse_other_than_matrix(X)
+    with blaming_input():
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
     if X.dtype in NARROW_TYPES and not sp.issparse(X):
         _check_finite(X, names)
         return StoredRows(X if is_mapped(X) else np.ascontiguousarray(X))
@@ -70,7 +74,7 @@ def _frame_values(frame: Any) -> Any:
         try:
             column.dropna().astype(float)
         except (TypeError, ValueError) as error:
-            raise ValueError(
+            raise InputError(
                 f"column {name!r} of X is not numeric ({error}); encode it or drop it"
             ) from error
     if any(dtype == np.dtype(object) for dtype in frame.dtypes):
@@ -101,9 +105,9 @@ def _check_finite(X: Matrix, names: Any) -> None:
             row, column = np.searchsorted(X.indptr, row, side="right") - 1, X.indices[row]
         where = f"row {row}, column {column if names is None else repr(list(names)[column])}"
         if np.isfinite(value):
-            raise ValueError(f"{where} of X is {value:g}, too large to square; rescale or drop it")
+            raise InputError(f"{where} of X is {value:g}, too large to square; rescale or drop it")
         kind = "NaN" if np.isnan(value) else "infinity"
-        raise ValueError(f"{where} of X is {kind}; impute or drop it")
+        raise InputError(f"{where} of X is {kind}; impute or drop it")
 
 
 def _is_within(block: Array, limit: float) -> bool:

@@ -1,24 +1,16 @@
 """Refuse work that cannot fit, before it starts."""
 
 import math
-import os
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+import proclimits
 
 
 @cache
 def memory_limit() -> float:
-    """The bytes that this machine or container has; infinity where the system does not say."""
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in CONTAINER_LIMITS:
-        with suppress(ValueError, OSError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+    """The bytes that this process may use in all; infinity where the system does not say."""
+    budget = proclimits.get_memory_budget()
+    return budget.limit if budget else proclimits.get_machine_memory_bytes() or math.inf
 
 
 def require_memory(n_bytes: float, work: str, advice: str) -> None:

@@ -7,6 +7,7 @@ forked child while another aborts on concurrent calls. No thread outlives the ca
 import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -17,6 +18,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.errors import InputError
 
 T = TypeVar("T")
 
@@ -50,6 +52,9 @@ class _BlasLimits:
     def _apply(self) -> None:
         for library, original in zip(_blas().lib_controllers, self.original, strict=True):
             library.set_num_threads(min([original, *self.requests]))
+            # From threadpoolctl 3.8 on, OpenBLAS ignores every other thread until this is called.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
     @contextmanager
     def at_most(self, count: int) -> Iterator[None]:
@@ -84,7 +89,7 @@ def factorising(size: int) -> AbstractContextManager[None]:
 def use_threads(n_jobs: int | None) -> Iterator[None]:
     """Limit kernels and BLAS alike. Negative values count back from all cores, as in joblib."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a non-zero integer or None, got {n_jobs!r}")
+        raise InputError(f"n_jobs must be a non-zero integer or None, got {n_jobs!r}")
     count = 1 if n_jobs is None else int(n_jobs)
     if count < 0:
         count = max(1, _core_count() + 1 + count)
@@ -104,37 +109,26 @@ def map_ranges(
     The ranges do not depend on the number of threads, so neither do sums over the results.
     """
     starts = range(0, n, step)
-    results: list[Any] = [None] * len(starts)
-    pending = list(reversed(range(len(starts))))
-    failures: list[BaseException] = []
+    n_threads = min(thread_count(), len(starts))
 
-    def work(reports: bool) -> None:
+    def work(start: int) -> T:
         token = _thread_count.set(1)
         try:
-            while not failures:
-                try:
-                    index = pending.pop()
-                except IndexError:
-                    return
-                results[index] = task(starts[index], min(starts[index] + step, n))
-                if reports and stage:
-                    progress.report(stage, f"{1 - len(pending) / len(starts):.0%}")
-        except BaseException as failure:  # Ctrl-C too must stop the other threads
-            failures.append(failure)
+            return task(start, min(start + step, n))
         finally:
             _thread_count.reset(token)
 
-    if stage:  # the helpers, which never report, may take every range
+    results: list[T] = []
+    if stage:
         progress.report(stage, "0%")
-    n_helpers = min(thread_count(), len(starts)) - 1
-    helpers = [threading.Thread(target=work, args=(False,)) for _ in range(n_helpers)]
-    for helper in helpers:
-        helper.start()
-    work(reports=True)
-    for helper in helpers:
-        helper.join()
-    if failures:
-        raise failures[0]
+    pool = ThreadPoolExecutor(max(n_threads, 1))
+    try:
+        for result in (pool.map if n_threads > 1 else map)(work, starts):
+            results.append(result)
+            if stage:
+                progress.report(stage, f"{len(results) / len(starts):.0%}")
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C too must stop the other threads
     return results
 
 

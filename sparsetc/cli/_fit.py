@@ -10,9 +10,9 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import atomic_write
 from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._options import REGULARIZERS
 from sparsetc.cli._results import confidence, with_ids
 from sparsetc.cli._summary import Summary
+from sparsetc.model._fit import Fit
 from sparsetc.persistence._models import write_model
 from sparsetc.selection._leave_one_out import error_of
 from sparsetc.tables._cells import as_text
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report is not None:
             _write_report(job, arguments.report)
         summary.add_job(job)
-        summary.add_error(_expected_error(job, arguments.method), len(job.data.labels.rows))
+        summary.add_error(_expected_error(job.fit), len(job.data.labels.rows))
     _add_outcome(summary, job)
     summary.show()
 
@@ -60,15 +60,17 @@ def _write_report(job: Job, path: str) -> None:
         names = as_text(data.ids).to_pylist()
     elif data.lines is not None:
         names = [f"line {line}" for line in data.lines.tolist()]
-    page = render_report(job.model, title=os.path.basename(data.path), row_names=names)
+    page = render_report(job.fit, title=os.path.basename(data.path), row_names=names)
     with atomic_write(path) as stream:
         stream.write(page.encode(errors="replace"))
 
 
-def _expected_error(job: Job, method: str) -> float:
-    if method in REGULARIZERS:  # calibration has left each label out already
-        return error_of(job.model._withheld_scores(), job.data.labels.codes)
-    return getattr(job.model, "loo_error_", math.nan)
+def _expected_error(fit: Fit) -> float:
+    if fit.loo_error is not None:
+        return fit.loo_error
+    if not fit.has_leave_one_out:
+        return math.nan
+    return error_of(fit.withheld(), fit.labels.codes, fit.decided.offsets)
 
 
 def _add_outcome(summary: Summary, job: Job) -> None:

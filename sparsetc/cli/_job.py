@@ -3,18 +3,20 @@
 import argparse
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import scipy.sparse as sp
 
 import sparsetc
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import UnequalUnits
 from sparsetc.cli._data import settings_of
-from sparsetc.cli._options import REGULARIZERS
 from sparsetc.cli._prior import read_prior
-from sparsetc.estimators._data import warn_of_units
+from sparsetc.estimators._base import Classifier, fit_of, learner_of
+from sparsetc.model._fit import Fit
+from sparsetc.model._suspicions import warn_of_placeholder, warn_of_units
 from sparsetc.persistence._cache import cached_graph, prepare_cache
+from sparsetc.regularizers._registry import BY_METHOD, regularizer_class
 from sparsetc.tables._dataset import Dataset, read_dataset
 from sparsetc.tables._output import check_outputs, check_table_name
 
@@ -24,8 +26,12 @@ READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estima
 @dataclass(frozen=True)
 class Job:
     data: Dataset
-    model: Any
+    model: Classifier
     graph_from_cache: bool
+
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.model)
 
 
 def check_paths(arguments: argparse.Namespace) -> None:
@@ -56,39 +62,41 @@ def run_job(arguments: argparse.Namespace) -> Job:
         model.set_params(class_prior=prior)
     _warn_of_units(data)
     graph, from_cache = None, False
-    if arguments.cache is not None and (width := model._graph_width()):
+    if arguments.cache is not None and (width := learner_of(model).width):
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
-    return Job(data, model.fit(data.X, data.y, graph=graph), from_cache)
+    job = Job(data, model.fit(data.X, data.y, graph=graph), from_cache)
+    if arguments.unlabeled != "":  # the model has been told that every label is a class
+        warn_of_placeholder(job.fit.space, job.fit.labels)
+    return job
 
 
 def _warn_of_units(data: Dataset) -> None:
     """In place of the model, which knows neither the names nor that scaling has been done."""
     if data.preprocessing.scale is None:
         warn_of_units(data.X, data.preprocessing.names())
-    warnings.filterwarnings("ignore", ".* will all but decide which rows are neighbours")
+    warnings.simplefilter("ignore", UnequalUnits)
 
 
-def _new_model(arguments: argparse.Namespace) -> Any:
+def _new_model(arguments: argparse.Namespace) -> Classifier:
     shared = {"metric": arguments.metric, "unlabeled": None, "random_state": arguments.seed}
     shared["n_jobs"] = arguments.jobs
-    if arguments.method in REGULARIZERS:
-        regularizer = getattr(sparsetc.regularizers, REGULARIZERS[arguments.method])()
+    if arguments.method in BY_METHOD:
+        regularizer = regularizer_class(BY_METHOD[arguments.method])()
         return sparsetc.TransductiveClassifier(regularizer, **shared)
     blends = arguments.method == "auto"
     return (sparsetc.AutoClassifier if blends else sparsetc.PoissonClassifier)(**shared)
 
 
-def _check_memory(model: Any, X: Matrix, n_classes: int, arguments: argparse.Namespace) -> None:
-    n_rows, n_columns = X.shape
-    if sp.issparse(X):
-        n_columns, held = X.nnz // n_rows + 1, X.data.nbytes + X.indices.nbytes
-    else:
-        held = _bytes_held(X, arguments)
+def _check_memory(
+    model: Classifier, X: Matrix, n_classes: int, arguments: argparse.Namespace
+) -> None:
+    n_rows = X.shape[0]
+    held = X.data.nbytes + X.indices.nbytes if sp.issparse(X) else _bytes_held(X, arguments)
     cheaper = "--method local-linear, " if arguments.method == "auto" else ""
     require_memory(
-        held + model._memory_needed(n_rows, n_columns, n_classes),
+        held + learner_of(model).memory_needed(n_rows, n_classes),
         f"labelling {n_rows:,} rows of {X.shape[1]:,} columns",
         f"use {cheaper}fewer rows or a larger machine",
     )

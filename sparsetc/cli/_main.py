@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from sparsetc import __version__
 from sparsetc._runtime.atomic import WriteError
-from sparsetc._runtime.errors import quoted, shortened
+from sparsetc._runtime.errors import InputError, quoted, shortened
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
 
@@ -39,14 +39,6 @@ EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
     "written; 4 not enough memory; 130 interrupted"
 )
-# The library's warnings name cures that only Python has.
-ADVICE = {
-    "for instance with StandardScaler": "with --scale standard",
-    "(see reached_)": "(see the column 'reached')",
-    ", or raise n_neighbors": "",
-    "; try method='exact' or solver='direct'": "",
-    "raise max_iter, loosen tol, or use solver='direct'": "try another --method",
-}
 
 
 class _Store(argparse.Action):
@@ -144,16 +136,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         cause = f"cannot read {error.filename}: {error.strerror}" if error.filename else error
         return _fail(cause, Exit.BAD_INPUT)
-    except (ValueError, ModuleNotFoundError) as error:
+    except (InputError, ModuleNotFoundError) as error:
         return _fail(error, Exit.BAD_INPUT)
     return Exit.DONE
 
 
 def _run(arguments: argparse.Namespace) -> None:
     def show_warning(message: object, *_: Any, **__: Any) -> None:
-        text = str(message)
-        for python_advice, advice in ADVICE.items():
-            text = text.replace(python_advice, advice)
+        from sparsetc.cli._advice import worded  # it imports scikit-learn
+
+        text = worded(message)
         arguments.warnings.append(shortened(text, MOST_MESSAGE_CHARACTERS))
         _say("warning", text)
 

@@ -2,17 +2,9 @@
 
 import argparse
 
-# Each single model but Poisson learning is TransductiveClassifier with the regularizer named here.
-REGULARIZERS = {
-    "local-linear": "LocalLinear",
-    "local-kernel-ridge": "LocalKernelRidge",
-    "locally-linear-embedding": "LocallyLinearEmbedding",
-    "laplacian": "Laplacian",
-    "normalized-laplacian": "NormalizedLaplacian",
-    "global-linear": "GlobalLinear",
-    "global-kernel": "GlobalKernel",
-}
-METHODS = ("auto", *REGULARIZERS, "poisson")
+from sparsetc.regularizers._registry import BY_METHOD
+
+METHODS = ("auto", *BY_METHOD, "poisson")
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:

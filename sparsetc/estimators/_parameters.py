@@ -6,6 +6,8 @@ from sklearn.base import clone
 
 from sparsetc._runtime.checks import check_choice, check_count, check_positive, is_auto
 from sparsetc.linalg._system import SOLVERS, Settings
+from sparsetc.model._member import AnyRegularizer
+from sparsetc.regularizers._base import Regularizer
 
 
 def checked_settings(solver: Any, tol: Any, max_iter: Any) -> Settings:
@@ -16,7 +18,7 @@ def checked_settings(solver: Any, tol: Any, max_iter: Any) -> Settings:
     )
 
 
-def checked_regularizer(regularizer: Any) -> Any:
+def checked_regularizer(regularizer: Any) -> AnyRegularizer:
     """A copy where it has parameters, so that changing them leaves a fitted model alone."""
     whole = hasattr(regularizer, "n_neighbors") and callable(getattr(regularizer, "penalty", None))
     if not whole or isinstance(regularizer, type):
@@ -24,8 +26,8 @@ def checked_regularizer(regularizer: Any) -> Any:
             "regularizer must be an object with n_neighbors and penalty(X, graph), such as "
             f"sparsetc.regularizers.LocalLinear(); got {regularizer!r}"
         )
-    if hasattr(regularizer, "_check"):
-        regularizer._check()
+    if isinstance(regularizer, Regularizer):
+        regularizer.check_parameters()
     elif regularizer.n_neighbors:
         check_count("n_neighbors", regularizer.n_neighbors)
     return clone(regularizer) if hasattr(regularizer, "get_params") else regularizer

@@ -1,6 +1,5 @@
 """`LeaveOneOutSearch`: a grid search that needs no validation rows."""
 
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +7,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted
 
-from sparsetc._runtime.checks import check_choice, warn
+from sparsetc._runtime.checks import check_choice, draw_seed
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._batches import run_batches
-from sparsetc.estimators._data import Data
-from sparsetc.estimators._labels import Labels
-from sparsetc.estimators._member import members_of, sharing_key
-from sparsetc.estimators._outcome import Outcome
+from sparsetc._runtime.notices import warn
+from sparsetc.estimators._base import learner_of, note_columns, publish, working
 from sparsetc.estimators._transductive import TransductiveClassifier
-from sparsetc.linalg._global import GlobalPenalty
+from sparsetc.model._batches import run_batches
+from sparsetc.model._labels import Labels
+from sparsetc.model._learner import Learner
+from sparsetc.model._member import members_of, sharing_key
+from sparsetc.model._space import Space
 from sparsetc.selection._leave_one_out import Request, error_of
 
 SCORINGS = ("error", "squared")
@@ -87,22 +88,27 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             )
         grid = list(ParameterGrid(self.param_grid))
         if not grid:
-            raise ValueError("param_grid holds no candidates")
+            raise InputError("param_grid holds no candidates")
         models = [self._candidate(parameters) for parameters in grid]
-        with models[0]._working():
-            prepared = self._prepare(models, X, y, graph)
+        with working(models[0]):
+            learners, seed = (
+                [learner_of(model) for model in models],
+                draw_seed(models[0].random_state),
+            )
+            # Under each metric, search once, for the most neighbours that any candidate wants.
+            widest = {each.metric: each for each in sorted(learners, key=lambda each: each.width)}
+            prepared = {metric: each.prepare(X, y, graph, seed) for metric, each in widest.items()}
             keys = [
-                (model.metric, sharing_key(model._recipes()["model"].regularizer))
-                for model in models
+                (each.metric, sharing_key(each.recipes()["model"].regularizer)) for each in learners
             ]
             threads = self.estimator.n_jobs
             rows = run_batches(
-                _assess, models, keys, prepared, n_workers=self.n_jobs, n_threads=threads
+                _assess, learners, keys, prepared, seed, n_workers=self.n_jobs, n_threads=threads
             )
             self._tabulate(grid, rows)
-            best = models[self.best_index_]
-            data, labels = prepared[best.metric]
-            best._adopt(data, best._solve(data, labels, None))
+            best, learner = models[self.best_index_], learners[self.best_index_]
+            note_columns(best, X)
+            publish(best, learner.fit(*prepared[learner.metric], seed))
         self.best_estimator_ = best
         return self
 
@@ -134,29 +140,13 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def _candidate(self, parameters: dict[str, Any]) -> TransductiveClassifier:
         if "unlabeled" in parameters:
-            raise ValueError("unlabeled cannot be searched: it changes which rows are scored")
+            raise InputError("unlabeled cannot be searched: it changes which rows are scored")
         # Nested parameters are set on the regularizer itself, so each candidate needs its own.
         own = {name: clone(v) if hasattr(v, "get_params") else v for name, v in parameters.items()}
         model = clone(self.estimator)
         if not hasattr(self.estimator.regularizer, "get_params"):
             model.regularizer = self.estimator.regularizer
         return model.set_params(**own)
-
-    def _prepare(
-        self, models: list[TransductiveClassifier], X: Any, y: Any, graph: Any
-    ) -> dict[str, tuple[Data, Labels]]:
-        """The data under each metric, searched for the most neighbours that any candidate wants."""
-        prepared = {}
-        for metric in dict.fromkeys(model.metric for model in models):
-            group = [model for model in models if model.metric == metric]
-            widest = copy(max(group, key=lambda model: model._graph_width()))
-            prepared[metric] = widest._prepare(X, y, graph, widest._graph_width())
-            learnt = {
-                name: value for name, value in vars(widest).items() if name not in vars(group[0])
-            }
-            for model in group:
-                model.__dict__.update(learnt)
-        return prepared
 
     def _tabulate(self, grid: list[dict[str, Any]], rows: list[tuple[float, float, bool]]) -> None:
         error, squared, converged = (np.array(column) for column in zip(*rows, strict=True))
@@ -178,21 +168,20 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
 
 def _assess(
-    models: list[TransductiveClassifier], prepared: dict[str, tuple[Data, Labels]]
+    learners: list[Learner], prepared: dict[str, tuple[Space, Labels]], seed: int
 ) -> list[tuple[float, float, bool]]:
-    data, labels = prepared[models[0].metric]
+    """Each candidate's error, its squared error, and whether it converged."""
+    space, labels = prepared[learners[0].metric]
+    members = members_of([learner.recipes()["model"] for learner in learners], space, labels)
     rows = []
-    members = members_of([model._recipes()["model"] for model in models], data)
-    for model, blank in zip(models, members, strict=True):
-        member, offsets = blank.with_labels(labels), np.zeros(1)
-        member.solve(
-            scores=model.class_prior is not None or not isinstance(member.penalty, GlobalPenalty)
-        )
-        if model.class_prior is not None:
-            outcome = Outcome(labels, {}, member.solution.scores, member.reached)
-            model._balance(data, outcome)
-            offsets = outcome.offsets
-        scores = member.leave_one_out(Request(seed=model._seed)).scores
+    for learner, member in zip(learners, members, strict=True):
+        offsets = np.zeros(1)
+        if learner.class_prior is not None:
+            fit = learner.decide({"model": member}, None, member.solve(), member.reached, seed)
+            offsets = fit.decided.offsets
+        elif not member.is_global:
+            member.solve()
+        scores = member.leave_one_out(Request(seed=seed)).scores
         squared = float(np.mean(np.square(scores - labels.targets())))
-        rows.append((error_of(scores, labels.codes, offsets), squared, member.solution.converged))
+        rows.append((error_of(scores, labels.codes, offsets), squared, member.converged))
     return rows

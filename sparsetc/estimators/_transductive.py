@@ -2,22 +2,13 @@
 
 from typing import Any, Self
 
-import numpy as np
-
-from sparsetc._runtime.checks import check_positive, is_auto, warn
-from sparsetc._runtime.matrix import sample_rows
+from sparsetc._runtime.checks import check_positive, is_auto
+from sparsetc._runtime.errors import InputError
 from sparsetc.estimators._base import Classifier
-from sparsetc.estimators._data import Data
-from sparsetc.estimators._labels import Labels
-from sparsetc.estimators._member import Member, Recipe
-from sparsetc.estimators._outcome import Outcome
 from sparsetc.estimators._parameters import checked_regularizer, checked_settings
-from sparsetc.estimators._relabeling import carried_over
+from sparsetc.model._member import Recipe
+from sparsetc.model._single import SingleLearner
 from sparsetc.regularizers._local_linear import LocalLinear
-
-FADED_SCORE = 1e-4
-FADED_SHARE = 0.02
-CROWDED_SHARE = 0.2  # with fewer rows trapped among copies, the local models lost little
 
 
 class TransductiveClassifier(Classifier):
@@ -107,48 +98,13 @@ class TransductiveClassifier(Classifier):
             params["regularizer"] = LocalLinear()
         return super().set_params(**params)
 
-    def _recipes(self) -> dict[str, Recipe]:
+    def _learner(self) -> SingleLearner:
         C, C_u = check_positive("C", self.C, infinite=True), None
         if not is_auto(self.C_unlabeled):
             C_u = check_positive("C_unlabeled, unless it is 'auto',", self.C_unlabeled, zero=True)
             if C_u > C:
-                raise ValueError(f"C_unlabeled={C_u:g} must not exceed C={C:g}")
+                raise InputError(f"C_unlabeled={C_u:g} must not exceed C={C:g}")
         regularizer = LocalLinear() if self.regularizer is None else self.regularizer
         settings = checked_settings(self.solver, self.tol, self.max_iter)
-        return {"model": Recipe(checked_regularizer(regularizer), C, C_u, settings)}
-
-    def _solve(self, data: Data, labels: Labels, last: Outcome | None) -> Outcome:
-        earlier = last.members["model"] if last else Member(self._recipes()["model"], data)
-        member = earlier.with_labels(labels)
-        member.solve(carried_over(last.scores, last.labels, labels) if last else None)
-        outcome = Outcome(labels, {"model": member}, member.solution.scores, member.reached)
-        if not member.recipe.C_unlabeled and member.solution.converged:
-            _warn_if_faded(outcome)
-            _warn_if_crowded(member)
-        return outcome
-
-
-def _warn_if_faded(outcome: Outcome) -> None:
-    rows = sample_rows(len(outcome.scores), 10_000)
-    share = np.mean(
-        outcome.reached[rows] & (np.abs(outcome.scores[rows]).max(axis=1) < FADED_SCORE)
-    )
-    if share > max(FADED_SHARE, 2 / len(rows)):  # a row or two may lie on the boundary
-        warn(
-            f"the scores of about {share:.0%} of the rows have faded to nearly zero, so their "
-            "classes are unreliable: the graph ties them to the labels only by very long or weak "
-            "paths. Label some of them, raise n_neighbors or bandwidth, or try AutoClassifier"
-        )
-
-
-def _warn_if_crowded(member: Member) -> None:
-    anchors = member.recipe.anchors(member.labels.rows)
-    trapped = member.penalty._unanchored(anchors) > anchors.C_u
-    # Copies that only their own further copies lean on disturb nobody.
-    components = member.penalty._components()
-    trapped &= np.bincount(components)[components] > CROWDED_SHARE * len(components)
-    if (share := np.mean(trapped & member.data.crowded(member.recipe.width))) > CROWDED_SHARE:
-        warn(
-            f"{share:.0%} of the rows have only copies of themselves for neighbours, which makes a "
-            "local model unreliable; drop the repeats, or use Laplacian or AutoClassifier"
-        )
+        recipe = Recipe(checked_regularizer(regularizer), C, C_u, settings)
+        return SingleLearner(*self._shared_parameters(), recipe)

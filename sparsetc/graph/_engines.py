@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.checks import warn
+from sparsetc._runtime.notices import PoorRecall, warn
 from sparsetc.graph._cell_search import CODED_PAIR_COST, CellSearch
 from sparsetc.graph._cells import Cells
 from sparsetc.graph._descent import descent_is_usable, descent_width, search_descent
@@ -89,8 +89,7 @@ def _checked_descent(task: Task, sample: RecallSample, seed: int) -> Found:
 
 def _warn_if_short(sample: RecallSample, found: Found) -> None:
     if not sample.is_met(keys := sample.of(found)) and sample.recall(keys) < sample.goal.promised:
-        warn(
-            f"the approximate search found only about {sample.recall(keys):.0%} of the true "
-            "neighbours; reduce the columns (PCA, TruncatedSVD), or pass a graph made with "
-            "algorithm='exact'"
-        )
+        share = sample.recall(keys)
+        problem = f"the approximate search found only about {share:.0%} of the true neighbours"
+        cure = "reduce the columns (PCA, TruncatedSVD), or pass a graph made with algorithm='exact'"
+        warn(PoorRecall(problem, cure))

@@ -6,8 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.checks import check_choice, check_count
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import Notice, warn
 
 METRICS = ("euclidean", "cosine")
 NEIGHBORHOODS = ("directed", "mutual", "union")
@@ -42,20 +44,13 @@ class NeighborGraph:
     indices: Array
     distances: Array
     metric: str
-    _searched: int
+    n_searched: int
 
     def __init__(self, indices: Any, distances: Any, metric: str = "euclidean") -> None:
         self.metric = check_choice("metric", metric, METRICS)
         self.indices, self.distances = _cleaned(np.asarray(indices), np.asarray(distances), metric)
         # A search for k that counted each row as its own neighbour still serves n_neighbors=k.
-        self._searched = np.shape(indices)[1]
-
-    @classmethod
-    def _trusted(cls, indices: Array, distances: Array, metric: str) -> Self:
-        graph = cls.__new__(cls)
-        graph.indices, graph.distances, graph.metric = indices, distances, metric
-        graph._searched = indices.shape[1]
-        return graph
+        self.n_searched = np.shape(indices)[1]
 
     @classmethod
     def from_sparse(cls, matrix: Any, metric: str = "euclidean") -> Self:
@@ -64,7 +59,7 @@ class NeighborGraph:
         scikit-learn's ``kneighbors_graph(X, k, mode="distance")`` is one.
         """
         if not sp.issparse(matrix) or matrix.shape != (matrix.shape[0],) * 2:
-            raise ValueError(
+            raise InputError(
                 "from_sparse needs a square SciPy sparse matrix of distances, got "
                 f"{type(matrix).__name__} of shape {np.shape(matrix)}"
             )
@@ -93,7 +88,7 @@ class NeighborGraph:
         """
         check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
         n = len(self.indices)
-        edges = self._nearest(n_neighbors)._edges(n)
+        edges = edges_of(self if n_neighbors is None else narrowed(self, n_neighbors), n)
         if neighborhood == "directed":
             return edges
         # SciPy's arithmetic drops zeros, so it works on the entries' numbers, not on distances.
@@ -104,39 +99,37 @@ class NeighborGraph:
         joined = (numbers.minimum if neighborhood == "mutual" else numbers.maximum)(numbers.T)
         return sp.csr_array((edges.data[joined.data - 1], joined.indices, joined.indptr), (n, n))
 
-    def _nearest(self, n_neighbors: int | None) -> Self:
-        if n_neighbors is None:
-            return self
-        k = min(check_count("n_neighbors", n_neighbors), len(self.indices) - 1)
-        if k > self._searched:
-            raise ValueError(
-                f"n_neighbors={n_neighbors}, but the graph holds only {self.n_neighbors} "
-                "neighbours per row, not counting the row itself; search for more, or ask for fewer"
-            )
-        return self._first(k)
-
-    def _first(self, k: int) -> Self:
-        return self._trusted(self.indices[:, :k], self.distances[:, :k], self.metric)
-
-    def _edges(self, n_columns: int) -> Any:
-        """The lists as a CSR array. For new rows' neighbours it is not square."""
-        present = self.indices >= 0
-        index_type = np.int32 if present.size < 2**31 else np.int64
-        indptr = np.append(0, np.cumsum(present.sum(axis=1))).astype(index_type)
-        parts = self.distances[present], self.indices[present], indptr
-        return sp.csr_array(parts, shape=(len(present), n_columns))
-
-    def _squared(self, distances: Array) -> Array:
-        """Squared Euclidean distances between the rows as the models see them."""
-        return 2 * distances if self.metric == "cosine" else distances**2
-
-    def _radii(self) -> Array:
-        """The distance to each row's farthest listed neighbour."""
-        return self.distances.max(axis=1, where=self.indices >= 0, initial=0.0)
-
     def __repr__(self) -> str:
         sizes = f"n_rows={len(self.indices)}, n_neighbors={self.n_neighbors}"
         return f"NeighborGraph({sizes}, metric={self.metric!r})"
+
+
+def unchecked_graph(indices: Array, distances: Array, metric: str) -> NeighborGraph:
+    """A graph of lists that are already clean. They may be those of new rows."""
+    graph = NeighborGraph.__new__(NeighborGraph)
+    graph.indices, graph.distances, graph.metric = indices, distances, metric
+    graph.n_searched = indices.shape[1]
+    return graph
+
+
+def narrowed(graph: NeighborGraph, n_neighbors: int) -> NeighborGraph:
+    """Each row's `n_neighbors` nearest, which the graph must have been searched for."""
+    k = min(check_count("n_neighbors", n_neighbors), len(graph.indices) - 1)
+    if k > graph.n_searched:
+        raise InputError(
+            f"n_neighbors={n_neighbors}, but the graph holds only {graph.n_neighbors} "
+            "neighbours per row, not counting the row itself; search for more, or ask for fewer"
+        )
+    return unchecked_graph(graph.indices[:, :k], graph.distances[:, :k], graph.metric)
+
+
+def edges_of(graph: NeighborGraph, n_columns: int) -> Any:
+    """The lists as a CSR array. For new rows' neighbours it is not square."""
+    present = graph.indices >= 0
+    index_type = np.int32 if present.size < 2**31 else np.int64
+    indptr = np.append(0, np.cumsum(present.sum(axis=1))).astype(index_type)
+    parts = graph.distances[present], graph.indices[present], indptr
+    return sp.csr_array(parts, shape=(len(present), n_columns))
 
 
 def check_graph(graph: Any, n_rows: int | None = None) -> NeighborGraph:
@@ -146,22 +139,24 @@ def check_graph(graph: Any, n_rows: int | None = None) -> NeighborGraph:
             "neighbor_graph(X), NeighborGraph(indices, distances) or NeighborGraph.from_sparse"
         )
     if n_rows is not None and len(graph.indices) != n_rows:
-        raise ValueError(f"the graph has {len(graph.indices):,} rows, but X has {n_rows:,}")
+        raise InputError(f"the graph has {len(graph.indices):,} rows, but X has {n_rows:,}")
     return graph
 
 
 def _cleaned(indices: Array, distances: Array, metric: str) -> tuple[Array, Array]:
     if indices.ndim != 2 or indices.shape != distances.shape or indices.size == 0:
-        raise ValueError(
+        raise InputError(
             "indices and distances must both have the shape (n_rows, k), got "
             f"{indices.shape} and {distances.shape}"
         )
     if indices.dtype.kind not in "iu":
-        raise ValueError(f"indices must be integers, got {indices.dtype}; pass indices first")
+        raise InputError(f"indices must be integers, got {indices.dtype}; pass indices first")
     n = len(indices)
     _refuse((indices < -1) | (indices >= n), indices, f"an index outside the graph's {n} rows")
     indices, distances = indices.astype(np.int32), distances.astype(np.float64)
-    dropped = (indices == -1) | (indices == np.arange(n)[:, None])
+    own = indices == np.arange(n)[:, None]
+    dropped = (indices == -1) | own
+    _warn_of_similarities(distances[own], distances[~dropped])
     lowest = -COSINE_ROUNDING if metric == "cosine" else 0.0
     invalid = ~dropped & ~((distances >= lowest) & np.isfinite(distances))
     _refuse(invalid, distances, "a distance that is negative or not finite")
@@ -178,7 +173,14 @@ def _cleaned(indices: Array, distances: Array, metric: str) -> tuple[Array, Arra
     return np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1).clip(0)
 
 
+def _warn_of_similarities(own: Array, others: Array) -> None:
+    """A row is nearest to itself. This needs no X, unlike the check that a fit makes."""
+    if len(own) and len(others) and np.median(own) > others.mean():
+        problem = "the graph's rows are farther from themselves than from their neighbours"
+        warn(Notice(problem, "pass distances, not similarities"))
+
+
 def _refuse(faulty: Array, values: Array, fault: str) -> None:
     if faulty.any():
         row, column = np.argwhere(faulty)[0]
-        raise ValueError(f"row {row} of the graph has {fault}: {values[row, column]}")
+        raise InputError(f"row {row} of the graph has {fault}: {values[row, column]}")

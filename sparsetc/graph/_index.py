@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, squared_norms, stored_like
 from sparsetc._runtime.memory import require_memory
 from sparsetc.graph._engines import Arrangement, arrange, exact_is_cheap, filled, search_all
 from sparsetc.graph._exact import search_exact
-from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._graph import NeighborGraph, unchecked_graph
 from sparsetc.graph._recall import FOR_LABELS, Goal
 from sparsetc.graph._task import STAGE, Found, Task
 
@@ -36,7 +37,7 @@ class Index:
         """Each row's k nearest other rows."""
         n = self.X.shape[0]
         if n < 2:
-            raise ValueError(f"a neighbour graph needs at least 2 rows, got n_samples={n}")
+            raise InputError(f"a neighbour graph needs at least 2 rows, got n_samples={n}")
         k = min(k, n - 1)
         work = f"a graph of {n:,} rows with {k:,} neighbours"
         require_memory(BYTES_PER_EDGE * n * k, work, "lower n_neighbors")
@@ -93,4 +94,4 @@ def _searchable(X: Matrix, metric: str, rows: Array | None = None) -> Array:
 def _as_graph(task: Task, found: Found, metric: str) -> NeighborGraph:
     ids, keys = task.for_all_rows(found)
     distances = np.multiply(keys, 0.5, out=keys) if metric == "cosine" else np.sqrt(keys, out=keys)
-    return NeighborGraph._trusted(ids, distances, metric)
+    return unchecked_graph(ids, distances, metric)

@@ -5,15 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparsetc._runtime.checks import check_positive, draw_seed, is_auto, warn
+from sparsetc._runtime.checks import check_positive, draw_seed, is_auto
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix, widened
+from sparsetc._runtime.notices import NotConverged, warn
 from sparsetc._runtime.threads import blas_threads, use_threads
-from sparsetc.estimators._labels import is_unlabeled, label_values, labels_of
 from sparsetc.kernel_check._scaling import apply_scaling, check_scaling, fit_scaling
 from sparsetc.kernel_check._svm import Plan
+from sparsetc.model._labels import check_not_quantities, label_values, labels_of
+from sparsetc.model._markers import is_unlabeled
+from sparsetc.model._suspicions import warn_of_index
 
 
 class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
@@ -38,11 +41,13 @@ class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
         rows = widened(as_matrix(X))
         values = label_values(y, rows.shape[0])
         if (missing := is_unlabeled(values, None)).any():
-            raise ValueError(
+            raise InputError(
                 f"row {missing.argmax()} of y is missing; {type(self).__name__} learns from "
                 "labelled rows alone, so drop the others"
             )
         labels = labels_of(np.arange(len(values)), values)
+        check_not_quantities(labels)
+        warn_of_index(X, y)
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_, self.classes_ = rows.shape[1], labels.classes
         self.offset_, self.scale_ = fit_scaling(rows, self.scaling)
@@ -50,10 +55,8 @@ class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
         with use_threads(self.n_jobs), blas_threads(1):
             self.converged_ = self._fit_scaled(rows, labels.codes, plan)
         if not self.converged_:
-            warn(
-                f"{type(self).__name__} did not converge; scale X (scaling='feature') or lower C",
-                ConvergenceWarning,
-            )
+            cure = "scale X (scaling='feature') or lower C"
+            warn(NotConverged(f"{type(self).__name__} did not converge", cure))
         return self
 
     def decision_function(self, X: Any) -> Array:

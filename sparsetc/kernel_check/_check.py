@@ -9,7 +9,6 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix, widened
 from sparsetc._runtime.memory import memory_limit
-from sparsetc.estimators._labels import encode_labels
 from sparsetc.kernel_check._degree2 import fastest_form
 from sparsetc.kernel_check._folds import deal_folds
 from sparsetc.kernel_check._probes import (
@@ -22,6 +21,8 @@ from sparsetc.kernel_check._probes import (
 from sparsetc.kernel_check._result import LINEAR, WORTHWHILE_GAP, KernelCheck, compare
 from sparsetc.kernel_check._scaling import check_scaling, scaled
 from sparsetc.kernel_check._svm import without_empty_columns
+from sparsetc.model._labels import encode_labels
+from sparsetc.model._suspicions import warn_of_index
 
 N_ROTATIONS = 4
 # The rotation ends once this many validated rows put the best gap this many standard errors from
@@ -73,6 +74,7 @@ def check_kernel(
     """
     check_scaling(scaling)
     seed = draw_seed(random_state)
+    warn_of_index(X, y)
     X = as_matrix(X)
     labels = encode_labels(y, unlabeled, X.shape[0], warn_on_signs=False)
     trial = _Trial(_labeled_rows(X, labels.rows, scaling), labels.codes, seed)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import MaxAbsScaler, Normalizer
+from sklearn.preprocessing import MaxAbsScaler, normalize
 from sklearn.utils.sparsefuncs import min_max_axis
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, row_blocks
 
 SCALINGS = ("feature", "row", None)
@@ -17,7 +18,7 @@ LARGEST_UNSCALED = 1e15  # its square must fit the solver's float32 rows
 
 def check_scaling(scaling: Any) -> None:
     if not isinstance(scaling, str | None) or scaling not in SCALINGS:
-        raise ValueError(f"scaling must be 'feature', 'row' or None; got {scaling!r}")
+        raise InputError(f"scaling must be 'feature', 'row' or None; got {scaling!r}")
 
 
 def fit_scaling(X: Matrix, scaling: str | None) -> tuple[Array, Array]:
@@ -33,10 +34,10 @@ def fit_scaling(X: Matrix, scaling: str | None) -> tuple[Array, Array]:
 
 def apply_scaling(X: Matrix, scaling: str | None, offset: Array, scale: Array) -> Matrix:
     if scaling == "row":
-        return Normalizer().transform(X.astype(float, copy=False))
+        return normalize(X.astype(float, copy=False))
     if scaling is None:
         if (largest := max(X.max(), -X.min())) > LARGEST_UNSCALED:
-            raise ValueError(
+            raise InputError(
                 f"X holds {largest:g}, too large to use unscaled; use scaling='feature'"
             )
         return X

@@ -1,1 +1,1 @@
-"""Which labels to check, and which rows to label next."""
+"""What a `Fit` says of its labels: how well they are predicted, which to check and which to add."""

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._labels import Labels
+from sparsetc._runtime.notices import warn
+from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._noise import judge
 from sparsetc.labeling._opinions import opinions_of
-from sparsetc.selection._leave_one_out import fitted_classifier
+from sparsetc.model._fit import Fit
+from sparsetc.model._labels import Labels
 
 # Where the typical label's class has this many, a class of one is more likely a misspelling.
 WELL_KNOWN_CLASS = 20
@@ -77,16 +78,19 @@ def audit_labels(model: Any) -> LabelAudit:
     >>> int(audit.rows[0]), int(audit.given[0]), int(audit.suggested[0])
     (7, 2, 0)
     """
-    model = fitted_classifier(model, "audit_labels")
-    labels = model._outcome.labels
+    with using_fit(model, "audit_labels") as fit:
+        return audit(fit)
+
+
+def audit(fit: Fit) -> LabelAudit:
+    labels = fit.labels
     score, suggested = np.zeros(len(labels.rows)), labels.codes.copy()
     checked = _class_allows_check(labels)
-    with model._working():
-        if checked.any():
-            opinions = opinions_of(model)
-            checked &= opinions.any(axis=(0, 2))
-        if checked.any():
-            score[checked], suggested[checked] = judge(opinions[:, checked], labels.codes[checked])
+    if checked.any():
+        opinions = opinions_of(fit)
+        checked &= opinions.any(axis=(0, 2))
+    if checked.any():
+        score[checked], suggested[checked] = judge(opinions[:, checked], labels.codes[checked])
     if checked.mean() < 0.5:
         warn(
             f"{np.count_nonzero(~checked):,} of {len(checked):,} labels cannot be checked, and "

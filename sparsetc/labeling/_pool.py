@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc.graph._copies import copy_groups
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._index import Index
+from sparsetc.graph._lists import first, squared_radii
 from sparsetc.labeling._regions import N_NEIGHBORS, unit_edges
+from sparsetc.model._fit import Fit
 
 SEARCHED_ROWS = 10_000  # labelled, and as many unlabelled, for a model that has no graph
 OUTLYING_RADIUS = 2.0  # times both the neighbours' usual radius and the whole graph's
@@ -48,10 +50,7 @@ class Pool:
     @cached_property
     def redundant(self) -> Array:
         """Copies of a labelled row, and all but the most popular of any other set of copies."""
-        limit = (COPY_DISTANCE * self._usual_radius) ** 2
-        rows, places = np.nonzero(self.graph._squared(self.graph.distances) <= limit)
-        pairs = np.ones(len(rows)), (rows, self.graph.indices[rows, places])
-        copies = _components(sp.csr_array(pairs, self.edges.shape))
+        copies = copy_groups(self.graph, COPY_DISTANCE * self._usual_radius)
         return ranks_within(copies, np.where(self.labeled, np.inf, self.popularity)) > 0
 
     @cached_property
@@ -66,7 +65,7 @@ class Pool:
 
     @cached_property
     def _radii(self) -> Array:
-        return np.sqrt(self.graph._squared(self.graph._radii()))
+        return np.sqrt(squared_radii(self.graph))
 
     @cached_property
     def _usual_radius(self) -> float:
@@ -74,21 +73,21 @@ class Pool:
         return float(np.median(positive)) if len(positive) else 0.0
 
 
-def pool_of(model: Any, n_queries: int) -> Pool:
+def pool_of(fit: Fit, n_queries: int) -> Pool:
     """All rows, or for a model with no graph, a sample on which one is quickly made."""
-    data, outcome = model._data, model._outcome
-    labeled = np.zeros(data.n_rows, bool)
-    labeled[outcome.labels.rows] = True
-    if data.graph is not None:
-        graph = data.graph._first(N_NEIGHBORS)
-        return Pool(np.arange(data.n_rows), graph, labeled, outcome.reached)
-    given, free = outcome.labels.rows, np.flatnonzero(~labeled)
+    space = fit.space
+    labeled = np.zeros(space.n_rows, bool)
+    labeled[fit.labels.rows] = True
+    if space.graph is not None:
+        graph = first(space.graph, N_NEIGHBORS)
+        return Pool(np.arange(space.n_rows), graph, labeled, fit.reached)
+    given, free = fit.labels.rows, np.flatnonzero(~labeled)
     rows = np.union1d(
-        given[sample_rows(len(given), SEARCHED_ROWS, model._seed)],
-        free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), model._seed)],
+        given[sample_rows(len(given), SEARCHED_ROWS, fit.seed)],
+        free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), fit.seed)],
     )
-    graph = Index(data.X[rows], data.metric, model._seed).graph(N_NEIGHBORS)
-    return Pool(rows, graph, labeled[rows], outcome.reached[rows])
+    graph = Index(space.X[rows], space.metric, fit.seed).graph(N_NEIGHBORS)
+    return Pool(rows, graph, labeled[rows], fit.reached[rows])
 
 
 def ranks_within(groups: Array, values: Array) -> Array:

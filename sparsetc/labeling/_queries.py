@@ -6,11 +6,13 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.checks import check_count
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc._runtime.threads import blas_threads
+from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._batch import choose_batch
 from sparsetc.labeling._pool import pool_of
-from sparsetc.selection._leave_one_out import fitted_classifier
+from sparsetc.model._fit import Fit
 
 # A model of few labels is often sure and wrong, so its leads count for half at this many.
 HALF_TRUSTED_LABELS = 20
@@ -48,33 +50,33 @@ def suggest_queries(model: Any, n: int) -> Array:
     >>> bool(np.mean(model.transduction_ == truth) > 0.95)
     True
     """
-    model = fitted_classifier(model, "suggest_queries")
-    n, outcome = check_count("n", n), model._outcome
-    n_unlabeled = len(outcome.scores) - len(outcome.labels.rows)
+    with using_fit(model, "suggest_queries") as fit:
+        return queries(fit, check_count("n", n))
+
+
+def queries(fit: Fit, n: int) -> Array:
+    n_unlabeled = len(fit.scores) - len(fit.labels.rows)
     if n_unlabeled == 0:
-        raise ValueError("every row has a label already; audit_labels finds the wrong ones")
+        raise InputError("every row has a label already; audit_labels finds the wrong ones")
     if n > n_unlabeled:
-        raise ValueError(f"n={n:,} is more than the number of unlabelled rows, {n_unlabeled:,}")
-    with model._working():
-        progress.report("choosing rows to label")
-        pool = pool_of(model, n)
-        doubts = _doubts(outcome)[pool.rows]
-        with blas_threads(
-            1
-        ):  # the matrices are small, and threads would make ties fall differently
-            return pool.rows[choose_batch(pool, doubts, n, model._seed)]
+        raise InputError(f"n={n:,} is more than the number of unlabelled rows, {n_unlabeled:,}")
+    progress.report("choosing rows to label")
+    pool = pool_of(fit, n)
+    doubts = _doubts(fit)[pool.rows]
+    with blas_threads(1):  # the matrices are small, and threads would make ties fall differently
+        return pool.rows[choose_batch(pool, doubts, n, fit.seed)]
 
 
-def _doubts(outcome: Any) -> Array:
+def _doubts(fit: Fit) -> Array:
     """1 where a row's two best classes tie, falling towards ½ as the best gains its usual lead.
 
     Calibrated probabilities would not do: queried rows are hard ones, which misleads calibration.
     """
-    leads = np.empty(len(outcome.scores))
-    for rows in row_blocks(outcome.scores):
-        best = np.partition(outcome.scores[rows] + outcome.offsets, -2, axis=1)
+    leads = np.empty(len(fit.scores))
+    for rows in row_blocks(fit.scores):
+        best = np.partition(fit.scores[rows] + fit.decided.offsets, -2, axis=1)
         leads[rows] = best[:, -1] - best[:, -2]
-    leads[~outcome.reached] = 0
+    leads[~fit.reached] = 0
     usual = np.median(leads[leads > 0]) if leads.any() else 1.0
-    n_labels = len(outcome.labels.rows)
+    n_labels = len(fit.labels.rows)
     return np.exp2(-np.minimum(leads / usual, 1) * n_labels / (n_labels + HALF_TRUSTED_LABELS))

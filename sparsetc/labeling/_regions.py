@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._lists import first
 
 N_NEIGHBORS = 10  # of a wider graph too, so that a region means the same for every model
 
@@ -25,7 +26,7 @@ class Regions:
 
 
 def unit_edges(graph: NeighborGraph) -> Any:
-    edges = graph._first(N_NEIGHBORS).tocsr()
+    edges = first(graph, N_NEIGHBORS).tocsr()
     edges.data = np.ones(edges.nnz)
     return edges
 

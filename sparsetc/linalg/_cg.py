@@ -18,7 +18,7 @@ class Prepared:
     anchored: Array
     shift: Array
     jacobi: Array
-    give: Array
+    free_weight: Array
     diagonal: Array  # of R, on the anchored rows
     coarse: Multigrid | NoCoarseSpace
 
@@ -34,7 +34,7 @@ class ConjugateGradients:
         self.x, self.r, self.p, self.q, self.spare = (new_block(n, width, dtype) for _ in range(5))
         self.coarse = new_block(prepared.coarse.basis.shape[1], width, dtype)
         self.guess = np.zeros((len(targets), width), dtype)
-        self.guess[:, : self.n_columns] = (1 - prepared.give)[:, None] * targets
+        self.guess[:, : self.n_columns] = (1 - prepared.free_weight)[:, None] * targets
         self._load()
         self.first_norms = self.norms = self._measure()[0]
         self.energy = np.zeros(width)
@@ -69,7 +69,7 @@ class ConjugateGradients:
         self._measure()
         self.energy = np.zeros_like(self.energy)
         # One Jacobi step on the anchored rows takes their own residual out of the forces.
-        return (forces + self.prepared.give[:, None] * self.r[rows])[:, : self.n_columns]
+        return (forces + self.prepared.free_weight[:, None] * self.r[rows])[:, : self.n_columns]
 
     def scores(self) -> Array:
         """Ends the iteration."""

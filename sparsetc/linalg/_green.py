@@ -9,6 +9,7 @@ import scipy.linalg
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.threads import factorising
 from sparsetc.linalg._direct import cholesky
+from sparsetc.linalg._stopping import Stop
 from sparsetc.linalg._system import Anchors, Solution, System
 
 
@@ -33,7 +34,9 @@ class GreenSystem(System):
         matrix = (1 - anchors.C_u / anchors.C) * self.block + np.eye(len(self.block)) / anchors.C
         self.factor = cholesky(matrix), True
 
-    def solve(self, targets: Array, start: Array | None = None) -> Solution:
+    def solve(
+        self, targets: Array, start: Array | None = None, stop: Stop | None = None
+    ) -> Solution:
         loads = scipy.linalg.cho_solve(self.factor, targets, check_finite=False)
         scores = self.green.spread(self.anchors.rows, loads)
         if self.anchors.clamped:

@@ -17,8 +17,8 @@ from sparsetc.linalg._stopping import (
     BALANCED,
     WATCHED_ANCHORS,
     WATCHED_ROWS,
-    Decisions,
     Forces,
+    Stop,
     Watch,
 )
 from sparsetc.linalg._system import Anchors, Settings, Solution, System
@@ -54,19 +54,23 @@ class IterativeSystem(System):
 
         anchored, shift = layout.position[anchors.rows], weights[layout.order]
         diagonal = layout.diagonal[anchored]
-        give = reached[layout.order].astype(np.float64)
-        jacobi = give / np.maximum(layout.diagonal + shift, 1e-30)
-        give[anchored] = anchors.give(diagonal)
+        free_weight = reached[layout.order].astype(np.float64)
+        jacobi = free_weight / np.maximum(layout.diagonal + shift, 1e-30)
+        free_weight[anchored] = anchors.free_weight(diagonal)
         if anchors.clamped:
             jacobi[anchored] = 0
         coarse = (
-            NoCoarseSpace(len(shift)) if settings.solver == "cg" else Multigrid(layout, give, shift)
+            NoCoarseSpace(len(shift))
+            if settings.solver == "cg"
+            else Multigrid(layout, free_weight, shift)
         )
-        self.prepared = Prepared(anchored, shift, jacobi, give[anchored], diagonal, coarse)
+        self.prepared = Prepared(anchored, shift, jacobi, free_weight[anchored], diagonal, coarse)
         reached_rows = np.flatnonzero(jacobi)
         self.watched_rows = reached_rows[sample_rows(len(reached_rows), WATCHED_ROWS)]
 
-    def solve(self, targets: Array, start: Array | None = None) -> Solution:
+    def solve(
+        self, targets: Array, start: Array | None = None, stop: Stop | None = None
+    ) -> Solution:
         n_blocks = -(-targets.shape[1] // WIDTHS[-1])
         tight = self.tol is not None and self.tol < FLOAT32_TOLERANCE
         scores = np.empty(
@@ -76,7 +80,7 @@ class IterativeSystem(System):
         for columns in np.array_split(np.arange(targets.shape[1]), n_blocks):
             block = slice(columns[0], columns[-1] + 1)
             begin = None if start is None else start[:, block]
-            part = self._solve_block(targets[:, block], begin, Decisions(partial=n_blocks > 1))
+            part = self._solve_block(targets[:, block], begin, stop and stop(n_blocks > 1), True)
             scores[:, block] = part.scores
             parts.append(replace(part, scores=scores))
         return Solution(
@@ -92,7 +96,7 @@ class IterativeSystem(System):
         for first in range(0, targets.shape[1], WIDTHS[-1]):
             block = slice(first, first + WIDTHS[-1])
             begin = None if start is None else start[:, block]
-            part = self._solve_block(targets[:, block], begin, None)
+            part = self._solve_block(targets[:, block], begin, None, False)
             forces[:, block], converged = part.forces, converged and part.converged
         return forces, converged
 
@@ -101,11 +105,13 @@ class IterativeSystem(System):
             return self.rescuer.exact_is_cheap()
         return len(self.anchors.rows) <= 2 * self.block_width
 
-    def _solve_block(self, targets: Array, start: Array | None, watch: Watch | None) -> Solution:
-        """With no `watch`, only the forces matter."""
+    def _solve_block(
+        self, targets: Array, start: Array | None, watch: Watch | None, wants_scores: bool
+    ) -> Solution:
+        """With no `watch`, it stops once the forces have settled."""
         if self.rescuer is None:
             with blas_threads(1):  # idle BLAS threads spin, and slow the kernels down
-                solution = _Run(self, targets, watch).finish(start)
+                solution = _Run(self, targets, watch, wants_scores).finish(start)
             if solution.converged or self.rescue is None:
                 return solution
             self.rescuer = self.rescue()
@@ -115,9 +121,11 @@ class IterativeSystem(System):
 class _Run:
     """One block's solve, from its start to its verified end."""
 
-    def __init__(self, system: IterativeSystem, targets: Array, watch: Watch | None) -> None:
+    def __init__(
+        self, system: IterativeSystem, targets: Array, watch: Watch | None, wants_scores: bool
+    ) -> None:
         self.system, self.layout, self.tol = system, system.layout, system.tol
-        self.wants_scores = watch is not None
+        self.wants_scores = wants_scores
         self.targets = targets
         loaded = np.asarray(targets.any(axis=1))
         if loaded.sum() > targets.shape[1]:
@@ -136,8 +144,7 @@ class _Run:
             if converged or self.n_iter >= self.system.max_iter:
                 break
         rough = self.tol is None and residual > BALANCED * np.linalg.norm(forces)
-        if self.wants_scores:
-            scores = np.take(scores, self.layout.position, axis=0)
+        scores = np.take(scores, self.layout.position, axis=0) if self.wants_scores else None
         return Solution(scores, forces, converged, max(self.n_iter, 1), bool(rough))
 
     def _in_precision(self, dtype: Any, start: Array | None) -> tuple[Array, Array, float, bool]:

@@ -13,30 +13,31 @@ import scipy.linalg
 
 from sparsetc._runtime.matrix import Array, Matrix, rows_per_block
 from sparsetc.linalg._direct import cholesky
-from sparsetc.linalg._global import GlobalPenalty
+from sparsetc.linalg._global import GlobalForm
 from sparsetc.linalg._spectrum import Spectrum
+from sparsetc.linalg._stopping import Stop
 from sparsetc.linalg._system import Anchors, Settings, Solution, System
 
 KEPT_VALUES = 30_000_000  # V_L is kept up to this size, and recomputed in blocks beyond it
 
 
-class LowRankPenalty(GlobalPenalty):
+class LowRankForm(GlobalForm):
     def __init__(self, spectrum: Spectrum, ridge: float) -> None:
-        self._spectrum, self._ridge = spectrum, ridge
-        self._n_rows = spectrum.X.shape[0]
+        self._spectrum, self.ridge = spectrum, ridge
+        self.n_rows = spectrum.X.shape[0]
 
     def _coefficients(self, values: Array) -> Array:
-        return self._spectrum.correlate(values) / (self._spectrum.squares + self._ridge)[:, None]
+        return self._spectrum.correlate(values) / (self._spectrum.squares + self.ridge)[:, None]
 
     def _combine(self, rows: Matrix, coefficients: Array) -> Array:
         return self._spectrum.combine(rows, coefficients)
 
     def _centred_hat(self) -> Array:
         coordinates = self._spectrum.coordinates(self._spectrum.X)
-        return coordinates / (self._spectrum.squares + self._ridge) @ coordinates.T
+        return coordinates / (self._spectrum.squares + self.ridge) @ coordinates.T
 
-    def _system(self, anchors: Anchors, settings: Settings) -> System:
-        return LowRankSystem(self._spectrum, self._ridge, anchors)
+    def system(self, anchors: Anchors, settings: Settings) -> System:
+        return LowRankSystem(self._spectrum, self.ridge, anchors)
 
 
 class LowRankSystem(System):
@@ -79,7 +80,9 @@ class LowRankSystem(System):
             a += scipy.linalg.cho_solve((self.factor, True), residual, check_finite=False)
         return a, np.vstack([block @ a for _, block in self._blocks()])
 
-    def solve(self, targets: Array, start: Array | None = None) -> Solution:
+    def solve(
+        self, targets: Array, start: Array | None = None, stop: Stop | None = None
+    ) -> Solution:
         a, fitted = self._fit(targets)
         scores = self.spectrum.combine(self.spectrum.X, self.scales[:, None] * a[1:])
         scores += self.constant * a[0]

@@ -34,14 +34,14 @@ class NoCoarseSpace:
 
 
 class Multigrid:
-    """`give` scales each row of the basis, so that its functions bend around the anchored rows."""
+    """`free_weight` scales the basis's rows, so that its functions bend around anchored rows."""
 
-    def __init__(self, layout: Layout, give: Array, shift: Array) -> None:
+    def __init__(self, layout: Layout, free_weight: Array, shift: Array) -> None:
         space = layout.coarse_space
         progress.report("factorising the coarse system")
-        give = give.astype(np.float32)
-        self.basis = _scaled(space.basis, np.repeat(give, np.diff(space.basis.indptr)))
-        self.transpose = _scaled(space.transpose, give[space.transpose.indices])
+        free_weight = free_weight.astype(np.float32)
+        self.basis = _scaled(space.basis, np.repeat(free_weight, np.diff(space.basis.indptr)))
+        self.transpose = _scaled(space.transpose, free_weight[space.transpose.indices])
         ridges = FACTORED_RIDGES if layout.factored else ASSEMBLED_RIDGES
         self.solver: _Factorised | _TwoLevels
         if space.coarse is None:

@@ -12,10 +12,10 @@ from sparsetc._runtime.memory import memory_limit, require_memory
 from sparsetc._runtime.threads import side_by_side
 from sparsetc.linalg._components import components
 from sparsetc.linalg._direct import DirectSystem, cholesky
+from sparsetc.linalg._form import Form
 from sparsetc.linalg._green import DenseGreen, GreenSystem
 from sparsetc.linalg._iterative import IterativeSystem
 from sparsetc.linalg._layout import Layout
-from sparsetc.linalg._penalty import Penalty
 from sparsetc.linalg._system import DENSE_ROWS, Anchors, Settings, System
 from sparsetc.linalg._territories import borders
 from sparsetc.linalg._traps import trap_pulls
@@ -28,16 +28,15 @@ BYTES_PER_BAND_ENTRY = 12
 GREEN_CONDITION = 1e10  # beyond this, (R + C_u I)⁻¹ no longer gives scores to 1e-6
 
 
-class SparsePenalty(Penalty):
+class SparseForm(Form):
     """`matrix` is A if `factored`, and R otherwise. It stores no zeros."""
 
     def __init__(self, matrix: Any, *, factored: bool) -> None:
         self._matrix = matrix
         self._factored = factored
-        self._n_rows = matrix.shape[0]
+        self.n_rows = matrix.shape[0]
         self._green: tuple[float, DenseGreen | None] | None = None
 
-    @property
     def weights(self) -> Any:
         return self._matrix.sorted_indices() if self._factored else None
 
@@ -46,11 +45,11 @@ class SparsePenalty(Penalty):
             return self._matrix.sorted_indices()
         products = float(np.square(np.diff(self._matrix.indptr) + 1.0).sum())
         require_memory(
-            12 * min(products / 2, float(self._n_rows) ** 2),
-            f"assembling R for {self._n_rows:,} rows",
+            12 * min(products / 2, float(self.n_rows) ** 2),
+            f"assembling R for {self.n_rows:,} rows",
             "use fewer neighbours, or solver='auto', which keeps it factored",
         )
-        residuals = sp.eye_array(self._n_rows, format="csr") - self._matrix
+        residuals = sp.eye_array(self.n_rows, format="csr") - self._matrix
         return sp.csr_array(residuals.T @ residuals)
 
     def _apply(self, scores: Array) -> Array:
@@ -61,24 +60,24 @@ class SparsePenalty(Penalty):
         return residuals - self._matrix.T @ residuals
 
     @cached_property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return Layout(self._matrix, self._factored)
 
     @cached_property
     def _component_numbers(self) -> Array:
         return components(self._matrix)
 
-    def _components(self) -> Array:
+    def components(self) -> Array:
         return self._component_numbers
 
-    def _system(self, anchors: Anchors, settings: Settings) -> System:
-        n, solver = self._n_rows, settings.solver
+    def system(self, anchors: Anchors, settings: Settings) -> System:
+        n, solver = self.n_rows, settings.solver
         if n <= DENSE_ROWS and solver in ("auto", "direct"):
             green = self._green_for(anchors.C_u)
             return GreenSystem(green, anchors) if green else self._direct(anchors)
         if solver in ("cg", "amg"):
             return self._iterative(anchors, settings, None)
-        band = self._layout.band
+        band = self.layout.band
         n_bytes = BYTES_PER_BAND_ENTRY * n * band
         if solver == "direct":
             require_memory(n_bytes, f"a direct solve for {n:,} rows", "use solver='auto'")
@@ -94,34 +93,34 @@ class SparsePenalty(Penalty):
     def _iterative(
         self, anchors: Anchors, settings: Settings, rescue: Callable[[], System] | None
     ) -> System:
-        operator = self._layout.operator(np.float32)
-        side_by_side(lambda: operator.outer, self._components)
-        return IterativeSystem(self._layout, anchors, *self._diagonal(anchors), settings, rescue)
+        operator = self.layout.operator(np.float32)
+        side_by_side(lambda: operator.outer, self.components)
+        return IterativeSystem(self.layout, anchors, *self._diagonal(anchors), settings, rescue)
 
     def _direct(self, anchors: Anchors) -> System:
         return DirectSystem(self.tocsr(), self._apply, anchors, *self._diagonal(anchors))
 
     @cached_property
     def _traps(self) -> tuple[Array, Array]:
-        if self._n_rows <= DENSE_ROWS:
+        if self.n_rows <= DENSE_ROWS:
             return trap_pulls(self._matrix)
-        rows, pulls = trap_pulls(self._layout.walk)  # far faster in the layout's order
-        return self._layout.order[rows], pulls
+        rows, pulls = trap_pulls(self.layout.walk)  # far faster in the layout's order
+        return self.layout.order[rows], pulls
 
-    def _unanchored(self, anchors: Anchors) -> Array:
-        weights = super()._unanchored(anchors)
+    def unanchored(self, anchors: Anchors) -> Array:
+        weights = super().unanchored(anchors)
         if anchors.holds_traps and self._factored:
             weights[self._traps[0]] += self._traps[1]
         return weights
 
     def _diagonal(self, anchors: Anchors) -> tuple[Array, Array]:
         """The diagonal of C, with 0 for clamped rows, and the rows that the anchors reach."""
-        weights = self._unanchored(anchors)
+        weights = self.unanchored(anchors)
         weights[anchors.rows] = 0.0 if anchors.clamped else anchors.C
-        return weights, self._reached(anchors.rows)
+        return weights, self.reached(anchors.rows)
 
-    def _links(self, rows: Array) -> Any:
-        return borders(self._layout, rows)
+    def links(self, rows: Array) -> Any:
+        return borders(self.layout, rows)
 
     def _green_for(self, C_u: float) -> DenseGreen | None:
         """Kept, since it serves every C and every set of labels."""
@@ -130,12 +129,12 @@ class SparsePenalty(Penalty):
             green = None
             if C_u * GREEN_CONDITION >= 1 + abs(self._matrix).max():
                 shifted = self.tocsr().toarray()
-                shifted.flat[:: self._n_rows + 1] += C_u
+                shifted.flat[:: self.n_rows + 1] += C_u
                 if C_u * GREEN_CONDITION >= shifted.diagonal().max():
                     green = DenseGreen(cholesky(shifted))
             kept = self._green = C_u, green
         return kept[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_layout"}
+        state = {name: value for name, value in vars(self).items() if name != "layout"}
         return state | {"_green": None}

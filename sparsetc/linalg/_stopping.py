@@ -5,24 +5,21 @@ over that span has been about twice what is still left to change.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
 
-FIRST_CHECK = 6
-CHECK_GROWTH = 1.15
+FIRST_CHECK, CHECK_GROWTH = 6, 1.15  # a solve then runs at most 15% longer than it must
 SPAN = 1.5
-WATCHED_ROWS = 30_000
-WATCHED_ANCHORS = 1000
+WATCHED_ROWS, WATCHED_ANCHORS = 30_000, 1000  # enough to measure a share of 1% to a tenth
 
 # The residual is measured against the forces on the anchored rows. Against the right-hand side it
 # looks small too early on a thin graph, where the forces are tiny.
 BALANCED = 0.05
-CHANGED_DECISIONS = 0.01  # about 0.5% of the labels then differ from those of a tight solve
-MOVED_SCORES = 0.05
-# Where the forces vanish, as in a component of one class, the scores must stand still instead.
-STILL_DECISIONS, STILL_SCORES = 1e-4, 2e-3
+# A probe is one of many that are averaged, and an exact column stands alone.
 MOVED_PROBES, MOVED_COLUMNS = 0.03, 0.005
 
 
@@ -46,28 +43,8 @@ class Watch(ABC):
     def _is_still(self, before: Array, now: Array, balanced: bool) -> bool: ...
 
 
-class Decisions(Watch):
-    """Each row's largest column, or the sign of its only one.
-
-    In a `partial` block, a row counts by its share in the block's columns.
-    """
-
-    def __init__(self, partial: bool) -> None:
-        super().__init__()
-        self.partial = partial
-
-    def _watched(self, scores: Array, forces: Array) -> Array:
-        return np.hstack([scores, -scores]) if scores.shape[1] == 1 else scores
-
-    def _is_still(self, before: Array, now: Array, balanced: bool) -> bool:
-        changed = (before.argmax(axis=1) != now.argmax(axis=1)) | ~now.any(axis=1)
-        weights = now.sum(axis=1).clip(1e-30, 1) if self.partial else None
-        share = np.average(changed, weights=weights)
-        spread = np.abs(now - np.median(now, axis=0)).max(axis=1).mean()
-        moved = np.quantile(np.abs(now - before).max(axis=1), 0.9)
-        if balanced and share <= CHANGED_DECISIONS and moved <= MOVED_SCORES * spread:
-            return True
-        return bool(share <= STILL_DECISIONS and moved <= STILL_SCORES * spread)
+# Makes the watch for one block of columns, given whether there are other blocks.
+Stop: TypeAlias = Callable[[bool], Watch]
 
 
 class Forces(Watch):

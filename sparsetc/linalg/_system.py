@@ -12,6 +12,7 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array
+from sparsetc.linalg._stopping import Stop
 
 SOLVERS = ("auto", "direct", "cg", "amg")
 DENSE_ROWS = 2000  # a Cholesky factorisation of this size takes about 50 ms
@@ -33,7 +34,7 @@ class Anchors:
     def clamped(self) -> bool:
         return bool(np.isinf(self.C))
 
-    def give(self, diagonal: Array) -> Array:
+    def free_weight(self, diagonal: Array) -> Array:
         """R_ii / (R_ii + C): how far an anchored row follows its neighbours, not its target."""
         return diagonal / (diagonal + self.C)
 
@@ -49,13 +50,20 @@ class Settings:
 
 @dataclass(frozen=True)
 class Solution:
-    """If the forces are `rough`, `System.forces` must improve them before they are divided."""
+    """If the forces are `rough`, `System.forces` must improve them before they are divided.
 
-    scores: Array
+    `scores` is None where only the forces were wanted.
+    """
+
+    scores: Array | None
     forces: Array
     converged: bool = True
     n_iter: int = 1
     rough: bool = False
+
+    def parts(self) -> list[Array]:
+        """What is linear in the targets."""
+        return [part for part in (self.scores, self.forces) if part is not None]
 
 
 class System(ABC):
@@ -67,8 +75,10 @@ class System(ABC):
         self.anchors = anchors
 
     @abstractmethod
-    def solve(self, targets: Array, start: Array | None = None) -> Solution:
-        """Eq. 3. An iterative solver begins at the scores `start`."""
+    def solve(
+        self, targets: Array, start: Array | None = None, stop: Stop | None = None
+    ) -> Solution:
+        """Eq. 3. An iterative solver begins at the scores `start`, and ends as `stop` says."""
 
     def forces(self, targets: Array, start: Array | None = None) -> tuple[Array, bool]:
         """The forces alone, and whether they converged."""

@@ -13,12 +13,13 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array, Matrix, column_means, row_blocks, rows_per_block
+from sparsetc._runtime.notices import NotConverged, warn
 from sparsetc._runtime.threads import map_blas_ranges
 from sparsetc.linalg._direct import cholesky
-from sparsetc.linalg._global import GlobalPenalty
+from sparsetc.linalg._global import GlobalForm
 from sparsetc.linalg._spectrum import sum_blocks
+from sparsetc.linalg._stopping import Stop
 from sparsetc.linalg._system import Anchors, Settings, Solution, System
 
 FACTORISED_ANCHORS = 4000
@@ -62,56 +63,56 @@ class Centred:
         return squares[::-1], axes[:, ::-1]
 
 
-class WidePenalty(GlobalPenalty):
+class WideForm(GlobalForm):
     """`largest` is the largest squared singular value of the centred X."""
 
     def __init__(self, centred: Centred, largest: float, ridge: float) -> None:
-        self._centred, self._largest, self._ridge = centred, largest, ridge
-        self._n_rows = centred.X.shape[0]
+        self.centred, self.largest, self.ridge = centred, largest, ridge
+        self.n_rows = centred.X.shape[0]
 
-    def _stretch(self, values: Array) -> Array:
+    def stretch(self, values: Array) -> Array:
         """T @ values."""
-        return values + self._centred.gram_times(values) / self._ridge
+        return values + self.centred.gram_times(values) / self.ridge
 
     def _coefficients(self, values: Array) -> Array:
         duals, converged, _ = _conjugate_gradients(
-            self._stretch, values, NEGLIGIBLE, MOST_ITERATIONS
+            self.stretch, values, NEGLIGIBLE, MOST_ITERATIONS
         )
         if not converged:
-            warn("the global model for new rows did not converge; raise its reg")
-        return self._centred.transposed_times(duals) / self._ridge
+            warn(NotConverged("the global model for new rows did not converge", "raise its reg"))
+        return self.centred.transposed_times(duals) / self.ridge
 
     def _combine(self, rows: Matrix, coefficients: Array) -> Array:
-        return self._centred.of_rows(rows, coefficients)
+        return self.centred.of_rows(rows, coefficients)
 
     def _centred_hat(self) -> Array:
-        identity = np.eye(self._n_rows)
-        stretch = np.hstack([self._stretch(part) for part in np.array_split(identity, 100, axis=1)])
+        identity = np.eye(self.n_rows)
+        stretch = np.hstack([self.stretch(part) for part in np.array_split(identity, 100, axis=1)])
         return identity - np.linalg.inv(stretch)
 
-    def _system(self, anchors: Anchors, settings: Settings) -> System:
+    def system(self, anchors: Anchors, settings: Settings) -> System:
         return WideSystem(self, anchors, settings)
 
 
 class WideSystem(System):
-    def __init__(self, penalty: WidePenalty, anchors: Anchors, settings: Settings) -> None:
+    def __init__(self, form: WideForm, anchors: Anchors, settings: Settings) -> None:
         super().__init__(anchors)
-        self.penalty, self.settings = penalty, settings
-        self.block_width = max(4, rows_per_block(max(penalty._centred.X.shape)))
+        self.form, self.settings = form, settings
+        self.block_width = max(4, rows_per_block(max(form.centred.X.shape)))
         self.rho = 1 - anchors.C_u / anchors.C
-        self.plain = anchors.C_u * (1 + penalty._largest / penalty._ridge) ** 2 <= 2 * NEGLIGIBLE
+        self.plain = anchors.C_u * (1 + form.largest / form.ridge) ** 2 <= 2 * NEGLIGIBLE
         self.converged, self.n_iter = True, 1
         self.block = self.factor = None
         if len(anchors.rows) <= FACTORISED_ANCHORS:
             self.block = self._anchored_block()
             self.factor = cholesky(self.rho * self.block + np.eye(len(self.block)) / anchors.C)
         self.unit_loads = self._divide(np.ones((len(anchors.rows), 1)))
-        self.gamma = 1 / (penalty._n_rows * anchors.C_u * (1 + anchors.C_u))
+        self.gamma = 1 / (form.n_rows * anchors.C_u * (1 + anchors.C_u))
 
     def _spread(self, loads: Array) -> Array:
         """G[:, L] @ loads."""
-        stretch = self.penalty._stretch
-        values = np.zeros((self.penalty._n_rows, loads.shape[1]))
+        stretch = self.form.stretch
+        values = np.zeros((self.form.n_rows, loads.shape[1]))
         values[self.anchors.rows] = loads
         if not self.plain:
             values, converged, _ = _conjugate_gradients(
@@ -124,7 +125,7 @@ class WideSystem(System):
         return stretch(stretch(values))
 
     def _anchored_block(self) -> Array:
-        rows, centred = self.anchors.rows, self.penalty._centred
+        rows, centred = self.anchors.rows, self.form.centred
         if not (self.plain and sp.issparse(centred.X)):
 
             def columns(start: int, stop: int) -> Array:
@@ -141,7 +142,7 @@ class WideSystem(System):
 
         def term(part: slice) -> Array:
             block = (centred.X[part] @ anchored).toarray() - on_mean[part, None] - offsets
-            block /= self.penalty._ridge
+            block /= self.form.ridge
             own = np.arange(*np.searchsorted(rows, [part.start, part.stop]))
             block[rows[own] - part.start, own] += 1
             return block.T @ block
@@ -170,7 +171,9 @@ class WideSystem(System):
         loads -= self.rho * self.unit_loads * intercept
         return loads, intercept, loads - self.anchors.C_u * (self._on_anchors(loads) + intercept)
 
-    def solve(self, targets: Array, start: Array | None = None) -> Solution:
+    def solve(
+        self, targets: Array, start: Array | None = None, stop: Stop | None = None
+    ) -> Solution:
         loads, intercept, forces = self._loads(targets)
         scores = self._spread(loads) + intercept
         scores[self.anchors.rows] = targets - forces / self.anchors.C

@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from sparsetc import __version__
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import WriteError, check_writable
-from sparsetc._runtime.checks import draw_seed, warn
+from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.matrix import Matrix, as_matrix, in_metric, row_blocks
+from sparsetc._runtime.notices import warn
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._index import Index
 from sparsetc.persistence._models import load, save

@@ -6,38 +6,35 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc.regularizers._registry import REGULARIZERS, regularizer_class
+
 KERNEL_CHECK = ("MultiLinearSVC", "Degree2SVC")
 CLASSIFIERS = ("TransductiveClassifier", "AutoClassifier", "PoissonClassifier", "LeaveOneOutSearch")
-REGULARIZERS = (
-    "LocalLinear",
-    "LocalKernelRidge",
-    "LocallyLinearEmbedding",
-    "Laplacian",
-    "NormalizedLaplacian",
-    "GlobalLinear",
-    "GlobalKernel",
+HOMES = dict.fromkeys(CLASSIFIERS, "sparsetc") | dict.fromkeys(
+    KERNEL_CHECK, "sparsetc.kernel_check"
 )
-HOMES = {
-    **dict.fromkeys(CLASSIFIERS, "sparsetc"),
-    **dict.fromkeys(REGULARIZERS, "sparsetc.regularizers"),
-    **dict.fromkeys(KERNEL_CHECK, "sparsetc.kernel_check"),
-    "PrincipalLocalLinear": "sparsetc.regularizers._principal",
-    **dict.fromkeys(("RankKernel", "WhitenedKernel"), "sparsetc.regularizers._table_kernels"),
-}
 
 
 def _class(name: str) -> type:
-    return getattr(import_module(HOMES[name]), name)
+    return (
+        regularizer_class(name)
+        if name in REGULARIZERS
+        else getattr(import_module(HOMES[name]), name)
+    )
 
 
 def pack(value: Any) -> Any:
     """Every dict in the result has one key, which says what it stands for."""
     name = type(value).__name__
-    if name in HOMES and type(value).__module__ == _class(name).__module__:
+    if (name in HOMES or name in REGULARIZERS) and type(value).__module__ == _class(
+        name
+    ).__module__:
         return {"new": [name, {key: pack(v) for key, v in value.get_params(deep=False).items()}]}
-    if isinstance(value, np.random.RandomState | np.random.Generator):
-        generator = np.random.default_rng(value).bit_generator
-        return {"random": [name, pack(generator.state)]}
+    if isinstance(value, np.random.Generator):
+        return {"random": [name, pack(value.bit_generator.state)]}
+    if isinstance(value, np.random.RandomState):
+        state = dict(value.get_state(legacy=False)).items()
+        return {"random": [name, pack({key: part for key, part in state if "gauss" not in key})]}
     if value is getattr(sys.modules.get("pandas"), "NA", None):
         return None
     if hasattr(value, "keys"):

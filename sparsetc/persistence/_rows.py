@@ -11,7 +11,7 @@ from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 from sparsetc.graph._cells import Cells
 from sparsetc.graph._centres import Centres
 from sparsetc.graph._exact import Tree
-from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._graph import METRICS, NeighborGraph, unchecked_graph
 from sparsetc.graph._index import Index
 from sparsetc.graph._ranking import MOST_CANDIDATES
 from sparsetc.graph._sparse_cells import SparseCells
@@ -27,24 +27,26 @@ def rows_from(tree: dict[str, Any]) -> Matrix:
     if X is None:
         return None
     if sp.issparse(X) or X.dtype not in NARROW_TYPES:
-        _require(X.ndim == 2 and X.dtype in (np.float32, np.float64), "X")
+        require(X.ndim == 2 and X.dtype in (np.float32, np.float64), "X")
         return X
     fits = scales is None or (scales.shape == X.shape[:1] and scales.dtype == np.float32)
-    _require(X.ndim == 2 and fits, "X")
+    require(X.ndim == 2 and fits, "X")
     return StoredRows(X, scales)
 
 
 def graph_tree(graph: NeighborGraph) -> dict[str, Any]:
     lists = {"indices": graph.indices, "distances": graph.distances}
-    return lists | {"metric": graph.metric, "searched": graph._searched}
+    return lists | {"metric": graph.metric, "searched": graph.n_searched}
 
 
 def graph_from(tree: dict[str, Any]) -> NeighborGraph:
     indices, distances = tree["indices"], tree["distances"]
     if indices.shape != distances.shape or indices.min() < -1 or indices.max() >= len(indices):
         raise ValueError("its graph has an index outside its rows")
-    graph = NeighborGraph._trusted(indices, distances, tree["metric"])
-    graph._searched = tree["searched"]
+    require(_is_whole(indices, 2) and distances.dtype.kind == "f", "graph")
+    require(tree["metric"] in METRICS and isinstance(tree["searched"], int), "graph")
+    graph = unchecked_graph(indices, distances, tree["metric"])
+    graph.n_searched = tree["searched"]
     return graph
 
 
@@ -61,7 +63,7 @@ def index_tree(index: Index, width: int) -> dict[str, Any]:
 
 def index_from(tree: dict[str, Any], X: Matrix, metric: str, seed: int) -> Index:
     index, values = Index(X, metric, seed), tree["cells"]
-    index.width = tree["width"]
+    index.width = int(tree["width"])
     if values is not None:
         index.arrangement = (_sparse_cells if sp.issparse(X) else _cells)(values, X)
     return index
@@ -71,33 +73,37 @@ def _cells(values: dict[str, Any], X: Matrix) -> Cells:
     centres = Centres(**values["centres"])
     cells = Cells(centres, values["starts"], values["members"], values["n_probes"])
     points, regions, candidates = centres.points, centres.regions, centres.candidates
-    _require(points.shape[1:] == regions.shape[1:] == X.shape[1:], "index")
-    _require(points.dtype == regions.dtype == X.dtype, "index")
-    _require(_are_below(candidates, len(points)) and len(candidates) == len(regions), "index")
-    _require(0 < cells.n_probes <= cells.centres.n_ranks <= MOST_CANDIDATES, "index")
+    require(points.shape[1:] == regions.shape[1:] == X.shape[1:], "index")
+    require(points.dtype == regions.dtype == X.dtype, "index")
+    require(are_below(candidates, len(points)) and len(candidates) == len(regions), "index")
+    require(0 < cells.n_probes <= cells.centres.n_ranks <= MOST_CANDIDATES, "index")
     _check_members(cells, len(points), X)
     return cells
 
 
 def _sparse_cells(values: dict[str, Any], X: Matrix) -> SparseCells:
     cells = SparseCells(**values)
-    _require(cells.longest_row == np.diff(X.indptr).max(), "index")
-    _require(0 < cells.n_probes <= cells.centres.shape[1], "index")
+    require(cells.longest_row == np.diff(X.indptr).max(), "index")
+    require(0 < cells.n_probes <= cells.centres.shape[1], "index")
     _check_members(cells, cells.centres.shape[1], X)
     return cells
 
 
 def _check_members(cells: Cells | SparseCells, n_cells: int, X: Matrix) -> None:
     starts, members = cells.starts, cells.members
-    _require(starts.shape == (n_cells + 1,) and (np.diff(starts) >= 0).all(), "index")
-    _require(_are_below(starts, len(members) + 1) and _are_below(members, X.shape[0]), "index")
+    require(starts.shape == (n_cells + 1,) and (np.diff(starts) >= 0).all(), "index")
+    require(are_below(starts, len(members) + 1) and are_below(members, X.shape[0]), "index")
 
 
-def _are_below(numbers: Array, limit: int) -> bool:
+def _is_whole(numbers: Array, ndim: int) -> bool:
+    return numbers.dtype.kind == "i" and numbers.ndim == ndim
+
+
+def are_below(numbers: Array, limit: int) -> bool:
     return numbers.dtype.kind == "i" and numbers.min() >= 0 and numbers.max() < limit
 
 
-def _require(holds: Any, part: str) -> None:
+def require(holds: Any, part: str) -> None:
     if not holds:
         raise ValueError(f"its {part} does not fit the rest")
 

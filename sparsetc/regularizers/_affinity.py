@@ -7,18 +7,19 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.checks import check_bandwidth, is_auto
 from sparsetc._runtime.matrix import Array
-from sparsetc.graph._graph import NeighborGraph, check_graph
-from sparsetc.linalg._sparse import SparsePenalty
+from sparsetc.graph._graph import NeighborGraph, check_graph, edges_of, narrowed
+from sparsetc.graph._lists import squared, squared_radii
+from sparsetc.linalg._sparse import SparseForm
 from sparsetc.regularizers._base import GraphRegularizer
 
 AUTO_DECAY = 4.0  # the farthest neighbour's weight is e⁻⁴, as is usual in graph learning
 SMALLEST_WEIGHT = 1e-150  # a product of two degrees must not underflow
 
 
-class AffinityPenalty(SparsePenalty):
+class AffinityForm(SparseForm):
     def __init__(self, matrix: Any, degrees: Array) -> None:
         super().__init__(sp.csr_array(matrix), factored=False)
-        self._degrees = degrees
+        self.degrees = degrees
 
 
 class AffinityModel(GraphRegularizer):
@@ -29,16 +30,15 @@ class AffinityModel(GraphRegularizer):
         self.bandwidth = bandwidth
         self.neighborhood = neighborhood
 
-    def _check(self) -> None:
-        super()._check()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_bandwidth(self.bandwidth)
 
     def _affinities(self, X: Any, graph: NeighborGraph) -> Any:
         """W, which is symmetric."""
-        self._check()
-        nearest = check_graph(graph, None if X is None else np.shape(X)[0])._nearest(
-            self.n_neighbors
-        )
+        self.check_parameters()
+        check_graph(graph, None if X is None else np.shape(X)[0])
+        nearest = narrowed(graph, self.n_neighbors)
         W = self._one_way(nearest, len(nearest.indices))
         W.sort_indices()
         if self.neighborhood == "directed":
@@ -47,13 +47,13 @@ class AffinityModel(GraphRegularizer):
 
     def _one_way(self, lists: NeighborGraph, n_columns: int, *, rescale: bool = False) -> Any:
         """Each row's weights on its own list. `rescale` makes the largest 1, for far-off rows."""
-        edges = lists._edges(n_columns)
+        edges = edges_of(lists, n_columns)
         counts = np.diff(edges.indptr)
-        squares = lists._squared(edges.data)
+        squares = squared(lists, edges.data)
         if rescale:
-            squares = squares - np.repeat(lists._squared(lists.distances[:, 0]), counts)
+            squares = squares - np.repeat(squared(lists, lists.distances[:, 0]), counts)
         if is_auto(self.bandwidth):
-            radii = lists._squared(lists._radii())
+            radii = squared_radii(lists)
             squares /= np.repeat(np.where(radii > 0, radii, 1.0) / AUTO_DECAY, counts)
         else:
             squares /= float(self.bandwidth)

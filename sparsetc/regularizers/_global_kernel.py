@@ -1,7 +1,6 @@
 """The global model of eq. 17, on the features of a Gaussian kernel."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -10,10 +9,9 @@ from sparsetc._runtime.checks import check_bandwidth, check_count, check_positiv
 from sparsetc._runtime.matrix import Matrix, sample_rows
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import factorising
-from sparsetc.graph._graph import NeighborGraph
 from sparsetc.linalg._direct import cholesky
-from sparsetc.linalg._low_rank import LowRankPenalty
-from sparsetc.linalg._penalty import Penalty
+from sparsetc.linalg._global import GlobalForm
+from sparsetc.linalg._low_rank import LowRankForm
 from sparsetc.linalg._spectrum import (
     Features,
     Spectrum,
@@ -55,21 +53,15 @@ class GlobalKernel(GlobalModel):
         self.bandwidth = bandwidth
         self.n_components = n_components
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         check_positive("reg", self.reg)
         check_bandwidth(self.bandwidth)
         if not is_auto(self.n_components):
             check_count("n_components", self.n_components)
 
-    def penalty(self, X: Any, graph: NeighborGraph | None = None) -> Penalty:
-        """R = (I − A)ᵀ(I − A) with the A of eq. 18. A graph gives only its metric."""
-        self._check()
-        return self._family(self._rows(X, graph))(self.reg)
-
-    def _family(self, X: Matrix) -> Callable[[float], Penalty]:
-        """The penalty for any `reg`, from one decomposition."""
+    def _forms(self, X: Matrix) -> Callable[[float], GlobalForm]:
         spectrum = self._spectrum(X)
-        return lambda reg: LowRankPenalty(spectrum, reg * (spectrum.squares.max(initial=0) or 1.0))
+        return lambda reg: LowRankForm(spectrum, reg * (spectrum.squares.max(initial=0) or 1.0))
 
     def _kernel(self, X: Matrix, landmarks: Matrix) -> Features:
         bandwidth = total_variance(X) if is_auto(self.bandwidth) else float(self.bandwidth)

@@ -1,18 +1,16 @@
 """The paper's special case k = n − 1."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.checks import check_flag, check_positive
 from sparsetc._runtime.matrix import Matrix, column_means
-from sparsetc.graph._graph import NeighborGraph
-from sparsetc.linalg._low_rank import LowRankPenalty
-from sparsetc.linalg._penalty import Penalty
+from sparsetc.linalg._global import GlobalForm
+from sparsetc.linalg._low_rank import LowRankForm
 from sparsetc.linalg._spectrum import Spectrum, centred_gram, from_gram, from_kernel
-from sparsetc.linalg._wide import Centred, WidePenalty
+from sparsetc.linalg._wide import Centred, WideForm
 from sparsetc.regularizers._base import GlobalModel
 from sparsetc.regularizers._features import Columns, InnerProducts
 
@@ -38,17 +36,11 @@ class GlobalLinear(GlobalModel):
         self.reg = reg
         self.relative = relative
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         check_positive("reg", self.reg)
         check_flag("relative", self.relative)
 
-    def penalty(self, X: Any, graph: NeighborGraph | None = None) -> Penalty:
-        """R = (I − A)ᵀ(I − A) with the A of eq. 18. A graph gives only its metric."""
-        self._check()
-        return self._family(self._rows(X, graph))(self.reg)
-
-    def _family(self, X: Matrix) -> Callable[[float], Penalty]:
-        """The penalty for any `reg`, from one decomposition."""
+    def _forms(self, X: Matrix) -> Callable[[float], GlobalForm]:
 
         def ridge(reg: float, largest: float) -> float:
             return reg * (largest or 1.0) if self.relative else reg
@@ -56,9 +48,9 @@ class GlobalLinear(GlobalModel):
         if min(X.shape) > MOST_DECOMPOSED:
             centred = Centred(X)
             largest = float(centred.principal_axes(1)[0][0])
-            return lambda reg: WidePenalty(centred, largest, ridge(reg, largest))
+            return lambda reg: WideForm(centred, largest, ridge(reg, largest))
         spectrum = linear_spectrum(X)
-        return lambda reg: LowRankPenalty(spectrum, ridge(reg, spectrum.squares.max(initial=0)))
+        return lambda reg: LowRankForm(spectrum, ridge(reg, spectrum.squares.max(initial=0)))
 
 
 def linear_spectrum(X: Matrix) -> Spectrum:

@@ -6,9 +6,10 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.graph._graph import NeighborGraph
-from sparsetc.linalg._penalty import Penalty
-from sparsetc.regularizers._affinity import AffinityModel, AffinityPenalty, inverse_or_zero
+from sparsetc.graph._lists import first
+from sparsetc.regularizers._affinity import AffinityForm, AffinityModel, inverse_or_zero
 from sparsetc.regularizers._base import weighted_scores
+from sparsetc.regularizers._penalty import Penalty
 
 
 class Laplacian(AffinityModel):
@@ -28,11 +29,11 @@ class Laplacian(AffinityModel):
         """L of eq. 4. X may be None."""
         W = self._affinities(X, graph)
         degrees = W.sum(axis=1)
-        return AffinityPenalty(sp.diags_array(degrees, format="csr") - W, degrees)
+        return Penalty(AffinityForm(sp.diags_array(degrees, format="csr") - W, degrees))
 
     def extend(
-        self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
+        self, penalty: Penalty, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
     ) -> Array:
         """The scores of new rows by eq. 19. `neighbors` lists their nearest rows of X."""
-        W = self._one_way(neighbors._first(self.n_neighbors), len(scores), rescale=True)
+        W = self._one_way(first(neighbors, self.n_neighbors), len(scores), rescale=True)
         return weighted_scores(inverse_or_zero(W.sum(axis=1)) @ W, scores)

@@ -34,8 +34,8 @@ class LocalKernelRidge(LocalModel):
         self.bandwidth = bandwidth
         self.neighborhood = neighborhood
 
-    def _check(self) -> None:
-        super()._check()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_positive("reg", self.reg)
         check_bandwidth(self.bandwidth)
 

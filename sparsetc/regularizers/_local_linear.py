@@ -43,8 +43,8 @@ class LocalLinear(LocalModel):
         self.relative = relative
         self.neighborhood = neighborhood
 
-    def _check(self) -> None:
-        super()._check()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_positive("reg", self.reg)
         check_flag("relative", self.relative)
 

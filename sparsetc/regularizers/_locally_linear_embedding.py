@@ -27,8 +27,8 @@ class LocallyLinearEmbedding(LocalModel):
         self.reg = reg
         self.neighborhood = neighborhood
 
-    def _check(self) -> None:
-        super()._check()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_positive("reg", self.reg, zero=True)
 
     def _weights(self, X: Matrix, Q: Matrix, edges: Any) -> Any:

@@ -1,15 +1,16 @@
 """NLap-Reg."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.graph._graph import NeighborGraph
-from sparsetc.linalg._penalty import Penalty
-from sparsetc.regularizers._affinity import AffinityModel, AffinityPenalty, inverse_or_zero
+from sparsetc.graph._lists import first
+from sparsetc.regularizers._affinity import AffinityForm, AffinityModel, inverse_or_zero
 from sparsetc.regularizers._base import weighted_scores
+from sparsetc.regularizers._penalty import Penalty
 
 
 class NormalizedLaplacian(AffinityModel):
@@ -21,12 +22,13 @@ class NormalizedLaplacian(AffinityModel):
         degrees = W.sum(axis=1)
         roots = np.sqrt(degrees)
         W.data /= np.repeat(roots, np.diff(W.indptr)) * roots[W.indices]
-        return AffinityPenalty(sp.eye_array(len(roots), format="csr") - W, degrees)
+        return Penalty(AffinityForm(sp.eye_array(len(roots), format="csr") - W, degrees))
 
     def extend(
-        self, penalty: Any, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
+        self, penalty: Penalty, X: Matrix, scores: Array, X_new: Matrix, neighbors: NeighborGraph
     ) -> Array:
         """The scores of new rows by eq. 20. `neighbors` lists their nearest rows of X."""
-        W = self._one_way(neighbors._first(self.n_neighbors), len(scores))
-        own, theirs = (inverse_or_zero(np.sqrt(d)) for d in (W.sum(axis=1), penalty._degrees))
+        W = self._one_way(first(neighbors, self.n_neighbors), len(scores))
+        degrees = cast(AffinityForm, penalty.form).degrees
+        own, theirs = (inverse_or_zero(np.sqrt(d)) for d in (W.sum(axis=1), degrees))
         return weighted_scores(own @ W @ theirs, scores)

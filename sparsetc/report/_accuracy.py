@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._base import using_fit
+from sparsetc.model._fit import Fit
 from sparsetc.report._assessment import assess, coverage
 from sparsetc.report._drawing import (
     BLUE,
@@ -14,7 +16,6 @@ from sparsetc.report._drawing import (
     largest_classes,
     short_names,
 )
-from sparsetc.selection._leave_one_out import fitted_classifier
 
 CURVE_POINTS = 200
 MARKED_THRESHOLDS = (0.5, 0.7, 0.9, 0.99)
@@ -28,8 +29,12 @@ def plot_confusion(model: Any, *, ax: Any = None) -> Any:
     classes, those with the most mistakes are shown. Rows that no other label reaches are counted
     in a column of their own.
     """
-    model = fitted_classifier(model, "plot_confusion")
-    assessment, classes = assess(model), model.classes_
+    with using_fit(model, "plot_confusion") as fit:
+        return draw_confusion(fit, ax)
+
+
+def draw_confusion(fit: Fit, ax: Any) -> Any:
+    assessment, classes = assess(fit), fit.labels.classes
     ax = axes_or_new(ax)
     shown = largest_classes(np.bincount(assessment.given, ~assessment.right, len(classes)))
     places = np.full(len(classes) + 1, len(shown))
@@ -63,15 +68,19 @@ def plot_coverage(model: Any, *, ax: Any = None) -> Any:
     Coverage is the share of unlabelled rows that are at least that confident. Accuracy is that of
     the labelled rows that are, by leave-one-out.
     """
-    model = fitted_classifier(model, "plot_coverage")
-    assessment = assess(model)
+    with using_fit(model, "plot_coverage") as fit:
+        return draw_coverage(fit, ax)
+
+
+def draw_coverage(fit: Fit, ax: Any) -> Any:
+    assessment = assess(fit)
     ax = axes_or_new(ax)
 
     def curve(thresholds: Array) -> tuple[Array, Array, Array]:
         kept, right = assessment.kept(thresholds)
         enough = kept >= assessment.fewest_kept
         thresholds = thresholds[enough]
-        return thresholds, coverage(model, assessment, thresholds), right[enough] / kept[enough]
+        return thresholds, coverage(fit, assessment, thresholds), right[enough] / kept[enough]
 
     steps = np.quantile(assessment.confidence, np.linspace(0, 1, CURVE_POINTS), method="lower")
     ax.plot(*curve(np.unique([0, *steps, *MARKED_THRESHOLDS]))[1:], color=BLUE, linewidth=2)

@@ -1,14 +1,15 @@
 """What leave-one-out says of a model: its error, its confusions, and what a threshold buys."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc.labeling._opinions import has_leave_one_out
-from sparsetc.selection._calibration import SAMPLED_VALUES, probabilities
+from sparsetc.model._decisions import is_informed
+from sparsetc.model._fit import Fit
+from sparsetc.selection._calibration import SAMPLED_VALUES
 
 # The accuracy of fewer labelled rows than either of these is mostly noise.
 FEWEST_KEPT, SMALLEST_KEPT_SHARE = 10, 0.05
@@ -47,39 +48,36 @@ def count_at_least(values: Array, thresholds: Array) -> Array:
     return len(values) - np.searchsorted(np.sort(values), thresholds)
 
 
-def obstacle(model: Any) -> str | None:
+def obstacle(fit: Fit) -> str | None:
     """Why leave-one-out says nothing of this model, if that is so."""
-    if np.median(model._outcome.labels.counts) < 2:
+    if np.median(fit.labels.counts) < 2:
         return "most classes have a single label, which cannot be left out; label more rows"
-    if np.isnan(getattr(model, "loo_error_", 0.0)):
+    if fit.loo_error is not None and np.isnan(fit.loo_error):
         return (
             "most classes have fewer than three labels, too few to leave one out; label more rows"
         )
-    if not has_leave_one_out(model):
+    if not fit.has_leave_one_out:
         return "Poisson learning has no leave-one-out; use AutoClassifier or TransductiveClassifier"
     return None
 
 
-def assess(model: Any) -> Assessment:
-    if reason := obstacle(model):
-        raise ValueError(f"the model's accuracy cannot be estimated: {reason}")
-    outcome, scores = model._outcome, model._withheld_scores()
-    decisions = outcome.decisions(scores, outcome.labels.codes)
-    predicted = np.where(scores.any(axis=1), decisions.argmax(axis=1), -1)
-    confidence = probabilities(decisions, model._temperature()).max(axis=1)
-    return Assessment(outcome.labels.codes, predicted, confidence)
+def assess(fit: Fit) -> Assessment:
+    if reason := obstacle(fit):
+        raise InputError(f"the model's accuracy cannot be estimated: {reason}")
+    scores, given = fit.withheld(), fit.labels.codes
+    informed = is_informed(scores)
+    decisions = fit.decided.shifted(scores, informed, given)
+    predicted = np.where(informed, decisions.argmax(axis=1), -1)
+    return Assessment(given, predicted, fit.probabilities(decisions).max(axis=1))
 
 
-def confidence_of(model: Any, rows: Array) -> Array:
-    outcome = model._outcome
-    decisions = outcome.decisions(outcome.scores[rows], outcome.codes[rows])
-    return probabilities(decisions, model._temperature()).max(axis=1)
+def confidence_of(fit: Fit, rows: Array) -> Array:
+    return fit.probabilities(fit.decisions(rows)).max(axis=1)
 
 
-def coverage(model: Any, assessment: Assessment, thresholds: Array) -> Array:
+def coverage(fit: Fit, assessment: Assessment, thresholds: Array) -> Array:
     """The share of the unlabelled rows that each threshold keeps, or of all rows if none is."""
-    outcome = model._outcome
-    unlabeled = np.delete(np.arange(len(outcome.scores)), outcome.labels.rows)
-    rows = unlabeled[sample_rows(len(unlabeled), SAMPLED_VALUES // outcome.scores.shape[1])]
-    confidence = confidence_of(model, rows) if len(rows) else assessment.confidence
+    unlabeled = np.delete(np.arange(len(fit.scores)), fit.labels.rows)
+    rows = unlabeled[sample_rows(len(unlabeled), SAMPLED_VALUES // fit.scores.shape[1])]
+    confidence = confidence_of(fit, rows) if len(rows) else assessment.confidence
     return count_at_least(confidence, thresholds) / len(confidence)

@@ -8,10 +8,11 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.manifold import TSNE
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._data import Data
 from sparsetc.labeling._regions import regions_around, unit_edges
+from sparsetc.model._space import Space
 
 PERPLEXITY = 30.0
 ITERATIONS = 400  # the clusters have formed by then, and the usual 1,000 only spread them
@@ -19,21 +20,24 @@ FEWEST_ROWS = 20  # t-SNE scatters fewer rows at random, so they keep their prin
 START_SPREAD = 1e-4  # as in scikit-learn's own start
 
 
-def embed(data: Data, rows: Array, seed: int) -> Array:
-    distances = _hops(data.graph, rows) if data.X is None else _distances(data.X[rows])
+def embed(space: Space, rows: Array, seed: int) -> Array:
+    distances = _hops(space.graph, rows) if space.X is None else _distances(space.X[rows])
     if not distances.any():
         return np.zeros((len(rows), 2))
     distances /= distances.max()
     start = _principal_coordinates(distances, seed)
     if len(rows) < FEWEST_ROWS:
         return start
-    return TSNE(
+    tsne = TSNE(
         perplexity=min(PERPLEXITY, len(rows) / 4),
         max_iter=ITERATIONS,
         metric="precomputed",
         init=START_SPREAD * start / start.std(),
         random_state=seed,
-    ).fit_transform(distances)
+    ).set_output(transform="default")
+    # OpenMP's threads do not survive a fork, and a child that waits for them hangs.
+    with threadpool_limits(1, user_api="openmp"):
+        return tsne.fit_transform(distances)
 
 
 def _distances(sample: Any) -> Array:

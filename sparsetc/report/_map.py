@@ -6,6 +6,8 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc.estimators._base import using_fit
+from sparsetc.model._fit import Fit
 from sparsetc.report._drawing import (
     GREY,
     RED,
@@ -15,7 +17,6 @@ from sparsetc.report._drawing import (
     short_names,
 )
 from sparsetc.report._embedding import embed
-from sparsetc.selection._leave_one_out import fitted_classifier
 
 MAPPED_ROWS, MAPPED_LABELS = 1200, 100  # t-SNE then takes a few seconds
 DOT = {"s": 16, "alpha": 0.8, "linewidths": 0}
@@ -28,22 +29,21 @@ def plot_map(model: Any, *, ax: Any = None) -> Any:
 
     A labelled row has the colour of its given label, and up to 100 of those are outlined.
     """
-    model = fitted_classifier(model, "plot_map")
-    return draw_map(model, axes_or_new(ax), np.empty(0, int), np.empty(0, int))
+    with using_fit(model, "plot_map") as fit:
+        return draw_map(fit, axes_or_new(ax), np.empty(0, int), np.empty(0, int))
 
 
-def draw_map(model: Any, ax: Any, suspects: Array, queries: Array) -> Any:
-    outcome, labels = model._outcome, model._outcome.labels
-    given = labels.rows[sample_rows(len(labels.rows), MAPPED_LABELS, model._seed)]
-    sample = sample_rows(len(outcome.codes), MAPPED_ROWS, model._seed)
+def draw_map(fit: Fit, ax: Any, suspects: Array, queries: Array) -> Any:
+    labels = fit.labels
+    given = labels.rows[sample_rows(len(labels.rows), MAPPED_LABELS, fit.seed)]
+    sample = sample_rows(len(fit.decided.codes), MAPPED_ROWS, fit.seed)
     rows = np.unique(np.concatenate([sample, given, suspects, queries]))
-    with model._working():
-        progress.report("drawing the map")
-        points = embed(model._data, rows, model._seed)
-    codes = np.where(outcome.reached, outcome.codes, -1)
+    progress.report("drawing the map")
+    points = embed(fit.space, rows, fit.seed)
+    codes = np.where(fit.reached, fit.decided.codes, -1)
     codes[labels.rows] = labels.codes
     codes = codes[rows]
-    shown = largest_classes(np.bincount(outcome.codes, minlength=len(labels.classes)))
+    shown = largest_classes(np.bincount(fit.decided.codes, minlength=len(labels.classes)))
     colours = _colours(shown, len(labels.classes))
     entries = []
 

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.atomic import PathLike, atomic_write, check_writable
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.labeling._audit import LabelAudit, audit_labels
-from sparsetc.labeling._queries import suggest_queries
+from sparsetc.estimators._base import using_fit
+from sparsetc.labeling import _audit, _queries
+from sparsetc.labeling._audit import LabelAudit
+from sparsetc.model._fit import Fit
 from sparsetc.report import _html
-from sparsetc.report._accuracy import MARKED_THRESHOLDS, plot_confusion, plot_coverage
+from sparsetc.report._accuracy import MARKED_THRESHOLDS, draw_confusion, draw_coverage
 from sparsetc.report._assessment import assess, confidence_of, coverage, obstacle
 from sparsetc.report._drawing import MOST_CLASSES, import_matplotlib
 from sparsetc.report._map import draw_map
-from sparsetc.selection._leave_one_out import fitted_classifier
 
 LISTED_ROWS = 10
 
@@ -39,24 +41,24 @@ def write_report(
         What to call the fitted rows, such as a DataFrame's index. The default is their positions.
     """
     check_writable(path)
-    page = render_report(model, title=title, row_names=row_names)
+    with using_fit(model, "the report") as fit:
+        page = render_report(fit, title=title, row_names=row_names)
     with atomic_write(path) as stream:
         stream.write(page.encode(errors="replace"))
 
 
-def render_report(model: Any, *, title: str, row_names: Any = None) -> str:
-    model = fitted_classifier(model, "the report")
+def render_report(fit: Fit, *, title: str, row_names: Any = None) -> str:
     import_matplotlib("figure")
-    n_rows = model._data.n_rows
+    n_rows = fit.space.n_rows
     named = _namer(row_names, n_rows)
-    audit = audit_labels(model)
+    audit = _audit.audit(fit)
     n_queries = min(LISTED_ROWS, n_rows - len(audit.rows))
-    queries = suggest_queries(model, n_queries) if n_queries else np.empty(0, int)
+    queries = _queries.queries(fit, n_queries) if n_queries else np.empty(0, int)
     rows = [
-        _key_figures(model, audit),
-        _accuracy(model),
-        [_map(model, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
-        [_suspects(audit, named), _next_rows(model, queries, named)],
+        _key_figures(fit, audit),
+        _accuracy(fit),
+        [_map(fit, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
+        [_suspects(audit, named), _next_rows(fit, queries, named)],
     ]
     return _html.document(str(title), rows)
 
@@ -67,43 +69,45 @@ def _namer(row_names: Any, n_rows: int) -> Namer:
     if isinstance(row_names, str) or not hasattr(row_names, "__len__"):
         raise TypeError(f"row_names must be a sequence of names, got {type(row_names).__name__}")
     if len(row_names) != n_rows:
-        raise ValueError(f"row_names has {len(row_names):,} names, but there are {n_rows:,} rows")
+        raise InputError(f"row_names has {len(row_names):,} names, but there are {n_rows:,} rows")
     names = list(row_names)
     return lambda rows: [names[row] for row in rows]
 
 
-def _key_figures(model: Any, audit: LabelAudit) -> list[str]:
-    if obstacle(model):
+def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
+    if obstacle(fit):
         error = "unknown", "no leave-one-out estimate"
     else:
-        assessment = assess(model)
+        assessment = assess(fit)
         low, high = assessment.error_interval()
         error = f"{1 - assessment.right.mean():.1%}", f"95% interval: {low:.1%} to {high:.1%}"
     suspects = f"{audit.flagged.sum():,}", "more likely wrong than right"
     if not audit.score.any():
         suspects = "unknown", "too few labels to check"
-    unreached = np.count_nonzero(~model.reached_)
+    unreached = np.count_nonzero(~fit.reached)
     reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
-    if not model.converged_:
+    if not fit.converged:
         reach += "; the solve did not converge"
     return [
         _html.key_figure("Expected error", *error),
-        _html.key_figure("Rows", f"{len(model.reached_):,}", reach),
-        _html.key_figure("Labels", f"{len(audit.rows):,}", f"in {len(model.classes_):,} classes"),
+        _html.key_figure("Rows", f"{len(fit.reached):,}", reach),
+        _html.key_figure(
+            "Labels", f"{len(audit.rows):,}", f"in {len(fit.labels.classes):,} classes"
+        ),
         _html.key_figure("Suspect labels", *suspects),
     ]
 
 
-def _accuracy(model: Any) -> list[str]:
-    if reason := obstacle(model):
+def _accuracy(fit: Fit) -> list[str]:
+    if reason := obstacle(fit):
         return [_html.section("Accuracy", f"It cannot be estimated: {reason}.")]
-    assessment = assess(model)
+    assessment = assess(fit)
     thresholds = np.array([0, *MARKED_THRESHOLDS])
     kept, right = assessment.kept(thresholds)
     fewest = assessment.fewest_kept
     choices = {
         "Confidence": ["any", *(f"≥ {threshold:g}" for threshold in MARKED_THRESHOLDS)],
-        "Coverage": [f"{share:.1%}" for share in coverage(model, assessment, thresholds)],
+        "Coverage": [f"{share:.1%}" for share in coverage(fit, assessment, thresholds)],
         "Accuracy": [
             f"{r / k:.1%}" if k >= fewest else "too few" for r, k in zip(right, kept, strict=True)
         ],
@@ -113,31 +117,29 @@ def _accuracy(model: Any) -> list[str]:
         "Each labelled row, predicted with its own label left out. These figures hold for rows "
         "like the labelled ones; wrong labels and suggested rows make them pessimistic."
     )
-    if len(model.classes_) > MOST_CLASSES:
+    if len(fit.labels.classes) > MOST_CLASSES:
         note += f" The {MOST_CLASSES} classes with the most mistakes are shown."
     return [
         _html.section(
             "Confusion matrix",
             note,
-            _html.image(lambda ax: plot_confusion(model, ax=ax), (5.8, 4.8), "Confusion matrix"),
+            _html.image(lambda ax: draw_confusion(fit, ax), (5.8, 4.8), "Confusion matrix"),
         ),
         _html.section(
             "Accuracy against coverage",
             "What a threshold on confidence keeps, and how much of that is right.",
-            _html.image(lambda ax: plot_coverage(model, ax=ax), (5.8, 3.2), "Accuracy by coverage"),
+            _html.image(lambda ax: draw_coverage(fit, ax), (5.8, 3.2), "Accuracy by coverage"),
             _html.table(choices),
         ),
     ]
 
 
-def _map(model: Any, suspects: Array, queries: Array) -> str:
+def _map(fit: Fit, suspects: Array, queries: Array) -> str:
     return _html.section(
         "Map",
         "A sample of the rows by t-SNE, coloured by given or else predicted class. Near points are "
         "similar rows; the gaps between clusters mean little.",
-        _html.image(
-            lambda ax: draw_map(model, ax, suspects, queries), (11.5, 5), "Map of the rows"
-        ),
+        _html.image(lambda ax: draw_map(fit, ax, suspects, queries), (11.5, 5), "Map of the rows"),
     )
 
 
@@ -158,17 +160,17 @@ def _suspects(audit: LabelAudit, named: Namer) -> str:
     return _html.section("Suspect labels", note, _html.table(columns))
 
 
-def _next_rows(model: Any, queries: Array, named: Namer) -> str:
+def _next_rows(fit: Fit, queries: Array, named: Namer) -> str:
     heading = "Rows to label next"
     if len(queries) == 0:
         return _html.section(heading, "Every row has a label.")
-    confidences = zip(confidence_of(model, queries), model.reached_[queries], strict=True)
+    confidences = zip(confidence_of(fit, queries), fit.reached[queries], strict=True)
     columns = {
         "Row": named(queries),
-        "Predicted": model.transduction_[queries],
+        "Predicted": fit.labels.classes[fit.decided.codes[queries]],
         "Confidence": [f"{c:.2f}" if reached else "not reached" for c, reached in confidences],
     }
     note = "Typical rows of the regions most in doubt. 'sparsetc suggest' gives more."
-    if obstacle(model):
+    if obstacle(fit):
         note += " These confidences are not calibrated."
     return _html.section(heading, note, _html.table(columns))

@@ -1,1 +1,1 @@
-"""Private: model selection by leave-one-out. Import its names from `sparsetc`."""
+"""Leave-one-out, stacking and calibration: arrays in, arrays out."""

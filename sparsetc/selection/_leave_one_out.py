@@ -4,24 +4,20 @@ f_i⁽ⁱ⁾ = y_i − (g_i + C_u C m_ii y_i) / (s_i + C_u C m_ii),    C m_ii = 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from sparsetc._runtime.checks import check_choice, check_count, draw_seed, warn
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import NotConverged, UntrustedLeaveOneOut, warn
 from sparsetc.linalg._diagonal import Estimate, probe
-from sparsetc.linalg._penalty import Penalty
+from sparsetc.linalg._form import Form
 from sparsetc.linalg._system import System
 
-METHODS = ("auto", "exact", "stochastic")
 CHEAP_EXACT_WORK = 2e6  # rows × labels: about a second of CG
 DOUBT = 3.0  # standard errors between a row's denominator and one that changes its label
 UNTRUSTED_ERROR = 0.25  # a denominator's standard error, as a share of it
 SPARE_SHARE = 0.005  # the hardest rows can cost more than all others together
-NEGLIGIBLE_PULL = 1e-5
+NEGLIGIBLE_PULL = 1e-5  # of all unlabelled rows together, against one label
 REFINING_ROUNDS = 3  # each costs one block solve
 
 
@@ -68,62 +64,18 @@ class Request:
     decisions: bool = True
 
 
-def leave_one_out(
-    model: Any, method: str = "auto", *, n_probes: int = 16, random_state: Any = None
-) -> LeaveOneOut:
-    """Score every labelled row as if its label were withheld, without refitting (eq. 24).
-
-    Parameters
-    ----------
-    model : a fitted TransductiveClassifier, AutoClassifier or LeaveOneOutSearch
-    method : {"auto", "exact", "stochastic"}
-        "exact" takes one solve for every 16 labels, unless the system is factorised.
-        "stochastic" estimates every m_ii from `n_probes` columns, and then refines the rows whose
-        class is in doubt. "auto" is exact where that is cheap.
-    n_probes : int
-    random_state : int, NumPy generator or None
-        None takes the seed of the fit, so that the same model gives the same answer.
-
-    Examples
-    --------
-    >>> from sparsetc import TransductiveClassifier
-    >>> X, y = [[0], [1], [2], [3], [4], [5]], ["a", "a", None, None, "b", "b"]
-    >>> leave_one_out(TransductiveClassifier().fit(X, y)).rows.tolist()
-    [0, 1, 4, 5]
-    """
-    check_choice("method", method, METHODS)
-    if check_count("n_probes", n_probes) < 2:
-        raise ValueError("n_probes must be at least 2, for the probes to give a standard error")
-    model = fitted_classifier(model, "leave_one_out")
-    seed = model._seed if random_state is None else draw_seed(random_state)
-    return model._leave_one_out(Request(method, n_probes, seed))
-
-
-def fitted_classifier(model: Any, caller: str) -> Any:
-    """The model itself, the best one of a search, or the last step of a pipeline."""
-    while hasattr(model, "steps") or hasattr(model, "param_grid"):
-        check_is_fitted(model)
-        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
-    if not hasattr(model, "_leave_one_out"):
-        raise TypeError(
-            f"{caller} needs a fitted classifier of sparsetc, got {type(model).__name__}"
-        )
-    check_is_fitted(model)
-    return model
-
-
 def error_of(scores: Array, codes: Array, offsets: Array | float = 0.0) -> float:
     return float(np.mean(((scores + offsets).argmax(axis=1) != codes) | ~scores.any(axis=1)))
 
 
 def from_forces(
-    system: System, penalty: Penalty, targets: Array, forces: Array, request: Request
+    system: System, form: Form, targets: Array, forces: Array, request: Request
 ) -> LeaveOneOut:
     anchors = system.anchors
-    components = penalty._components()[anchors.rows]
+    components = form.components()[anchors.rows]
     shared = np.flatnonzero(np.bincount(components)[components] > 1)
     stiffness, errors = np.zeros(len(targets)), np.zeros(len(targets))
-    codes, C_u = targets.argmax(axis=1), penalty._unanchored(anchors)[anchors.rows]
+    codes, C_u = targets.argmax(axis=1), form.unanchored(anchors)[anchors.rows]
 
     def withheld() -> tuple[Array, Array]:
         """The fraction's two terms."""
@@ -137,9 +89,9 @@ def from_forces(
     generator = np.random.default_rng(request.seed)
     spare = 0 if request.decisions else int(SPARE_SHARE * len(targets))
     cheap = system.exact_is_cheap()
-    cheap_enough = cheap or penalty._n_rows * len(targets) <= CHEAP_EXACT_WORK
+    cheap_enough = cheap or form.n_rows * len(targets) <= CHEAP_EXACT_WORK
     exact = request.method == "exact" or (request.method == "auto" and cheap_enough)
-    links = None if exact else penalty._links(anchors.rows)
+    links = None if exact else form.links(anchors.rows)
     if exact or (cheap and links is None):
         converged = take(shared, probe(system, None, shared, len(shared), generator))
     else:
@@ -153,8 +105,8 @@ def from_forces(
             width = len(chosen) if fits else max(request.n_probes, system.block_width)
             converged &= take(chosen, probe(system, links, chosen, width, generator))
 
-    # A lone label holds up only C_u on its component, which is nothing unless C_u is raised.
-    if cheap or anchors.C_u * penalty._n_rows > NEGLIGIBLE_PULL * anchors.C:
+    # Withdrawing a component's only label leaves its scores at zero, unless C_u is raised.
+    if cheap or anchors.C_u * form.n_rows > NEGLIGIBLE_PULL * anchors.C:
         alone = np.setdiff1d(np.arange(len(targets)), shared)
         take(alone, probe(system, None, alone, len(alone), generator))
 
@@ -187,12 +139,12 @@ def _in_doubt(
 
 def _report(converged: bool, n_untrusted: int) -> None:
     if not converged:
-        warn(
-            "the solves for leave-one-out did not converge; raise max_iter, or use solver='direct'",
-            ConvergenceWarning,
-        )
+        problem = "the solves for leave-one-out did not converge"
+        warn(NotConverged(problem, "raise max_iter, or use solver='direct'"))
     if n_untrusted:
-        warn(
+        problem = (
             f"the leave-one-out denominators of {n_untrusted:,} rows could not be trusted, so "
-            "they have zero scores and are marked doubtful; try method='exact' or solver='direct'"
+            "they have zero scores and are marked doubtful"
         )
+        cure = "try method='exact' or solver='direct'"
+        warn(UntrustedLeaveOneOut(problem, cure, n_rows=n_untrusted))

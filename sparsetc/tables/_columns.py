@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
+from sparsetc._runtime.notices import warn
 from sparsetc.tables._cells import (
     MISSING_WORDS,
     Cells,

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc.tables._cells import PADDING, Cells, first_true, joined, to_array, trimmed
 from sparsetc.tables._layout import COMMENT_STARTS, DELIMITERS, Layout, find_layout
 from sparsetc.tables._limits import require_room

@@ -10,7 +10,8 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
-from sparsetc.estimators._labels import Labels, labels_of
+from sparsetc._runtime.notices import collecting_warnings
+from sparsetc.model._labels import Labels, check_not_quantities, labels_of
 from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import Cells, trimmed
 from sparsetc.tables._columns import require_plain
@@ -119,16 +120,20 @@ def _encoded(y: Array, path: str) -> Labels:
     if len(classes) < 2:
         found = f"only one class, {quoted(classes.pop())}" if classes else "no labelled rows"
         raise Place(path).error(f"has {found}; label at least one row of each class")
-    if len(classes) > max(FEW_CLASSES, len(y) / 2):
+    is_text = any(isinstance(each, str) for each in classes)
+    if is_text and len(classes) > max(FEW_CLASSES, len(y) / 2):
         raise Place(path).error(
-            f"has {len(classes):,} different labels in {len(y):,} rows, like identifiers "
-            "or measurements; a classifier needs classes"
+            f"has {len(classes):,} different labels in {len(y):,} rows, like identifiers; "
+            "a classifier needs classes"
         )
     report_look_alikes(classes)
     longest = max(len(str(each)) for each in classes)
     work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
     require_memory(longest * len(y), work, "shorten the labels")
-    return labels_of(rows, y[rows])
+    labels = labels_of(rows, y[rows])
+    with collecting_warnings():  # the fit will give the same ones
+        check_not_quantities(labels)
+    return labels
 
 
 def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Preprocessing]:

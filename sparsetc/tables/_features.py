@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import FLOAT32_EXACT_INTEGERS, Array, rows_per_block
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import warn
 from sparsetc._runtime.threads import map_ranges
 from sparsetc.tables import _roles
 from sparsetc.tables._cells import MISSING_WORDS, MOST_LISTED, folded, listed, look_alikes

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc.tables._arrays import Npz, load_npy
 from sparsetc.tables._cells import (
     Cells,

@@ -8,9 +8,10 @@ from enum import Enum, auto
 import numpy as np
 import pyarrow as pa
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
+from sparsetc.model._markers import MinusOne, meaning_of_minus_one
 from sparsetc.tables._cells import (
     MISSING_WORDS,
     Cells,
@@ -128,10 +129,11 @@ def _minus_ones(
     """The spellings of −1, unless the classes are −1 and +1."""
     values, counts = [_value(text) for text in texts], np.bincount(positions)
     minus, zero, plus = (counts[[value == sign for value in values]].sum() for sign in (-1, 0, 1))
-    if minus and plus and minus + zero + plus == counts.sum():
-        if not zero:
-            notes.append("-1 and +1 are two classes; if -1 means unlabelled, add --unlabeled -1")
-            return set()
+    meaning = meaning_of_minus_one(minus, zero, plus, counts.sum())
+    if meaning is MinusOne.CLASS:
+        notes.append("-1 and +1 are two classes; if -1 means unlabelled, add --unlabeled -1")
+        return set()
+    if meaning is not MinusOne.MARKER:
         cure = "--unlabeled 0 if the classes are -1 and +1, or --unlabeled -1 if they are 0 and 1"
         if given.origin is Origin.LIBSVM and minus <= zero + plus:
             raise Place(given.where(0).path).error(
@@ -139,7 +141,7 @@ def _minus_ones(
                 'or --unlabeled "" if all three are classes',
                 "--unlabeled",
             )
-        if given.origin is Origin.LIBSVM or zero > max(minus, plus) or "+1" in texts:
+        if given.origin is Origin.LIBSVM or meaning is MinusOne.DOUBTFUL_MARKER or "+1" in texts:
             warn(f"the labels are -1, 0 and +1, and -1 is read as unlabelled; add {cure}")
     if minus:
         notes.append("-1 among the labels means unlabelled")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sparsetc._runtime.checks import warn
+from sparsetc._runtime.notices import warn
 from sparsetc.tables._cells import PADDING, folded
 from sparsetc.tables._numbers import MISSING_NUMBERS, looks_like_number
 from sparsetc.tables._place import Place

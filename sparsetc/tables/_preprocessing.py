@@ -24,9 +24,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.checks import warn
 from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.notices import warn
 from sparsetc.tables import _scaling
 from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import listed

@@ -139,3 +139,27 @@ def test_standard_output_is_appended_to_and_holds_the_table_alone(run, wines):
         _, err = start(f"{FIT} -o /dev/stdout", stdout=held).communicate()
     assert Path("all.csv").read_text() == "old\n" + Path("expected.csv").read_text()
     assert "Expected error" in err
+
+
+def test_advice_names_only_what_the_command_line_has(run, wines, monkeypatch):
+    monkeypatch.setattr("sparsetc.model._member.Member.converged", False)
+    outcome = run("fit wines.csv --label-column kind --id-column bottle --method laplacian -o o")
+    assert "did not converge" in outcome.err and "--method" in outcome.err
+    assert "max_iter" not in outcome.err
+
+
+def test_a_placeholder_and_quantities_are_named(run, wines):
+    wines.assign(kind=wines["kind"].where(wines.index % 12 == 0, "Unknown")).to_csv(
+        "a", index=False
+    )
+    options = "--label-column kind --id-column bottle --method laplacian -o o"
+    assert "--unlabeled" in run(f"fit a {options}").err
+    wines.assign(kind=1000 * (wines.index % 150) ** 2).to_csv("a", index=False)
+    outcome = run(f"fit a {options}")
+    assert outcome.code == 2 and "quantities" in outcome.err
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_input(run, wines, monkeypatch):
+    monkeypatch.setattr("sparsetc.model._member.Member.solve", lambda *_: int("x"))
+    with pytest.raises(ValueError, match="invalid literal"):
+        run("fit wines.csv --label-column kind --id-column bottle --method laplacian -o o")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, leave_one_out
-from sparsetc.estimators import _auto
+from sparsetc.model import _auto
 from sparsetc.regularizers import LocalLinear
 from tests.samples import accuracy, clouds
 
@@ -33,7 +33,7 @@ def test_it_reuses_the_graph_and_the_penalty(monkeypatch, label):
     y[:5] = label
     fresh = TransductiveClassifier().fit(X, y)
     monkeypatch.delattr("sparsetc.graph._index.search_all")
-    monkeypatch.setattr(LocalLinear, "penalty", None)
+    monkeypatch.setattr(LocalLinear, "penalty", lambda *_: pytest.fail("a new penalty"))
     assert accuracy(model.add_labels(range(5), label), fresh.transduction_) >= 0.99
 
 

@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import make_circles
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, leave_one_out
+from sparsetc.model._member import Member
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear
 from tests.samples import accuracy, clouds, hide
 
@@ -26,7 +27,8 @@ def test_the_expected_error_is_close_to_the_true_one():
     assert model.loo_error_ == pytest.approx(
         np.mean((model.transduction_ != truth)[y < 0]), abs=0.04
     )
-    assert leave_one_out(model).error == leave_one_out(model, "exact").error == model.loo_error_
+    exact = leave_one_out(model, "exact")  # which is computed anew
+    assert np.mean(exact.scores.argmax(axis=1) != truth[exact.rows]) == model.loo_error_
     new, _, new_truth = clouds(1000, 10, gap=2, seed=1)
     assert 1 - model.score(new, new_truth) == pytest.approx(model.loo_error_, abs=0.04)
 
@@ -81,13 +83,12 @@ def test_probabilities_are_calibrated(kind):
 
 def test_a_plain_fit_does_no_leave_one_out(monkeypatch):
     calls = []
-    original = TransductiveClassifier._withhold
-    monkeypatch.setattr(
-        TransductiveClassifier, "_withhold", lambda *a: calls.append(1) or original(*a)
-    )
+    original = Member.leave_one_out
+    monkeypatch.setattr(Member, "leave_one_out", lambda *a: calls.append(1) or original(*a))
     X, y, _ = clouds()
     model = TransductiveClassifier().fit(X, y)
     model.predict(X)
+    dir(model), repr(model), model._repr_html_(), model._repr_mimebundle_()
     assert not calls
     model.predict_proba(X)
     model.predict_proba(X)

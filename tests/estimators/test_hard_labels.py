@@ -136,7 +136,7 @@ def test_the_order_of_rows_and_names_of_classes_do_not_matter(seed, kind):
 
 
 def test_one_blank_among_minus_ones_is_not_silent():
-    with pytest.warns(UserWarning, match="-1 is read as a class"):
+    with pytest.warns(UserWarning, match="-1.* is read as a class"):
         TransductiveClassifier().fit(X, np.append(Y[:-1], np.nan))
 
 

@@ -12,6 +12,7 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, neighbor_graph
+from sparsetc.estimators._base import learner_of
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear
 from tests.samples import REGULARIZERS, accuracy, clouds, digits, hide
 
@@ -21,7 +22,7 @@ MODELS = [
     PoissonClassifier(),
     AutoClassifier(random_state=0),
 ]
-ON_A_GRAPH = [model for model in MODELS if model._graph_width()]
+ON_A_GRAPH = [model for model in MODELS if learner_of(model).width]
 every_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 
@@ -179,7 +180,7 @@ def test_any_array_gives_the_same_labels_and_is_not_changed(kind, form, tmp_path
 def test_mapped_rows_are_not_copied(regularizer, tmp_path):
     X, y, _ = clouds(24_000, 4)
     np.save(tmp_path / "X.npy", np.tile(X.astype(np.float32), 250))
-    mapped, graph = np.load(tmp_path / "X.npy", mmap_mode="r"), neighbor_graph(X, 10)
+    mapped, graph = np.load(tmp_path / "X.npy", mmap_mode="r"), neighbor_graph(X * 250**0.5, 10)
     model = TransductiveClassifier(regularizer, n_jobs=1)
     model.fit(mapped[:3000], np.arange(3000) % 2)  # compiling allocates too
     tracemalloc.start()

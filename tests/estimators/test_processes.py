@@ -23,6 +23,7 @@ LAYERS = [
     {"_runtime"},
     {"graph", "linalg"},
     {"regularizers", "selection"},
+    {"model"},
     {"estimators"},
     {"kernel_check", "labeling"},
     {"persistence", "tables"},
@@ -84,9 +85,49 @@ def run(code, **options):
     return done.stdout.strip()
 
 
-def test_importing_loads_no_slow_package():
-    slow = "{'pynndescent', 'pyamg', 'pandas', 'matplotlib'}"
-    assert run(f"import sys, sparsetc; print({slow} & set(sys.modules))") == "set()"
+def test_a_fit_loads_no_package_that_it_does_not_need():
+    # scikit-learn itself imports pandas where that is installed.
+    code = """
+import sys
+from sparsetc import TransductiveClassifier
+TransductiveClassifier().fit([[0], [1], [8], [9]], [0, -1, -1, 2])
+print(sorted({'numba', 'pynndescent', 'pyamg', 'matplotlib'} & set(sys.modules)))
+"""
+    assert run(code) == "['numba']"
+
+
+def test_help_loads_no_numerical_package():
+    code = """
+import sys
+from sparsetc.cli._main import main
+main(['fit', '--help'])
+print(sorted({'argparse', 'numpy', 'sklearn'} & set(sys.modules)))
+"""
+    assert run(code).splitlines()[-1] == "['argparse']"
+
+
+def test_fits_that_overlap_in_threads_honour_and_restore_the_limit_on_blas():
+    code = """
+import threading, scipy.linalg
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from sparsetc._runtime.threads import use_threads
+def counts():
+    return {each['num_threads'] for each in threadpool_info() if each['user_api'] == 'blas'}
+inside, first_left = threading.Barrier(2), threading.Event()
+def work(is_first):
+    with use_threads(1):
+        inside.wait()
+        if not is_first:
+            first_left.wait()
+        seen = counts()
+    first_left.set()
+    return seen
+before = counts()
+with ThreadPoolExecutor(2) as pool:
+    print(list(pool.map(work, [True, False])), counts() == before)
+"""
+    assert run(code) == "[{1}, {1}] True"
 
 
 def test_it_runs_where_no_compile_cache_can_be_written():

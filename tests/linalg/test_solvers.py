@@ -161,3 +161,19 @@ def test_components_equal_scipys_and_every_row_is_laid_out(n, degree):
     edges = sp.random_array((n, n), density=min(1, degree / n), format="csr", rng=n)
     np.testing.assert_array_equal(components(edges), connected_components(edges, directed=False)[1])
     assert sorted(Layout(edges, factored=True).order) == list(range(n))
+
+
+@pytest.mark.parametrize("cause", ["size", "overflow"])
+def test_a_band_takes_over_where_superlu_cannot(monkeypatch, cause):
+    def overflow(matrix):
+        raise MemoryError
+
+    X = np.random.default_rng(0).uniform(size=(3000, 1))
+    y = np.where(np.arange(3000) < 40, X[:, 0] > 0.5, -1)
+    model = TransductiveClassifier(LocalLinear(20), solver="direct")
+    monkeypatch.setattr("sparsetc.linalg._direct.DENSE_ROWS", 10)
+    expected = model.fit(X, y).scores_
+    if cause == "size":
+        monkeypatch.setattr("sparsetc.linalg._direct.MOST_SUPERLU_ENTRIES", 10)
+    monkeypatch.setattr("sparsetc.linalg._direct.sparse_factor", overflow)
+    np.testing.assert_allclose(model.fit(X, y).scores_, expected, atol=1e-5)

@@ -28,6 +28,7 @@ MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
     TransductiveClassifier(C=np.inf, solver="amg", metric="cosine", class_prior={0: 1, 1: 2, 2: 1}),
     PoissonClassifier(random_state=np.random.default_rng(0)),
+    PoissonClassifier(random_state=np.random.RandomState(0)),
     AutoClassifier(),
     AutoClassifier({"one": LocalLinear(), "two": TransductiveClassifier(Laplacian(), C=1.0)}),
     LeaveOneOutSearch(TransductiveClassifier(), {"regularizer": (LocalLinear(), Laplacian())}),

@@ -18,6 +18,8 @@ from sparsetc.regularizers import (
     Penalty,
     _global_linear,
 )
+from sparsetc.regularizers._principal import PrincipalLocalLinear
+from sparsetc.regularizers._table_kernels import RankKernel, WhitenedKernel
 from tests import reference
 from tests.samples import NEIGHBORHOODS, ON_A_GRAPH, REGULARIZERS, clouds
 
@@ -31,6 +33,9 @@ VARIANTS = [
     GlobalLinear(3.0, relative=False),
     GlobalKernel(),
     GlobalKernel(bandwidth=3.0),
+    RankKernel(),
+    WhitenedKernel(),
+    PrincipalLocalLinear(3, 8),
 ]
 
 

@@ -3,16 +3,20 @@ import re
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn import config_context
 from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import NearestNeighbors
 
 from sparsetc import AutoClassifier, audit_labels, leave_one_out, load, save, suggest_queries
+from sparsetc.estimators._base import fit_of, using_fit
+from sparsetc.kernel_check import check_kernel
 from sparsetc.report import _embedding, plot_confusion, plot_coverage, plot_map, write_report
 from sparsetc.report._page import render_report
 from tests.labeling.models import FITS, blobs, transductive
@@ -25,7 +29,8 @@ class Page(HTMLParser):
     def __init__(self, model, title="trees", **options):
         super().__init__()
         self.tags, self.texts, self.lines, self.plots = set(), [], [], []
-        self.markup = render_report(model, title=title, **options)
+        with using_fit(model) as fit:
+            self.markup = render_report(fit, title=title, **options)
         self.feed(self.markup)
 
     def handle_starttag(self, tag, attributes):
@@ -171,7 +176,7 @@ def test_the_map_keeps_each_class_together(kind):
 def test_the_written_page_is_repeatable_and_a_failure_keeps_the_old_one(model, tmp_path):
     path = tmp_path / "page.html"
     write_report(model, path, title="Bäume")
-    page = render_report(model, title="Bäume").encode()
+    page = render_report(fit_of(model), title="Bäume").encode()
     assert path.read_bytes() == page
     with pytest.raises(ValueError, match="row_names has 2 names, but there are 120 rows"):
         write_report(model, path, row_names=["a", "b"])
@@ -193,3 +198,28 @@ def test_without_matplotlib_the_error_names_the_extra(model, tmp_path, monkeypat
 def test_importing_the_report_does_not_load_matplotlib():
     code = "import sys, sparsetc.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_map_is_drawn_in_a_child_forked_after_one_was_drawn():
+    code = """
+import multiprocessing
+from sparsetc import TransductiveClassifier
+from sparsetc.report import plot_map
+from tests.samples import clouds
+model = TransductiveClassifier().fit(*clouds(120)[:2])
+plot_map(model)
+child = multiprocessing.get_context("fork").Process(target=plot_map, args=[model], daemon=True)
+child.start()
+child.join(60)
+assert child.exitcode == 0
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_scikit_learn_may_be_set_to_return_frames(tmp_path):
+    X, _, truth = clouds(120, 60, 2)
+    with config_context(transform_output="pandas"):
+        write_report(transductive().fit(*clouds(120, 60)[:2]), tmp_path / "page.html")
+        framed = check_kernel(X, truth, scaling="row", random_state=0)
+    assert "<img" in (tmp_path / "page.html").read_text("utf-8")
+    assert framed.gap == check_kernel(X, truth, scaling="row", random_state=0).gap

@@ -1,18 +1,18 @@
-"""`Penalty`: the matrix R of eq. 2, in whatever form suits it."""
+"""`Penalty`: the matrix R of eq. 2, as regularizers return it."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array
-from sparsetc.linalg._system import Anchors, Settings, System
+from sparsetc._runtime.errors import InputError
+from sparsetc.linalg._form import Form
+from sparsetc.linalg._sparse import SparseForm
 
 SYMMETRY_TOLERANCE = 1e-6  # of the largest entry, which allows for float32
 
 
-class Penalty(ABC):
+class Penalty:
     """The matrix R of a regularizer fᵀ R f. It knows nothing of labels.
 
     A regularizer's ``penalty(X, graph)`` returns one. For a regularizer of your own, make it with
@@ -24,60 +24,38 @@ class Penalty(ABC):
     [[2.0, -2.0], [-2.0, 2.0]]
     """
 
-    _n_rows: int
+    def __init__(self, form: Form) -> None:
+        self.form = form
 
     @staticmethod
     def from_weights(weights: Any) -> "Penalty":
         """R = (I − A)ᵀ(I − A), as in eq. 16: row i of A predicts f_i from the other rows."""
-        from sparsetc.linalg._sparse import SparsePenalty
-
-        return SparsePenalty(_square("weights", weights), factored=True)
+        return Penalty(SparseForm(_square("weights", weights), factored=True))
 
     @staticmethod
     def from_matrix(matrix: Any) -> "Penalty":
         """R itself, which must be symmetric and positive semi-definite."""
-        from sparsetc.linalg._sparse import SparsePenalty
-
         R = _square("matrix", matrix)
         if abs(R - R.T).max() > SYMMETRY_TOLERANCE * abs(R).max():
-            raise ValueError("a penalty's matrix must be symmetric; pass (R + R.T) / 2")
+            raise InputError("a penalty's matrix must be symmetric; pass (R + R.T) / 2")
         if (diagonal := R.diagonal()).min() < 0:
-            raise ValueError(
+            raise InputError(
                 "a penalty's matrix must be positive semi-definite, but its diagonal is "
                 f"{diagonal.min():g} in row {diagonal.argmin()}"
             )
-        return SparsePenalty(sp.csr_array((R + R.T) / 2), factored=False)
+        return Penalty(SparseForm(sp.csr_array((R + R.T) / 2), factored=False))
 
     @property
     def weights(self) -> Any:
         """A of eq. 15 as a SciPy CSR array, or None for a model that has none."""
-        return None
+        return self.form.weights()
 
-    @abstractmethod
     def tocsr(self) -> Any:
         """R as a SciPy CSR array. A global model's is full, and is refused for many rows."""
-
-    @abstractmethod
-    def _system(self, anchors: Anchors, settings: Settings) -> System: ...
-
-    def _components(self) -> Array:
-        """For each row, the number of its connected component."""
-        return np.zeros(self._n_rows, np.int32)
-
-    def _unanchored(self, anchors: Anchors) -> Array:
-        """The entry of C that each row has, or would have, without a label."""
-        return np.full(self._n_rows, anchors.C_u)
-
-    def _links(self, rows: Array) -> Any:
-        """Sparse weights for how closely each two of `rows` are coupled; None if all are alike."""
-        return None
-
-    def _reached(self, rows: Array) -> Array:
-        components = self._components()
-        return np.bincount(components[rows], minlength=components.max() + 1)[components] > 0
+        return self.form.tocsr()
 
     def __repr__(self) -> str:
-        return f"Penalty(n_rows={self._n_rows})"
+        return f"Penalty(n_rows={self.form.n_rows})"
 
 
 def _square(name: str, matrix: Any) -> Any:
@@ -85,10 +63,10 @@ def _square(name: str, matrix: Any) -> Any:
         matrix if sp.issparse(matrix) else np.asarray(matrix), dtype=float, copy=True
     )
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"a penalty's {name} must be square, got the shape {matrix.shape}")
+        raise InputError(f"a penalty's {name} must be square, got the shape {matrix.shape}")
     if not (finite := np.isfinite(matrix.data)).all():
         row = np.searchsorted(matrix.indptr, finite.argmin(), side="right") - 1
-        raise ValueError(f"row {row} of a penalty's {name} holds NaN or infinity")
+        raise InputError(f"row {row} of a penalty's {name} holds NaN or infinity")
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

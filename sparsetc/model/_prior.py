@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 
 
@@ -16,14 +17,14 @@ def class_shares(prior: Any, classes: Array) -> Array | None:
         prior = np.ones(len(names))
     elif hasattr(prior, "keys"):
         if set(prior.keys()) != set(names):
-            raise ValueError(f"class_prior names {list(prior.keys())}, but the classes are {names}")
+            raise InputError(f"class_prior names {list(prior.keys())}, but the classes are {names}")
         prior = [prior[name] for name in names]
     try:
         shares = np.asarray(prior, dtype=float)
     except (TypeError, ValueError):
         shares = np.empty(0)
     if shares.shape != classes.shape or not (np.isfinite(shares) & (shares > 0)).all():
-        raise ValueError(
+        raise InputError(
             "class_prior must be None, 'uniform', or a positive share for each of the classes "
             f"{names}, as a list or a dict; got {prior!r}"
         )

@@ -4,33 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.checks import is_auto
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._labels import (
-    Labels,
-    equals_number,
-    is_unlabeled,
-    label_values,
-    labels_of,
-    natural_type,
-)
-
-
-def without_label(values: Array, unlabeled: Any, classes: Array) -> Array:
-    """Which values are markers, given a fitted model's classes, among which −1 may be one."""
-    if not is_auto(unlabeled):
-        return is_unlabeled(values, unlabeled)
-    hidden = is_unlabeled(values, "auto")
-    if not equals_number(classes, -1).any():
-        hidden[~hidden] = equals_number(values[~hidden], -1)
-    return hidden
+from sparsetc.model._labels import Labels, label_values, labels_of, natural_type
+from sparsetc.model._markers import is_unlabeled, is_unlabeled_beside
 
 
 def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) -> Labels:
     rows = _checked_rows(rows, n_rows)
     values = label_values([labels] * len(rows) if np.ndim(labels) == 0 else labels, len(rows))
     withdrawn = is_unlabeled(values, "auto")
-    withdrawn[~withdrawn] = without_label(values[~withdrawn], unlabeled, old.classes)
+    withdrawn[~withdrawn] = is_unlabeled_beside(values[~withdrawn], unlabeled, old.classes)
     kept = ~np.isin(old.rows, rows)
     all_rows = np.concatenate([old.rows[kept], rows[~withdrawn]])
     order = np.argsort(all_rows)
@@ -41,14 +25,14 @@ def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) 
 def _checked_rows(given: Any, n_rows: int) -> Array:
     rows = np.atleast_1d(given)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
-        raise ValueError(
+        raise InputError(
             f"rows must be a list of row numbers, got {rows.dtype} of shape {rows.shape}"
         )
     if (outside := (rows < 0) | (rows >= n_rows)).any():
-        raise ValueError(f"row {rows[outside][0]} is outside the {n_rows:,} fitted rows")
+        raise InputError(f"row {rows[outside][0]} is outside the {n_rows:,} fitted rows")
     numbers, counts = np.unique(rows, return_counts=True)
     if (counts > 1).any():
-        raise ValueError(f"row {numbers[counts > 1][0]} is given more than once")
+        raise InputError(f"row {numbers[counts > 1][0]} is given more than once")
     return rows.astype(np.intp)
 
 
@@ -57,7 +41,7 @@ def _typed_like(values: Array, classes: Array) -> Array:
     if len(values) == 0:
         return classes[:0]
     if isinstance(values[0], str) != isinstance(classes[0], str):
-        raise ValueError(
+        raise InputError(
             f"the label {values.tolist()[0]!r} is of another type than the classes, "
             f"such as {classes.tolist()[0]!r}"
         )
@@ -78,3 +62,10 @@ def carried_over(scores: Array, old: Labels, new: Labels) -> Array:
         if name in known:
             carried[:, column] = scores[:, known[name]]
     return carried
+
+
+def count_changes(old: Labels, new: Labels) -> int:
+    """The labels that were added, corrected or withdrawn."""
+    _, before, after = np.intersect1d(old.rows, new.rows, return_indices=True)
+    same = np.count_nonzero(old.codes[before] == new.codes[after])
+    return max(len(old.rows), len(new.rows)) - int(same)

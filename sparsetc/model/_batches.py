@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from sparsetc._runtime.checks import collecting_warnings, warn
+from sparsetc._runtime.notices import collecting_warnings, warn
 from sparsetc._runtime.threads import use_threads
 
 T = TypeVar("T")
@@ -35,8 +35,8 @@ def run_batches(
     results: dict[int, T] = {}
     for places, (answers, notes) in zip(batches.values(), Parallel(n_workers)(calls), strict=True):
         results.update(zip(places, answers, strict=True))
-        for message, category in notes:
-            warn(message, category)
+        for notice in notes:
+            warn(notice)
     return [results[place] for place in range(len(items))]
 
 

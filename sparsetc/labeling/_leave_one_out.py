@@ -1,0 +1,39 @@
+"""`leave_one_out`: eq. 24, for users."""
+
+from typing import Any
+
+from sparsetc._runtime.checks import check_choice, check_count, draw_seed
+from sparsetc._runtime.errors import InputError
+from sparsetc.estimators._base import using_fit
+from sparsetc.selection._leave_one_out import LeaveOneOut, Request
+
+
+def leave_one_out(
+    model: Any, method: str = "auto", *, n_probes: int = 16, random_state: Any = None
+) -> LeaveOneOut:
+    """Score every labelled row as if its label were withheld, without refitting (eq. 24).
+
+    Parameters
+    ----------
+    model : a fitted TransductiveClassifier, AutoClassifier or LeaveOneOutSearch
+    method : {"auto", "exact", "stochastic"}
+        "exact" takes one solve for every 16 labels, unless the system is factorised.
+        "stochastic" estimates every m_ii from `n_probes` columns, and then refines the rows whose
+        class is in doubt. "auto" is exact where that is cheap.
+    n_probes : int
+    random_state : int, NumPy generator or None
+        None takes the seed of the fit, so that the same model gives the same answer.
+
+    Examples
+    --------
+    >>> from sparsetc import TransductiveClassifier
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], ["a", "a", None, None, "b", "b"]
+    >>> leave_one_out(TransductiveClassifier().fit(X, y)).rows.tolist()
+    [0, 1, 4, 5]
+    """
+    check_choice("method", method, ("auto", "exact", "stochastic"))
+    if check_count("n_probes", n_probes) < 2:
+        raise InputError("n_probes must be at least 2, for the probes to give a standard error")
+    with using_fit(model, "leave_one_out") as fit:
+        seed = fit.seed if random_state is None else draw_seed(random_state)
+        return fit.leave_one_out(Request(method, n_probes, seed))

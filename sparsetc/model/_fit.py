@@ -1,0 +1,143 @@
+"""`Fit`: a fitted model. It is all that the layers above see of one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array, Matrix, in_metric
+from sparsetc._runtime.notices import Notice, warn
+from sparsetc.model._blend import Blend, stacked, withheld_by
+from sparsetc.model._decisions import Decided, is_informed
+from sparsetc.model._labels import Labels
+from sparsetc.model._member import Member
+from sparsetc.model._poisson import PoissonMember
+from sparsetc.model._space import Space
+from sparsetc.selection import _calibration
+from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
+
+
+@dataclass(eq=False)
+class Fit:
+    """The scores are a single member's own, or a `blend` of the members'.
+
+    `loo_error` is set by `AutoClassifier` alone, and is NaN where the labels are too few. The
+    `known_` fields hold what their methods have computed; the first two are saved with the model.
+    """
+
+    space: Space
+    labels: Labels
+    seed: int
+    members: dict[str, Member]
+    blend: Blend | None
+    scores: Array
+    reached: Array
+    decided: Decided
+    loo_error: float | None = None
+    known_withheld: Array | None = None
+    known_temperature: float | None = None
+    known_distributions: Array | None = None
+    known_votes: Array | None = None
+
+    @property
+    def active(self) -> list[Member]:
+        return active_members(self.members, self.blend)
+
+    @property
+    def width(self) -> int:
+        """The neighbours that a new row needs."""
+        return min(max(m.recipe.width for m in self.members.values()), self.space.n_rows - 1)
+
+    @property
+    def converged(self) -> bool:
+        return all(member.converged for member in self.active)
+
+    @property
+    def n_iter(self) -> int:
+        return max(member.solution.n_iter for member in self.active if member.solution)
+
+    @property
+    def has_leave_one_out(self) -> bool:
+        return not isinstance(self.active[0], PoissonMember)
+
+    def leave_one_out(self, request: Request) -> LeaveOneOut:
+        """Eq. 24, with the error under the prior."""
+        labels = self.labels
+        if self.blend is None:
+            result = self.active[0].leave_one_out(request)
+        else:
+            scores = self.known_withheld
+            if scores is None or request.method != "auto":
+                parts = [withheld_by(member, request) for member in self.members.values()]
+                scores = stacked(parts, labels, self.seed).scores
+            unknown, sure = np.full(len(scores), np.nan), np.zeros(len(scores), bool)
+            result = LeaveOneOut(labels.rows, scores, np.nan, unknown, unknown, sure)
+        return replace(result, error=error_of(result.scores, labels.codes, self.decided.offsets))
+
+    def withheld(self) -> Array:
+        """Leave-one-out scores that are good enough to learn from."""
+        if self.known_withheld is None:
+            request = Request(seed=self.seed, decisions=False)
+            self.known_withheld = self.leave_one_out(request).scores
+        return self.known_withheld
+
+    def temperature(self) -> float:
+        """What decisions are divided by in the softmax."""
+        if self.known_temperature is None:
+            temperature, labels = _calibration.usual_temperature(self.scores), self.labels
+            if self.has_leave_one_out:
+                # A class's only label is always missed, which says nothing of the unlabelled rows.
+                usable = is_informed(self.withheld()) & (labels.counts[labels.codes] > 1)
+                shifted, codes = (
+                    self.withheld()[usable] + self.decided.offsets,
+                    labels.codes[usable],
+                )
+                if usable.any():
+                    temperature = _calibration.fit_temperature(shifted, codes, temperature)
+            self.known_temperature = temperature
+        return self.known_temperature
+
+    def probabilities(self, decisions: Array) -> Array:
+        return _calibration.probabilities(decisions, self.temperature())
+
+    def decisions(self, rows: Array | slice) -> Array:
+        """For fitted rows, values whose largest is the class."""
+        decided = self.decided
+        return decided.shifted(self.scores[rows], decided.informed[rows], decided.codes[rows])
+
+    def distributions(self) -> Array:
+        """Each fitted row's probabilities."""
+        if self.known_distributions is None:
+            decisions, clamped = self.decisions(slice(None)), clamped_rows(self.active)
+            decisions[clamped] = self.scores[clamped]
+            self.known_distributions = self.probabilities(decisions)
+        return self.known_distributions
+
+    def new_decisions(self, rows: Matrix) -> Array:
+        """For new rows, values whose largest is the class. Warns of those that are guesses."""
+        rows = in_metric(rows, self.space.metric)
+        neighbors = self.space.nearest(rows, self.width) if self.width else None
+        parts = [member.extend(rows, neighbors) for member in self.active]
+        scores = (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
+        informed, borrowed = is_informed(scores), np.full(len(scores), self.labels.counts.argmax())
+        if neighbors is not None:
+            nearest = neighbors.indices[:, 0]
+            borrowed = np.where(nearest < 0, borrowed, self.decided.codes[nearest])
+            informed &= (nearest >= 0) & self.reached[nearest]
+        if (guessed := self.space.far(rows, neighbors) | ~informed).any():
+            problem = (
+                f"{guessed.sum():,} of {len(scores):,} new rows (the first is row "
+                f"{guessed.argmax()}) are far from every fitted row that a label reached; "
+                "their class is a guess"
+            )
+            warn(Notice(problem, n_rows=int(guessed.sum())))
+        return self.decided.shifted(scores, informed, borrowed)
+
+
+def active_members(members: dict[str, Member], blend: Blend | None) -> list[Member]:
+    return [member for name, member in members.items() if blend is None or blend.weights[name]]
+
+
+def clamped_rows(active: list[Member]) -> Array:
+    """The rows whose label nothing may overrule."""
+    rows = active[0].labels.rows
+    return rows if all(np.isinf(member.recipe.C) for member in active) else rows[:0]

@@ -1,0 +1,117 @@
+"""`Learner`: an estimator's parameters, checked, and the way from X and y to a `Fit`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array, as_matrix, in_metric
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import NotConverged, UnreachedRows, warn
+from sparsetc.graph._graph import check_graph
+from sparsetc.graph._index import Index
+from sparsetc.graph._spot_check import warn_if_mismatched
+from sparsetc.model._blend import Blend
+from sparsetc.model._decisions import Decided
+from sparsetc.model._fit import Fit, active_members, clamped_rows
+from sparsetc.model._labels import Labels, encode_labels
+from sparsetc.model._member import Member, Recipe
+from sparsetc.model._prior import class_shares
+from sparsetc.model._space import Space
+from sparsetc.model._suspicions import warn_of_index, warn_of_placeholder, warn_of_units
+
+# Peak bytes beside X, as measured: see docs/performance.md.
+BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
+BYTES_PER_LABEL_SCORE = 32
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """`class_prior` and `unlabeled` are as the user gave them, since only y can check them."""
+
+    metric: str
+    class_prior: Any
+    unlabeled: Any
+
+    @abstractmethod
+    def recipes(self) -> dict[str, Recipe]:
+        """The most models that a fit may solve."""
+
+    @abstractmethod
+    def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
+        """`last` is the fit of other labels in the same space, whose work may be reused."""
+
+    @property
+    def width(self) -> int:
+        return max(recipe.width for recipe in self.recipes().values())
+
+    def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
+        widths = [min(recipe.width, n_rows - 1) for recipe in self.recipes().values()]
+        per_model = (BYTES_PER_MODEL_EDGE * k + BYTES_PER_ROW * (k > 0) for k in widths)
+        scores = BYTES_PER_SCORE * n_classes * len(widths)
+        per_label = BYTES_PER_LABEL_SCORE * n_classes * len(widths)
+        per_row = BYTES_PER_EDGE * max(widths) + sum(per_model) + scores
+        return float(n_rows) * per_row + float(n_labels) * per_label
+
+    def prepare(self, X: Any, y: Any, graph: Any, seed: int) -> tuple[Space, Labels]:
+        """Check everything that can be checked, and only then search."""
+        rows, metric = as_matrix(X) if X is not None or graph is None else None, self.metric
+        if graph is not None:
+            metric = check_graph(graph, None if rows is None else rows.shape[0]).metric
+        n_rows = len(graph.indices) if rows is None else rows.shape[0]
+        if n_rows < 2:
+            raise InputError(f"fitting needs at least 2 rows, got n_samples={n_rows}")
+        labels = encode_labels(y, self.unlabeled, n_rows)
+        class_shares(self.class_prior, labels.classes)
+        warn_of_index(X, y)
+        require_memory(
+            self.memory_needed(n_rows, len(labels.classes), len(labels.rows)),
+            f"fitting {n_rows:,} rows, with {min(self.width, n_rows - 1):,} neighbours and "
+            f"{len(labels.classes):,} classes,",
+            "use fewer neighbours or fewer rows",
+        )
+        index = None
+        if rows is not None:
+            warn_of_units(rows, getattr(X, "columns", None))
+            index = Index(rows := in_metric(rows, metric), metric, seed)
+            if graph is not None:
+                warn_if_mismatched(graph, rows)
+            elif self.width:
+                graph = index.graph(self.width)
+        space = Space(rows, graph, metric, index)
+        if self.unlabeled is not None:
+            warn_of_placeholder(space, labels)
+        return space, labels
+
+    def fit(self, space: Space, labels: Labels, seed: int, last: Fit | None = None) -> Fit:
+        """Solve, and say whatever is wrong with the result."""
+        class_shares(self.class_prior, labels.classes)
+        fit = self.solve(space, labels, seed, last)
+        if not fit.converged:
+            problem = f"the solve did not converge in {fit.n_iter:,} iterations"
+            cure = "raise max_iter, loosen tol, or use solver='direct'"
+            warn(NotConverged(f"{problem}, so labels may be wrong", cure))
+        if count := int(np.count_nonzero(~fit.reached)):
+            problem = (
+                f"{count:,} of {space.n_rows:,} rows are not reached by any label; they have "
+                "zero scores and the class of the nearest reached row"
+            )
+            cure = "see reached_, and label some of them, or raise n_neighbors"
+            warn(UnreachedRows(problem, cure, n_rows=count))
+        return fit
+
+    def decide(
+        self,
+        members: dict[str, Member],
+        blend: Blend | None,
+        scores: Array,
+        reached: Array,
+        seed: int,
+    ) -> Fit:
+        active = active_members(members, blend)
+        space, labels = active[0].space, active[0].labels
+        shares = class_shares(self.class_prior, labels.classes)
+        decided = Decided.of(space, labels, scores, shares, clamped_rows(active))
+        return Fit(space, labels, seed, members, blend, scores, reached, decided)

@@ -1,0 +1,81 @@
+"""`Space`: the rows that a model is fitted on, and how other rows relate to them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array, Matrix, rows_as_stored, sample_rows
+from sparsetc.graph._copies import among_copies, copy_groups
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._index import Index, nearest_rows
+from sparsetc.graph._lists import squared, squared_radii
+
+# A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
+FAR, WIDE_RADIUS_QUANTILE = 3.0, 0.999
+SUPPORT_ROWS, SUPPORT_NEIGHBORS = 2000, 10  # what "far" is judged by, for a model with no graph
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """X is already in the metric. Either X or the graph may be None.
+
+    A model from a version 1 file has no index, and searches X anew for each batch, as it did then.
+    """
+
+    X: Matrix
+    graph: NeighborGraph | None
+    metric: str
+    index: Index | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.graph.indices) if self.graph else self.X.shape[0]
+
+    def nearest(self, rows: Matrix, k: int, members: Array | None = None) -> NeighborGraph:
+        if self.index is not None and members is None:
+            return self.index.query(rows, k)
+        return nearest_rows(self.X, rows, k, self.metric, members)
+
+    def nearest_among(self, members: Array, rows: Array) -> Array:
+        """For each of `rows`, its nearest row where `members` is true; −1 if there is none."""
+        found = np.full(len(rows), -1)
+        if self.graph is not None:
+            listed = self.graph.indices[rows]
+            usable = members[listed] & (listed >= 0)
+            nearest = listed[np.arange(len(rows)), usable.argmax(axis=1)]
+            found = np.where(usable.any(axis=1), nearest, -1)
+        if self.X is not None and (missing := found < 0).any() and members.any():
+            queries = rows_as_stored(self.X, rows[missing])
+            found[missing] = self.nearest(queries, 1, np.flatnonzero(members)).indices[:, 0]
+        return found
+
+    def among_copies(self, k: int) -> Array:
+        """Which rows have only copies of themselves for their k nearest."""
+        return among_copies(self.graph, k) if self.graph else np.zeros(self.n_rows, bool)
+
+    def alike_copies(self, labelled: Array) -> tuple[Array, Array]:
+        """The unlabelled rows with only copies for neighbours, and for each the first such copy.
+
+        They differ only in who lists them, or by rounding, which must not decide their class.
+        """
+        rows = np.setdiff1d(np.flatnonzero(self.among_copies(self.n_rows)), labelled)
+        if self.graph is None or len(rows) == 0:
+            return rows, rows
+        _, first, groups = np.unique(copy_groups(self.graph)[rows], True, True)
+        return rows, rows[first[groups]]
+
+    def far(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
+        """Which new rows lie far from every fitted row."""
+        support, squared_radius = self._support
+        if neighbors is None or support is not None:
+            neighbors = self.nearest(rows, 1, support)
+        return squared(neighbors, neighbors.distances[:, 0]) > FAR**2 * squared_radius
+
+    @cached_property
+    def _support(self) -> tuple[Array | None, float]:
+        support, lists = None, self.graph
+        if lists is None:
+            support = sample_rows(self.X.shape[0], SUPPORT_ROWS)
+            lists = self.nearest(rows_as_stored(self.X, support), SUPPORT_NEIGHBORS + 1, support)
+        return support, float(np.quantile(squared_radii(lists), WIDE_RADIUS_QUANTILE))

@@ -1,0 +1,119 @@
+"""A `Fit` as a tree, and back."""
+
+from typing import Any
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._parameters import checked_settings
+from sparsetc.graph._graph import METRICS
+from sparsetc.linalg._system import Solution
+from sparsetc.model._blend import Blend
+from sparsetc.model._decisions import Decided, is_informed
+from sparsetc.model._fit import Fit
+from sparsetc.model._labels import Labels
+from sparsetc.model._member import Member, Recipe
+from sparsetc.model._poisson import PoissonMember
+from sparsetc.model._space import Space
+from sparsetc.persistence._parameters import pack, unpack
+from sparsetc.persistence._rows import (
+    are_below,
+    graph_from,
+    graph_tree,
+    index_from,
+    index_tree,
+    require,
+    rows_from,
+    rows_tree,
+)
+
+
+def fit_tree(fit: Fit) -> dict[str, Any]:
+    space, blend = fit.space, fit.blend
+    derived = {
+        "temperature": fit.known_temperature,
+        "withheld": fit.known_withheld,
+        "error": fit.loo_error,
+        "changes": blend and blend.n_changes,
+        "shares": blend and blend.shares,
+    }
+    return {
+        **rows_tree(space.X),
+        "index": space.index and index_tree(space.index, fit.width),
+        "graph": space.graph and graph_tree(space.graph),
+        "metric": space.metric,
+        "seed": fit.seed,
+        "labels": {name: getattr(fit.labels, name) for name in ("classes", "rows", "codes")},
+        "members": {name: _member_tree(member) for name, member in fit.members.items()},
+        "weights": blend and blend.weights,
+        "scores": fit.scores,
+        "reached": fit.reached,
+        "offsets": fit.decided.offsets,
+        "codes": fit.decided.codes,
+        "derived": {name: value for name, value in derived.items() if value is not None},
+    }
+
+
+def fit_from(tree: dict[str, Any]) -> Fit:
+    tree = {"row_scales": None, "index": None} | tree  # version 1 has neither
+    X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
+    index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
+    space = Space(X, None if tree["graph"] is None else graph_from(tree["graph"]), metric, index)
+    labels = Labels(**tree["labels"])
+    members = {name: _member(member, space, labels) for name, member in tree["members"].items()}
+    blend = None
+    if tree["weights"] is not None:
+        weights = {name: float(tree["weights"][name]) for name in members}
+        blend = Blend(weights, derived["shares"], int(derived["changes"]))
+    decided = Decided(is_informed(tree["scores"]), tree["offsets"], tree["codes"])
+    fit = Fit(space, labels, seed, members, blend, tree["scores"], tree["reached"], decided)
+    fit.loo_error, fit.known_withheld = derived.get("error"), derived.get("withheld")
+    fit.known_temperature = derived.get("temperature")
+    _check(fit)
+    return fit
+
+
+def _check(fit: Fit) -> None:
+    """Refuse parts that do not belong together, which would otherwise fail at their first use."""
+    space, labels = fit.space, fit.labels
+    n, (c,), (m,) = space.n_rows, labels.classes.shape, labels.rows.shape
+
+    def has(array: Array | None, kind: str, *shape: int) -> bool:
+        return array is None or (array.dtype.kind == kind and array.shape == shape)
+
+    require(space.X is None or space.X.shape[0] == n, "X")
+    require(space.metric in METRICS and (space.graph is not None or not fit.width), "graph")
+    require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")
+    require(labels.codes.shape == (m,) and are_below(fit.decided.codes, c), "list of classes")
+    require(fit.decided.codes.shape == fit.reached.shape == (n,), "list of classes")
+    require(has(fit.reached, "b", n) and has(fit.scores, "f", n, c), "table of scores")
+    require(fit.decided.offsets.shape == (c,) and has(fit.known_withheld, "f", m, c), "calibration")
+    require(fit.known_temperature is None or float(fit.known_temperature) > 0, "calibration")
+    for solution in (member.solution for member in fit.members.values() if member.solution):
+        require(has(solution.scores, "f", n, c) and solution.forces.shape == (m, c), "solution")
+
+
+def _member_tree(member: Member) -> dict[str, Any]:
+    recipe = member.recipe
+    return {
+        "poisson": isinstance(member, PoissonMember),
+        "regularizer": pack(recipe.regularizer),
+        "C": recipe.C,
+        "C_unlabeled": recipe.C_unlabeled,
+        **vars(recipe.settings),
+        "solution": member.solution and vars(member.solution),
+    }
+
+
+def _member(tree: dict[str, Any], space: Space, labels: Labels) -> Member:
+    settings = checked_settings(tree["solver"], tree["tol"] or "auto", tree["max_iter"])
+    regularizer = unpack(tree["regularizer"])
+    regularizer.check_parameters()
+    C_u = None if tree["C_unlabeled"] is None else float(tree["C_unlabeled"])
+    recipe = Recipe(regularizer, float(tree["C"]), C_u, settings)
+    require(recipe.C > 0 and (C_u is None or 0 <= C_u <= recipe.C), "C")
+    member = (PoissonMember if tree["poisson"] else Member)(recipe, space, labels)
+    if solution := tree["solution"]:
+        # Version 1 holds an empty array for scores that were not kept.
+        kept = solution["scores"] is not None and solution["scores"].size
+        flags = {name: bool(solution[name]) for name in ("converged", "rough")}
+        member.solution = Solution(**solution | flags | ({} if kept else {"scores": None}))
+    return member
