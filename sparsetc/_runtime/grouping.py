@@ -28,3 +28,11 @@ def _scatter(groups: Array, places: Array) -> Array:
         rows[places[group]] = row
         places[group] += 1
     return rows
+
+
+def ranks_within(groups: Array, values: Array) -> Array:
+    """0 for the largest value of each group, 1 for the next, and so on."""
+    order = np.lexsort((-values, groups))
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

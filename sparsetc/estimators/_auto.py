@@ -1,4 +1,4 @@
-"""`AutoClassifier`: several models, stacked on their leave-one-out scores."""
+"""`AutoClassifier`: several models, weighted by how they score on withheld labels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,23 +6,27 @@ from typing import Any
 from sparsetc._runtime.errors import InputError
 from sparsetc.estimators._base import Classifier, learner_of
 from sparsetc.estimators._transductive import TransductiveClassifier
-from sparsetc.model._auto import AutoLearner
+from sparsetc.model._default import DefaultLearner
 from sparsetc.model._fit import Fit
+from sparsetc.model._learner import Learner
 from sparsetc.model._member import Recipe
+from sparsetc.model._stacking import StackingLearner
 
 
 class AutoClassifier(Classifier):
-    """Label all rows with no tuning, by a blend of models that leave-one-out chooses.
+    """Label all rows with no tuning, by a blend of models that the labels choose.
 
-    While most classes have only one or two labels, nothing can be learnt by leaving one out. It
-    then uses Poisson learning, or the first of the given `candidates`, and `loo_error_` is NaN.
+    Each candidate is judged on labels that it did not see. With one label a class none can be, and
+    the blend has fixed weights, which every further label moves. `loo_error_` is NaN while most
+    classes have fewer than three labels.
 
     Parameters
     ----------
     candidates : list or dict, optional
-        Regularizers, or `TransductiveClassifier`s for their regularizer, C and solver. The default
-        holds local, Laplacian, global linear and kernel models. They are solved one at a time on
-        all cores, unless ``joblib.parallel_config`` names workers for them.
+        By default: kernels on the rows and on their averages over the graph, a mixture, trees, and
+        the local and Laplacian models. Or give regularizers, or `TransductiveClassifier`s for their
+        regularizer, C and solver. Those are all solved, one at a time on all cores, unless
+        ``joblib.parallel_config`` names workers for them. The first serves while labels are few.
     metric, class_prior, unlabeled, n_jobs, random_state, verbose
         As in `TransductiveClassifier`, whose attributes it also has.
 
@@ -64,14 +68,17 @@ class AutoClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learner(self) -> AutoLearner:
-        candidates = None if self.candidates is None else _given_recipes(self.candidates)
-        return AutoLearner(*self._shared_parameters(), candidates, self.n_jobs)
+    def _learner(self) -> Learner:
+        shared = self._shared_parameters()
+        if self.candidates is None:
+            return DefaultLearner(*shared)
+        return StackingLearner(*shared, _given_recipes(self.candidates), self.n_jobs)
 
     def _publish(self, fit: Fit) -> None:
         super()._publish(fit)
         self.loo_error_ = fit.loo_error
-        self.weights_ = dict(fit.blend.shares) if fit.blend else {"poisson": 1.0}
+        mix = fit.panel or fit.blend  # a version 1 file may hold Poisson learning instead
+        self.weights_ = dict(mix.shares) if mix else {"poisson": 1.0}
 
 
 def _given_recipes(candidates: Any) -> dict[str, Recipe]:

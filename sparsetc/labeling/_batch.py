@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sparsetc._runtime.grouping import ranks_within
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.labeling._field import Field
-from sparsetc.labeling._pool import Pool, ranks_within
+from sparsetc.labeling._pool import Pool
 from sparsetc.labeling._regions import regions_around
 
 N_REGIONS = 800  # the field then takes about 0.1 s, and each choice a few milliseconds

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from sparsetc._runtime.grouping import ranks_within
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.graph._copies import copy_groups
 from sparsetc.graph._graph import NeighborGraph
@@ -88,14 +89,6 @@ def pool_of(fit: Fit, n_queries: int) -> Pool:
     )
     graph = Index(space.X[rows], space.metric, fit.seed).graph(N_NEIGHBORS)
     return Pool(rows, graph, labeled[rows], fit.reached[rows])
-
-
-def ranks_within(groups: Array, values: Array) -> Array:
-    """0 for the largest value of each group, 1 for the next, and so on."""
-    order = np.lexsort((-values, groups))
-    ranks = np.empty(len(order), np.intp)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def _components(edges: Any) -> Array:

@@ -45,5 +45,5 @@ def withheld_by(member: Member, request: Request) -> Array:
 
 
 def stacked(withheld: list[Array], labels: Labels, seed: int) -> Stack:
-    usable = (labels.counts[labels.codes] > 1) & has_enough_labels(labels)
+    usable = labels.usable & has_enough_labels(labels)
     return stack(withheld, labels.targets(), usable, seed)

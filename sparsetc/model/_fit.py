@@ -8,8 +8,10 @@ from sparsetc._runtime.matrix import Array, Matrix, in_metric
 from sparsetc._runtime.notices import Notice, warn
 from sparsetc.model._blend import Blend, stacked, withheld_by
 from sparsetc.model._decisions import Decided, is_informed
+from sparsetc.model._features import Features
 from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member
+from sparsetc.model._panel import Panel
 from sparsetc.model._poisson import PoissonMember
 from sparsetc.model._space import Space
 from sparsetc.selection import _calibration
@@ -18,7 +20,7 @@ from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
 
 @dataclass(eq=False)
 class Fit:
-    """The scores are a single member's own, or a `blend` of the members'.
+    """The scores are a single member's own, a `blend` of the members', or those of a `panel`.
 
     `loo_error` is set by `AutoClassifier` alone, and is NaN where the labels are too few. The
     `known_` fields hold what their methods have computed; the first two are saved with the model.
@@ -32,11 +34,16 @@ class Fit:
     scores: Array
     reached: Array
     decided: Decided
+    panel: Panel | None = None
     loo_error: float | None = None
     known_withheld: Array | None = None
     known_temperature: float | None = None
     known_distributions: Array | None = None
     known_votes: Array | None = None
+    known_features: Features | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"known_features": None}  # large, and only a cache
 
     @property
     def active(self) -> list[Member]:
@@ -45,28 +52,31 @@ class Fit:
     @property
     def width(self) -> int:
         """The neighbours that a new row needs."""
-        return min(max(m.recipe.width for m in self.members.values()), self.space.n_rows - 1)
+        widths = [Panel.width] if self.panel else [m.recipe.width for m in self.members.values()]
+        return min(max(widths), self.space.n_rows - 1)
 
     @property
     def converged(self) -> bool:
-        return all(member.converged for member in self.active)
+        return self.panel.converged if self.panel else all(m.converged for m in self.active)
 
     @property
     def n_iter(self) -> int:
+        if self.panel:
+            return self.panel.n_iter
         return max(member.solution.n_iter for member in self.active if member.solution)
 
     @property
     def has_leave_one_out(self) -> bool:
-        return not isinstance(self.active[0], PoissonMember)
+        return not any(isinstance(member, PoissonMember) for member in self.active)
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:
         """Eq. 24, with the error under the prior."""
         labels = self.labels
-        if self.blend is None:
+        if self.blend is None and self.panel is None:
             result = self.active[0].leave_one_out(request)
         else:
             scores = self.known_withheld
-            if scores is None or request.method != "auto":
+            if scores is None or (request.method != "auto" and self.blend):
                 parts = [withheld_by(member, request) for member in self.members.values()]
                 scores = stacked(parts, labels, self.seed).scores
             unknown, sure = np.full(len(scores), np.nan), np.zeros(len(scores), bool)
@@ -86,7 +96,7 @@ class Fit:
             temperature, labels = _calibration.usual_temperature(self.scores), self.labels
             if self.has_leave_one_out:
                 # A class's only label is always missed, which says nothing of the unlabelled rows.
-                usable = is_informed(self.withheld()) & (labels.counts[labels.codes] > 1)
+                usable = is_informed(self.withheld()) & labels.usable
                 shifted, codes = (
                     self.withheld()[usable] + self.decided.offsets,
                     labels.codes[usable],
@@ -117,6 +127,8 @@ class Fit:
         rows = in_metric(rows, self.space.metric)
         neighbors = self.space.nearest(rows, self.width) if self.width else None
         parts = [member.extend(rows, neighbors) for member in self.active]
+        if self.panel and neighbors:
+            parts = [self.panel.extend(self.space, rows, neighbors)]
         scores = (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
         informed, borrowed = is_informed(scores), np.full(len(scores), self.labels.counts.argmax())
         if neighbors is not None:
@@ -139,5 +151,5 @@ def active_members(members: dict[str, Member], blend: Blend | None) -> list[Memb
 
 def clamped_rows(active: list[Member]) -> Array:
     """The rows whose label nothing may overrule."""
-    rows = active[0].labels.rows
-    return rows if all(np.isinf(member.recipe.C) for member in active) else rows[:0]
+    is_clamped = active and all(np.isinf(member.recipe.C) for member in active)
+    return active[0].labels.rows if is_clamped else np.empty(0, np.intp)

@@ -32,6 +32,19 @@ class Labels:
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=len(self.classes))
 
+    @property
+    def usable(self) -> Array:
+        """Which labels can be withheld. A class's only one would take the class with it."""
+        return self.counts[self.codes] > 1
+
+    @property
+    def log_shares(self) -> Array:
+        logs = np.log(self.counts)
+        return (logs - logs.mean()).astype(np.float32)
+
+    def subset(self, positions: Array) -> "Labels":
+        return Labels(self.classes, self.rows[positions], self.codes[positions])
+
     def targets(self) -> Array:
         """The labelled rows of the paper's y: +1 or −1, one class against all."""
         return np.where(self.codes[:, None] == np.arange(len(self.classes)), 1.0, -1.0)

@@ -46,8 +46,8 @@ class PoissonMember(Member):
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:
         raise TypeError(
-            "Poisson learning is not of the form of eq. 2, so it has no leave-one-out; "
-            "AutoClassifier uses it while most classes have fewer than three labels"
+            "Poisson learning is not of the form of eq. 2, so it has no leave-one-out; use "
+            "AutoClassifier or TransductiveClassifier"
         )
 
 

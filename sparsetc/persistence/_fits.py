@@ -13,6 +13,7 @@ from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member, Recipe
 from sparsetc.model._poisson import PoissonMember
 from sparsetc.model._space import Space
+from sparsetc.persistence._panels import panel_from, panel_tree
 from sparsetc.persistence._parameters import pack, unpack
 from sparsetc.persistence._rows import (
     are_below,
@@ -44,6 +45,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
         "labels": {name: getattr(fit.labels, name) for name in ("classes", "rows", "codes")},
         "members": {name: _member_tree(member) for name, member in fit.members.items()},
         "weights": blend and blend.weights,
+        "panel": fit.panel and panel_tree(fit.panel),
         "scores": fit.scores,
         "reached": fit.reached,
         "offsets": fit.decided.offsets,
@@ -53,7 +55,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
 
 
 def fit_from(tree: dict[str, Any]) -> Fit:
-    tree = {"row_scales": None, "index": None} | tree  # version 1 has neither
+    tree = {"row_scales": None, "index": None, "panel": None} | tree  # version 1 lacks these
     X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
     index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
     space = Space(X, None if tree["graph"] is None else graph_from(tree["graph"]), metric, index)
@@ -65,6 +67,8 @@ def fit_from(tree: dict[str, Any]) -> Fit:
         blend = Blend(weights, derived["shares"], int(derived["changes"]))
     decided = Decided(is_informed(tree["scores"]), tree["offsets"], tree["codes"])
     fit = Fit(space, labels, seed, members, blend, tree["scores"], tree["reached"], decided)
+    if tree["panel"] is not None:
+        fit.panel = panel_from(tree["panel"], X, len(labels.classes))
     fit.loo_error, fit.known_withheld = derived.get("error"), derived.get("withheld")
     fit.known_temperature = derived.get("temperature")
     _check(fit)
@@ -79,6 +83,7 @@ def _check(fit: Fit) -> None:
     def has(array: Array | None, kind: str, *shape: int) -> bool:
         return array is None or (array.dtype.kind == kind and array.shape == shape)
 
+    require(fit.active or (fit.panel and fit.known_withheld is not None), "list of models")
     require(space.X is None or space.X.shape[0] == n, "X")
     require(space.metric in METRICS and (space.graph is not None or not fit.width), "graph")
     require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")

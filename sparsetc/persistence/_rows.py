@@ -55,9 +55,9 @@ def index_tree(index: Index, width: int) -> dict[str, Any]:
     cells = index.arranged(width)
     if cells is None or isinstance(cells, Tree):
         return {"width": index.width if cells is None else 0, "cells": None}
-    values = _values(cells)
+    values = values_of(cells)
     if isinstance(cells, Cells):
-        values["centres"] = _values(cells.centres)
+        values["centres"] = values_of(cells.centres)
     return {"width": index.width, "cells": values}
 
 
@@ -108,5 +108,5 @@ def require(holds: Any, part: str) -> None:
         raise ValueError(f"its {part} does not fit the rest")
 
 
-def _values(record: Any) -> dict[str, Any]:
+def values_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}

@@ -28,7 +28,7 @@ class PrincipalLocalLinear(Regularizer):
         self.width = width
 
     def check_parameters(self) -> None:
-        """Only AutoClassifier makes this model."""
+        """Only version 1 files of AutoClassifier hold this model."""
 
     def penalty(self, X: Any, graph: Any = None) -> Penalty:
         X = self._rows(X, graph)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Entry(NamedTuple):
-    """A regularizer with no `--method` is private: only `AutoClassifier` makes it."""
+    """A regularizer with no `--method` is private: only version 1 files hold it."""
 
     module: str
     method: str | None = None

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, leave_one_out
-from sparsetc.model import _auto
-from sparsetc.regularizers import LocalLinear
+from sparsetc.model import _stacking
+from sparsetc.regularizers import GlobalLinear, LocalLinear
 from tests.samples import accuracy, clouds
 
 
@@ -45,9 +45,9 @@ def test_it_starts_from_the_last_solution():
 
 
 def test_a_large_blend_keeps_its_weights_through_a_small_change(monkeypatch):
-    monkeypatch.setattr(_auto, "RESTACKED_ROWS", 100)
+    monkeypatch.setattr(_stacking, "RESTACKED_ROWS", 100)
     X, y, truth = clouds(600, per_class=40)
-    model = AutoClassifier(random_state=0).fit(X, y)
+    model = AutoClassifier([LocalLinear(), GlobalLinear()], random_state=0).fit(X, y)
     weights, rows = model.weights_, np.flatnonzero(y < 0)[:4]
     assert model.add_labels(rows[:2], truth[rows[:2]]).weights_ == weights
     assert len(leave_one_out(model).rows) == 122

@@ -1,8 +1,11 @@
+import warnings
+
 import numpy as np
 import pytest
-from sklearn.datasets import make_circles
+from sklearn.datasets import make_circles, make_moons
 
-from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, leave_one_out
+from sparsetc import AutoClassifier, TransductiveClassifier, leave_one_out
+from sparsetc._runtime.notices import UnreachedRows
 from sparsetc.model._member import Member
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear
 from tests.samples import accuracy, clouds, hide
@@ -27,8 +30,10 @@ def test_the_expected_error_is_close_to_the_true_one():
     assert model.loo_error_ == pytest.approx(
         np.mean((model.transduction_ != truth)[y < 0]), abs=0.04
     )
-    exact = leave_one_out(model, "exact")  # which is computed anew
-    assert np.mean(exact.scores.argmax(axis=1) != truth[exact.rows]) == model.loo_error_
+    assert leave_one_out(model).error == model.loo_error_
+    pair = AutoClassifier(PAIR, random_state=0).fit(X, y)
+    exact = leave_one_out(pair, "exact")  # which is computed anew
+    assert np.mean(exact.scores.argmax(axis=1) != truth[exact.rows]) == pair.loo_error_
     new, _, new_truth = clouds(1000, 10, gap=2, seed=1)
     assert 1 - model.score(new, new_truth) == pytest.approx(model.loo_error_, abs=0.04)
 
@@ -42,13 +47,61 @@ def test_random_labels_are_not_reported_as_learnt():
 
 
 @pytest.mark.parametrize("per_class", [1, 2])
-def test_too_few_labels_fall_back_on_poisson_learning(per_class):
-    X, y, _ = clouds(per_class=per_class)
-    model = AutoClassifier().fit(X, y)
-    assert model.weights_ == {"poisson": 1.0}
+def test_too_few_labels_claim_no_error(per_class):
+    X, y, truth = clouds(600, per_class=per_class, gap=4)
+    model = AutoClassifier(random_state=0).fit(X, y)
     assert np.isnan(model.loo_error_)
-    np.testing.assert_array_equal(model.transduction_, PoissonClassifier().fit(X, y).transduction_)
+    assert accuracy(model, truth) > 0.9
     assert AutoClassifier(PAIR).fit(X, y).weights_ == {"local": 1.0, "global": 0.0}
+
+
+@pytest.mark.parametrize("n", [600, 12_000])
+@pytest.mark.parametrize("per_class", [1, 3])
+def test_a_few_labels_follow_thin_shapes(n, per_class):
+    for X, truth in (
+        make_moons(n, noise=0.05, random_state=0),
+        make_circles(n, noise=0.03, factor=0.5, random_state=0),
+    ):
+        with warnings.catch_warnings(action="ignore", category=UnreachedRows):
+            model = AutoClassifier(random_state=0).fit(X, hide(truth, per_class))
+        assert accuracy(model, truth) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_hundred_labels_do_not_swamp_three(seed):
+    X, y, truth = clouds(800, 10, 2, per_class=100, gap=5, seed=seed)
+    y = np.where(truth == 1, hide(truth, 3, seed), y)
+    assert accuracy(AutoClassifier(random_state=seed).fit(X, y), truth) > 0.95
+
+
+def test_labels_of_rare_classes_do_not_wreck_a_fit():
+    X, _, truth = clouds(2400, 8, 8, gap=4)
+    kept = (truth < 3) | (np.arange(2400) < 40)
+    X, truth = X[kept], truth[kept]
+    common = np.where(truth < 3, hide(truth.clip(0, 3), 20), -1)
+    rare = np.where(truth < 3, common, hide(truth, 1))
+    before, after = (AutoClassifier(random_state=0).fit(X, y) for y in (common, rare))
+    assert accuracy(after, truth) > accuracy(before, truth) - 0.01
+
+
+def test_trees_find_a_few_useful_columns_among_many():
+    generator = np.random.default_rng(0)
+    X, new = generator.normal(size=(2, 1200, 100))
+    truth, new_truth = (((part[:, 0] > 0) & (part[:, 1] > -0.8)) * 1 for part in (X, new))
+    model = AutoClassifier(random_state=0).fit(X, hide(truth, 100))
+    assert model.weights_["forest"] + model.weights_["boosting"] > 0.5
+    assert min(accuracy(model, truth), model.score(new, new_truth)) > 0.95
+
+
+def test_more_labels_than_are_judged_are_all_used(monkeypatch):
+    monkeypatch.setattr("sparsetc.model._audition.MOST_JUDGED", 60)
+    monkeypatch.setattr("sparsetc.model._default.MOST_TRAINED", 400)
+    X, y, truth = clouds(2400, 20, 4, per_class=150, gap=2)
+    model = AutoClassifier(random_state=0).fit(X, y)
+    best = np.mean(X[:, :4].argmax(axis=1) == truth)
+    assert accuracy(model, truth) > best - 0.02
+    assert len(leave_one_out(model).rows) == 600
+    assert model.loo_error_ == pytest.approx(1 - best, abs=0.05)
 
 
 def test_one_class_with_a_single_label_is_still_found():

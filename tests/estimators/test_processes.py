@@ -23,6 +23,7 @@ LAYERS = [
     {"_runtime"},
     {"graph", "linalg"},
     {"regularizers", "selection"},
+    {"heads"},
     {"model"},
     {"estimators"},
     {"kernel_check", "labeling"},

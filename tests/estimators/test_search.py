@@ -82,7 +82,10 @@ def test_a_workers_warnings_are_not_lost():
 def test_candidates_are_spread_over_a_dask_cluster():
     from distributed import Client, LocalCluster, get_task_stream
 
-    expected = search().results_["squared"], AutoClassifier(random_state=0).fit(X, Y)
+    expected = (
+        search().results_["squared"],
+        AutoClassifier([LocalLinear(), Laplacian()], random_state=0).fit(X, Y),
+    )
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=2, **options) as cluster,
@@ -92,7 +95,7 @@ def test_candidates_are_spread_over_a_dask_cluster():
         with get_task_stream() as search_tasks:
             found = search()
         with get_task_stream() as blend_tasks:
-            blend = AutoClassifier(random_state=0).fit(X, Y)
+            blend = AutoClassifier([LocalLinear(), Laplacian()], random_state=0).fit(X, Y)
     assert len({task["worker"] for task in search_tasks.data + blend_tasks.data}) == 2
     assert search_tasks.data
     assert blend_tasks.data

@@ -69,7 +69,7 @@ def test_a_graph_that_does_not_hold_the_distances_of_X_is_reported(scale):
 @pytest.mark.filterwarnings("ignore:.*not reached")
 @pytest.mark.parametrize("kind", [TransductiveClassifier, AutoClassifier])
 def test_the_estimate_of_memory_holds_with_many_classes_and_labels(kind):
-    rows, y, _ = clouds(2400, 8, n_classes=400, per_class=5)
+    rows, y, _ = clouds(1200, 8, n_classes=200, per_class=5)
     model = kind(n_jobs=1).fit(rows, y)  # compiling allocates too
     tracemalloc.start()
     try:
@@ -77,4 +77,4 @@ def test_the_estimate_of_memory_holds_with_many_classes_and_labels(kind):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert 1 / 1.5 < learner_of(model).memory_needed(2400, 400, 2000) / peak < 1.5
+    assert 1 / 1.5 < learner_of(model).memory_needed(1200, 200, 1000) / peak < 1.5

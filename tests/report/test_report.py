@@ -222,4 +222,4 @@ def test_scikit_learn_may_be_set_to_return_frames(tmp_path):
         write_report(transductive().fit(*clouds(120, 60)[:2]), tmp_path / "page.html")
         framed = check_kernel(X, truth, scaling="row", random_state=0)
     assert "<img" in (tmp_path / "page.html").read_text("utf-8")
-    assert framed.gap == check_kernel(X, truth, scaling="row", random_state=0).gap
+    assert framed.verdict == check_kernel(X, truth, scaling="row", random_state=0).verdict

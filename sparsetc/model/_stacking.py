@@ -1,21 +1,17 @@
-"""The learner that stacks several models on their leave-one-out scores."""
+"""The learner that stacks a user's own candidates on their leave-one-out scores."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc.model._batches import run_batches
 from sparsetc.model._blend import Blend, has_enough_labels, stacked, withheld_by
-from sparsetc.model._candidates import MOST_TABLE_COLUMNS, default_recipes
 from sparsetc.model._fit import Fit, active_members
 from sparsetc.model._labels import Labels
 from sparsetc.model._learner import Learner
 from sparsetc.model._member import Member, Recipe, members_of, sharing_key
-from sparsetc.model._poisson import poisson_recipe
 from sparsetc.model._relabeling import carried_over, count_changes
-from sparsetc.model._single import PoissonLearner
 from sparsetc.model._space import Space
 from sparsetc.selection._leave_one_out import Request, error_of
 
@@ -25,22 +21,15 @@ RESTACKED_ROWS, RESTACKING_SHARE = 50_000, 0.02
 
 
 @dataclass(frozen=True)
-class AutoLearner(Learner):
-    """With no `candidates`, they follow from the data."""
-
-    candidates: dict[str, Recipe] | None
+class StackingLearner(Learner):
+    candidates: dict[str, Recipe]
     n_jobs: int | None
 
     def recipes(self) -> dict[str, Recipe]:
-        return self.candidates or default_recipes(MOST_TABLE_COLUMNS, 0)
+        return self.candidates
 
     def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
-        if self.candidates is None and not has_enough_labels(labels):
-            poisson = PoissonLearner(self.metric, self.class_prior, None, poisson_recipe())
-            return replace(poisson.solve(space, labels, seed, last), loo_error=np.nan)
-        if self.candidates is None and space.X is None:
-            raise InputError("AutoClassifier needs X; only the Laplacians work on a graph alone")
-        recipes = self.candidates or default_recipes(space.X.shape[1], len(labels.rows))
+        recipes = self.candidates
         request = Request(seed=seed, decisions=False)
         if last is None or last.blend is None or list(last.members) != list(recipes):
             keys = [sharing_key(recipe.regularizer) for recipe in recipes.values()]

@@ -1,0 +1,169 @@
+"""The learner of `AutoClassifier()`: audition the candidates, and pool those that earn a weight."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.threads import side_by_side
+from sparsetc.heads._head import Head, in_blocks, stratified_sample
+from sparsetc.heads._kernels import KernelHead
+from sparsetc.linalg._components import components
+from sparsetc.model._audition import MOST_JUDGED, Audition, at_unit_spread, audition
+from sparsetc.model._blend import has_enough_labels
+from sparsetc.model._candidates import KERNELS, SOLVED, TREES, Candidate, fit_heads, solved
+from sparsetc.model._decisions import Decided
+from sparsetc.model._features import N_NEIGHBORS, Features
+from sparsetc.model._fit import Fit
+from sparsetc.model._labels import Labels
+from sparsetc.model._learner import Learner
+from sparsetc.model._member import Member, Recipe
+from sparsetc.model._panel import Panel
+from sparsetc.model._prior import class_shares
+from sparsetc.model._space import Space
+from sparsetc.selection._leave_one_out import error_of
+from sparsetc.selection._pooling import cross_pooled
+
+MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
+# The shares that earn a pass over many rows, in step with its cost. Fewer rows ask for less.
+LEAST_SHARE, LEAST_TREE_SHARE, MANY_ROWS = 0.08, 0.3, 60_000
+LEAST_SOLVED_SHARE = 0.15
+SMOOTHED_REACH = 800  # rows for each label; beyond it, only a solve carries the labels far enough
+DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbours
+
+# Peak bytes beside X, as measured: see docs/performance.md.
+BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
+BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 50
+
+
+@dataclass(frozen=True)
+class DefaultLearner(Learner):
+    def recipes(self) -> dict[str, Recipe]:
+        return SOLVED
+
+    def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
+        judged = min(n_labels, max(MOST_JUDGED, n_classes))
+        kernels = BYTES_PER_KERNEL_VALUE * judged * min(n_labels, max(MOST_TRAINED, n_classes))
+        per_class = BYTES_PER_SCORE * n_rows + BYTES_PER_LABEL_SCORE * n_labels
+        per_class += BYTES_PER_JUDGED_SCORE * judged
+        return float(BYTES_PER_ROW * n_rows + per_class * n_classes + kernels)
+
+    def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
+        if space.X is None:
+            raise InputError("AutoClassifier needs X; only the Laplacians work on a graph alone")
+        features = (last and last.known_features) or Features(space)
+        spare = {name: Member(recipe, space, labels) for name, recipe in SOLVED.items()}
+        if space.n_rows > MANY_ROWS:  # ordering a graph takes only one core
+            systems = [
+                partial(getattr, spare[name], "system") for name in _beyond_trial(space, labels)
+            ]
+            side_by_side(lambda: features.walk, *systems)
+        trial = audition(features, labels, seed)
+        candidates, members = _finalists(trial, features, spare, labels, seed)
+
+        withheld, gains, usual = at_unit_spread(
+            [candidate.withheld_at(labels.rows) for candidate in candidates.values()],
+            [candidate.at(trial.sample) for candidate in candidates.values()],
+            {name: trial.prior[name] for name in candidates},
+        )
+        arguments = labels.codes, labels.usable, labels.log_shares, usual, seed
+        pool, logits = cross_pooled(withheld, *arguments)
+        shares = dict(zip(candidates, (pool.weights / pool.weights.sum()).tolist(), strict=True))
+
+        on_graph = np.tile(np.float32(pool.tilt) * labels.log_shares, (space.n_rows, 1))
+        heads = []
+        for source, weight, head in _merged(list(candidates.values()), pool.weights * gains):
+            if source is space.X:
+                heads.append((weight, head))
+            else:
+                in_blocks(lambda rows: weight * head.scores(rows), source, None, on_graph)  # noqa: B023
+        solutions = [m.solution for name, m in members.items() if shares[name] and m.solution]
+        panel = Panel(
+            dict.fromkeys(trial.shares, 0.0) | shares,
+            heads,
+            on_graph,
+            all(solution.converged for solution in solutions),
+            max((solution.n_iter for solution in solutions), default=1),
+        )
+        scores, reached = panel.add_heads(space.X, on_graph.copy()), _reached(features, labels)
+        scores[~reached] = 0
+        prior = class_shares(self.class_prior, labels.classes)
+        decided = Decided.of(space, labels, scores, prior, labels.rows[:0])
+        fit = Fit(space, labels, seed, {}, None, scores, reached, decided, panel)
+        error = error_of(logits, labels.codes, decided.offsets)
+        error = error if has_enough_labels(labels) else np.nan
+        return replace(fit, loo_error=error, known_withheld=logits, known_features=features)
+
+
+def _finalists(
+    trial: Audition, features: Features, spare: dict[str, Member], labels: Labels, seed: int
+) -> tuple[dict[str, Candidate], dict[str, Member]]:
+    """The candidates that earned their cost, fitted to all rows and to more of the labels."""
+    space, judged = features.space, trial.judged
+    earning = _earning(trial.shares, space.n_rows)
+    candidates = {name: trial.candidates[name] for name in earning if name not in SOLVED}
+    has_more = len(labels.rows) > len(judged.rows)
+    if has_more:
+        sampled = labels.rows[stratified_sample(labels.codes, MOST_TRAINED, seed)]
+        trained = labels.subset(np.searchsorted(labels.rows, np.union1d(sampled, judged.rows)))
+        names = [name for name in candidates if name != "mixture"]  # which has learnt enough
+        candidates |= fit_heads(names, features, trained, judged.rows, seed)
+
+    members = {name: member for name, member in trial.members.items() if name in earning}
+    candidates |= {name: trial.candidates[name] for name in members}
+    for name, member in spare.items() if not trial.members else ():
+        if trial.shares[name] >= LEAST_SOLVED_SHARE or name in _beyond_trial(space, labels):
+            members[name], candidates[name] = member, solved(member, seed)
+    if not candidates:  # no solve earned enough, and no head anything
+        candidates = {"smoothed": trial.candidates["smoothed"]}
+    return candidates, members
+
+
+def _earning(shares: dict[str, float], n_rows: int) -> list[str]:
+    by_view: dict[str, float] = defaultdict(float)  # kernels on one view share most of their cost
+    for name, share in shares.items():
+        by_view[_view(name)] += share
+    strictness = np.clip((n_rows / MANY_ROWS) ** 2, 0.05, 1)
+
+    def earns(name: str) -> bool:
+        least = strictness * (LEAST_TREE_SHARE if name in TREES else LEAST_SHARE)
+        return shares[name] > 1e-3 and by_view[_view(name)] >= least
+
+    return list(filter(earns, shares)) or [max(shares, key=shares.__getitem__)]
+
+
+def _beyond_trial(space: Space, labels: Labels) -> list[str]:
+    """The solves whose worth a trial on a few rows and labels cannot show."""
+    n_labels = len(labels.rows)
+    if n_labels > MOST_JUDGED and n_labels >= DENSE_LABELS * space.n_rows:
+        return ["local-linear"]
+    return ["laplacian"] if space.n_rows > SMOOTHED_REACH * n_labels else []
+
+
+def _view(name: str) -> str:
+    return KERNELS[name][0] if name in KERNELS else name
+
+
+def _merged(candidates: list[Candidate], weights: Array) -> list[tuple[Matrix, float, Head]]:
+    """Each head with its source and its weight. Kernels on the same landmarks become one."""
+    merged: dict[int, tuple[Matrix, float, Head]] = {}
+    for candidate, weight in zip(candidates, weights.tolist(), strict=True):
+        head = candidate.head
+        if weight and isinstance(head, KernelHead):
+            total, earlier = head.times(weight), merged.get(id(head.landmarks))
+            if earlier and isinstance(earlier[2], KernelHead):
+                total = total.plus(earlier[2])
+            merged[id(head.landmarks)] = candidate.source, 1.0, total
+        elif weight:
+            merged[id(candidate)] = candidate.source, weight, head
+    return list(merged.values())
+
+
+def _reached(features: Features, labels: Labels) -> Array:
+    """Copies isolate rows without setting them apart from the rest, so the heads serve them."""
+    numbers, served = components(features.links), features.space.among_copies(N_NEIGHBORS)
+    served[labels.rows] = True
+    return np.bincount(numbers, served)[numbers] > 0

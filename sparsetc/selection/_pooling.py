@@ -1,0 +1,89 @@
+"""Weigh models by a softmax regression on their withheld scores, drawn towards prior weights.
+
+With no usable label the weights are the prior ones, and each further label moves them a little. So
+one rule serves from one label a class to all rows labelled.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from sparsetc._runtime.matrix import Array, sample_rows
+
+FITTED_VALUES, FEWEST_FITTED = 120_000, 300  # labels × classes, and labels
+PRIOR_PULL = 3.0  # on the squared change of the shares: a few labels can overrule it
+SIZE_VARIANCE = 2.0  # of the logarithm of the weights' sum
+USUAL_TILT, TILT_VARIANCE, MOST_TILT = 0.5, 0.25, 1.5
+MISLABELLED = 0.1  # spread over the classes, so that no one label decides the weights
+USUAL_LEAD = 1.5  # a typical row's best logit, over the logarithm of the number of classes
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Logits are Σ weights × scores + tilt × the logarithm of each class's share of the labels."""
+
+    weights: Array
+    tilt: float
+
+    @classmethod
+    def usual(cls, prior: Array, samples: Array) -> Self:
+        """`samples` holds each model's scores on some unlabelled rows, at unit spread."""
+        shares = prior / prior.sum()
+        lead = np.median(np.tensordot(shares, samples, 1).max(axis=1))
+        return cls(shares * USUAL_LEAD * np.log(samples.shape[2] + 1) / max(lead, 0.1), USUAL_TILT)
+
+    def logits(self, scores: Array, log_shares: Array) -> Array:
+        pooled = np.tensordot(self.weights.astype(np.float32), scores, 1)
+        return pooled + (self.tilt * log_shares).astype(np.float32)
+
+
+def fit_pool(
+    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: Pool, start: Pool
+) -> Pool:
+    """`withheld` has the shape (n_models, n_labels, n_classes)."""
+    from scipy.optimize import minimize
+
+    rows = np.flatnonzero(usable)
+    rows = rows[sample_rows(len(rows), max(FEWEST_FITTED, FITTED_VALUES // len(log_shares)))]
+    if len(rows) == 0:
+        return usual
+    scores, own = np.ascontiguousarray(withheld[:, rows]), (np.arange(len(rows)), codes[rows])
+    unit = usual.weights.sum()
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        size, tilt = parameters[:-1].sum() + 1e-9, parameters[-1]
+        moved = parameters[:-1] / size - usual.weights / unit
+        logits = Pool(unit * parameters[:-1], tilt).logits(scores, log_shares)
+        misses = softmax(logits.astype(np.float64), axis=1)
+        likelihoods = misses[own] + MISLABELLED / len(log_shares)
+        trust = misses[own] / likelihoods
+        misses[own] -= 1
+        misses *= trust[:, None]
+        value = PRIOR_PULL * moved @ moved + np.log(size) ** 2 / (2 * SIZE_VARIANCE)
+        value += (tilt - USUAL_TILT) ** 2 / (2 * TILT_VARIANCE) - np.log(likelihoods).sum()
+        by_weight = unit * np.tensordot(scores, misses.astype(np.float32), 2).astype(np.float64)
+        by_weight += 2 * PRIOR_PULL * (moved - moved @ parameters[:-1] / size) / size
+        by_weight += np.log(size) / (SIZE_VARIANCE * size)
+        by_tilt = misses.sum(axis=0) @ log_shares + (tilt - USUAL_TILT) / TILT_VARIANCE
+        return value, np.append(by_weight, by_tilt)
+
+    bounds = [*[(0, None)] * len(scores), (0, MOST_TILT)]
+    first, options = np.append(start.weights / unit, start.tilt), {"maxiter": 100, "ftol": 1e-7}
+    best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return Pool(unit * best[:-1], best[-1]) if best[:-1].any() else usual
+
+
+def cross_pooled(
+    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: Pool, seed: int
+) -> tuple[Pool, Array]:
+    """The pool, and each labelled row's logits under weights from the other folds."""
+    pool = fit_pool(withheld, codes, usable, log_shares, usual, usual)
+    folds = np.random.default_rng(seed).permutation(len(codes)) % FOLDS
+    logits = np.empty(withheld.shape[1:])
+    for fold in range(FOLDS):
+        others = fit_pool(withheld, codes, usable & (folds != fold), log_shares, usual, pool)
+        logits[folds == fold] = others.logits(withheld[:, folds == fold], log_shares)
+    return pool, logits
