@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from sparsetc.graph._search import neighbor_graph
     from sparsetc.kernel_check import check_kernel
     from sparsetc.labeling._audit import audit_labels
+    from sparsetc.labeling._certify import certify
+    from sparsetc.labeling._error import estimate_error
     from sparsetc.labeling._leave_one_out import leave_one_out
+    from sparsetc.labeling._novelty import novelty_scores
     from sparsetc.labeling._queries import suggest_queries
     from sparsetc.persistence._models import load, save
 
@@ -28,10 +31,13 @@ __all__ = [
     "PoissonClassifier",
     "TransductiveClassifier",
     "audit_labels",
+    "certify",
     "check_kernel",
+    "estimate_error",
     "leave_one_out",
     "load",
     "neighbor_graph",
+    "novelty_scores",
     "save",
     "suggest_queries",
 ]
@@ -48,6 +54,9 @@ _HOMES = {
     "leave_one_out": "labeling._leave_one_out",
     "load": "persistence._models",
     "neighbor_graph": "graph._search",
+    "certify": "labeling._certify",
+    "estimate_error": "labeling._error",
+    "novelty_scores": "labeling._novelty",
     "save": "persistence._models",
     "suggest_queries": "labeling._queries",
 }

@@ -1,7 +1,6 @@
 """`sparsetc fit`: a label for every row."""
 
 import argparse
-import math
 import os
 from importlib.util import find_spec
 
@@ -9,18 +8,23 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import atomic_write
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._results import confidence, with_ids
+from sparsetc.cli._results import confidence, rounded, with_ids
 from sparsetc.cli._summary import Summary
-from sparsetc.model._fit import Fit
 from sparsetc.persistence._models import write_model
-from sparsetc.selection._leave_one_out import error_of
 from sparsetc.tables._cells import as_text
 from sparsetc.tables._output import write_table
+
+LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
 
 
 def run(arguments: argparse.Namespace) -> None:
     summary = Summary(arguments)
+    if arguments.show and arguments.report is None:
+        raise InputError("--show is for the report; add --report FILE", option="--report")
     if arguments.report is not None and find_spec("matplotlib") is None:
         raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
     with progress.showing(True):
@@ -33,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report is not None:
             _write_report(job, arguments.report)
         summary.add_job(job)
-        summary.add_error(_expected_error(job.fit), len(job.data.labels.rows))
+        summary.add_error(job)
     _add_outcome(summary, job)
     summary.show()
 
@@ -45,6 +49,7 @@ def _write_labels(job: Job, path: str) -> None:
         "confidence": confidence(model.classes_, model.transduction_, model.label_distributions_),
         "given": job.data.y,
         "reached": model.reached_,
+        "novelty": rounded(job.fit.novelty().scores),
     }
     progress.report(f"writing {path}")
     write_table(path, with_ids(job.data, columns))
@@ -60,17 +65,14 @@ def _write_report(job: Job, path: str) -> None:
         names = as_text(data.ids).to_pylist()
     elif data.lines is not None:
         names = [f"line {line}" for line in data.lines.tolist()]
-    page = render_report(job.fit, title=os.path.basename(data.path), row_names=names)
+    shown = {name: as_text(cells) for name, cells in data.shown.items()}
+
+    def beside(rows: Array) -> dict[str, list[str]]:
+        return {name: cells.take(rows).to_pylist() for name, cells in shown.items()}
+
+    page = render_report(job.fit, title=os.path.basename(data.path), row_names=names, beside=beside)
     with atomic_write(path) as stream:
         stream.write(page.encode(errors="replace"))
-
-
-def _expected_error(fit: Fit) -> float:
-    if fit.loo_error is not None:
-        return fit.loo_error
-    if not fit.has_leave_one_out:
-        return math.nan
-    return error_of(fit.withheld(), fit.labels.codes, fit.decided.offsets)
 
 
 def _add_outcome(summary: Summary, job: Job) -> None:
@@ -81,3 +83,13 @@ def _add_outcome(summary: Summary, job: Job) -> None:
     overruled = int((model.transduction_[labels.rows] != labels.classes[labels.codes]).sum())
     text = f"{overruled:,} of the given labels; see 'sparsetc audit'" if overruled else ""
     summary.add("Overruled", text, overruled=overruled, converged=bool(model.converged_))
+    novelty = job.fit.novelty()
+    novel, cluster = int(np.count_nonzero(novelty.scores > 0.5)), novelty.largest_cluster()
+    text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
+    summary.add("Novel rows", text, novel=novel, largest_novel_cluster=len(cluster))
+    if len(cluster) >= max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(novelty.scores)):
+        warn(
+            f"{len(cluster):,} rows, such as row {cluster[novelty.scores[cluster].argmax()]}, form "
+            "a cluster that seems to be of no labelled class, so their labels are probably wrong; "
+            "see the column 'novelty', and label some of them"
+        )

@@ -75,6 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
     output = _options.add_output_options(fit)
     output.add_argument("--save", metavar="FILE", help="keep the model, for 'sparsetc predict'")
     output.add_argument("--report", metavar="FILE", help="write a report as one HTML page")
+    _options.add_show_option(output, "the report")
 
     predict = command("predict", "label new rows with a saved model")
     predict.add_argument("model", metavar="MODEL", help="a file from 'sparsetc fit --save'")
@@ -84,14 +85,25 @@ def build_parser() -> argparse.ArgumentParser:
     audit = command("audit", "rank the given labels by how strongly the data contradicts them")
     _options.add_data_options(audit)
     _options.add_model_options(audit)
-    _options.add_output_options(audit)
+    _options.add_show_option(_options.add_output_options(audit), "the output")
 
     suggest = command("suggest", "choose the rows that are most worth labelling next")
     _options.add_data_options(suggest)
     _options.add_model_options(suggest)
-    _options.add_output_options(suggest).add_argument(
+    output = _options.add_output_options(suggest)
+    output.add_argument(
         "-n", type=_options.count, default=10, metavar="N", help="how many rows; 10 by default"
     )
+    output.add_argument(
+        "--random",
+        action="store_true",
+        help="a random sample of the unlabelled rows instead, to check for 'sparsetc certify'",
+    )
+    _options.add_show_option(output, "the output")
+
+    certify = command("certify", "mark the labels that a checked random sample vouches for")
+    _options.add_certify_options(certify)
+    _options.add_output_options(certify)
 
     demo = command("demo", "recover the hidden labels of handwritten digits")
     _options.add_seed_option(demo)

@@ -1,6 +1,7 @@
 """Groups of options that several commands share. Nothing here may import NumPy."""
 
 import argparse
+from contextlib import suppress
 
 from sparsetc.regularizers._registry import BY_METHOD
 
@@ -83,7 +84,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         choices=METHODS,
         default="auto",
         metavar="NAME",
-        help=f"{', '.join(METHODS)}; auto (the default) blends models by leave-one-out",
+        help=f"{', '.join(METHODS)}; auto (the default) blends the models that suit the labels",
     )
     group.add_argument(
         "--metric",
@@ -127,6 +128,38 @@ def add_output_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
     return group
 
 
+def add_show_option(parser: argparse._ActionsContainer, where: str) -> None:
+    parser.add_argument(
+        "--show",
+        metavar="COLUMN",
+        nargs="+",
+        action="extend",
+        default=[],
+        help=f"columns of DATA to put beside each row in {where}",
+    )
+
+
+def add_certify_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="LABELS", help="the output of 'sparsetc fit'")
+    parser.add_argument(
+        "checked",
+        metavar="CHECKED",
+        nargs="?",
+        help="the output of 'sparsetc suggest --random', with its labels filled in",
+    )
+    parser.add_argument("--labels", metavar="FILE", help="another way to name CHECKED")
+    parser.add_argument(
+        "--id-column", metavar="NAME", help="matches the two; by default the one that fit wrote"
+    )
+    for flag, meaning in (
+        ("--precision", "the share of the accepted labels that must be right"),
+        ("--confidence", "how surely that must hold"),
+    ):
+        parser.add_argument(
+            flag, type=_share, default=0.95, metavar="SHARE", help=f"{meaning}; 0.95 by default"
+        )
+
+
 def add_json_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
 
@@ -135,6 +168,13 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, got {text!r}")
     return int(text)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must lie between 0 and 1, as 0.95 does, got {text!r}")
 
 
 def _jobs(text: str) -> int:

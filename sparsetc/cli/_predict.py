@@ -10,6 +10,7 @@ from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import check_paths
 from sparsetc.cli._results import rounded, with_ids
 from sparsetc.cli._summary import Summary
+from sparsetc.labeling._novelty import novelty_scores
 from sparsetc.persistence._models import read_model
 from sparsetc.tables._columns import Column, NumberColumn
 from sparsetc.tables._dataset import read_new_rows
@@ -28,11 +29,11 @@ def run(arguments: argparse.Namespace) -> None:
         data = read_new_rows(arguments.data, steps, settings_of(arguments))
         with warnings.catch_warnings():  # the columns have been matched by name already
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            probabilities = model.predict_proba(data.X)
+            probabilities, novelty = model.predict_proba(data.X), novelty_scores(model, data.X)
         labels = model.classes_[probabilities.argmax(axis=1)]
         progress.report(f"writing {arguments.output}")
         columns = {"label": labels, "confidence": rounded(probabilities.max(axis=1))}
-        write_table(arguments.output, with_ids(data, columns))
+        write_table(arguments.output, with_ids(data, columns | {"novelty": rounded(novelty)}))
     summary.add_rows(data)
     summary.add_predictions(model.classes_, labels)
     summary.show()

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.tables._cells import Cells
-from sparsetc.tables._dataset import Rows
+from sparsetc.tables._cells import Cells, folded
+from sparsetc.tables._dataset import Dataset, Rows
 
 DECIMALS = 6  # finer than any probability here is known
 
@@ -17,10 +17,14 @@ def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -
     return {name: data.ids if rows is None else data.ids.take(rows), **columns}
 
 
-def for_rows(data: Rows, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
-    """`columns` of chosen rows, after whatever helps to find those rows in their file."""
+def for_rows(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
+    """`columns` of chosen rows, between what finds those rows in their file and what they hold."""
     lines = {} if data.lines is None else {"line": data.lines[rows]}
-    return with_ids(data, {"row": rows, **lines, **columns}, rows)
+    table = with_ids(data, {"row": rows, **lines, **columns}, rows)
+    taken = set(map(folded, table))
+    for name, cells in data.shown.items():
+        table[f"{name} (data)" if folded(name) in taken else name] = cells.take(rows)
+    return table
 
 
 def confidence(classes: Array, labels: Array, probabilities: Array) -> Array:

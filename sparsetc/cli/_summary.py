@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import sys
 import time
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from sparsetc._runtime.atomic import descriptor_of
 from sparsetc._runtime.errors import quoted, shortened
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
+from sparsetc.labeling._error import error_estimate
 from sparsetc.tables._cells import MOST_LISTED, listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
@@ -81,14 +81,10 @@ class Summary:
         counts = np.bincount(np.searchsorted(classes, labels), minlength=len(classes))
         self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
 
-    def add_error(self, error: float, n_labels: int) -> None:
-        known = not math.isnan(error)
-        text = (
-            f"{error:.1%} (leave-one-out on {n_labels:,} labels)"
-            if known
-            else "cannot be estimated"
-        )
-        self.add("Expected error", text, expected_error=float(error) if known else None)
+    def add_error(self, job: Job) -> None:
+        estimate = error_estimate(job.fit)
+        interval = {"expected_error_low": estimate.low, "expected_error_high": estimate.high}
+        self.add("Expected error", str(estimate), expected_error=estimate.error, **interval)
 
     def show(self) -> None:
         seconds = round(time.perf_counter() - self.started, 2)

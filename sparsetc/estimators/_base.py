@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetc._runtime.checks import check_choice, draw_seed
 from sparsetc._runtime.errors import InputError, blaming_input
-from sparsetc._runtime.matrix import Array, as_matrix
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.progress import showing
 from sparsetc._runtime.threads import use_threads
@@ -129,14 +129,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _new_decisions(self, X: Any) -> Array:
         with using_fit(self) as fit:
-            if fit.space.X is None:
-                raise InputError(
-                    "this model was fitted on a graph with X=None, so it cannot predict new rows"
-                )
-            rows = as_matrix(X)
-            with blaming_input():
-                validate_data(self, X, skip_check_array=True, reset=False)
-            return fit.new_decisions(rows)
+            return fit.new_decisions(checked_new_rows(self, X))
 
 
 # The rest of the package reaches a classifier's insides through these functions alone. As methods
@@ -168,12 +161,31 @@ def working(model: Classifier) -> Iterator[None]:
         yield
 
 
+def checked_new_rows(model: Classifier, X: Any) -> Matrix:
+    if fit_of(model).space.X is None:
+        raise InputError(
+            "this model was fitted on a graph with X=None, so it cannot predict new rows"
+        )
+    rows = as_matrix(X)
+    with blaming_input():
+        validate_data(model, X, skip_check_array=True, reset=False)
+    return rows
+
+
+def final_classifier(model: Any, X: Any = None) -> tuple[Any, Any]:
+    """What a search or a pipeline ends in, and any X as it arrives there."""
+    while hasattr(model, "steps") or hasattr(model, "param_grid"):
+        check_is_fitted(model)
+        if X is not None and len(getattr(model, "steps", ())) > 1:
+            X = model[:-1].transform(X)
+        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    return model, X
+
+
 @contextmanager
 def using_fit(model: Any, caller: str = "this") -> Iterator[Fit]:
     """The fit of a classifier, a search or a pipeline, under its threads and its verbosity."""
-    while hasattr(model, "steps") or hasattr(model, "param_grid"):
-        check_is_fitted(model)
-        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    model = final_classifier(model)[0]
     if not isinstance(model, Classifier):
         raise TypeError(
             f"{caller} needs a fitted classifier of sparsetc, got {type(model).__name__}"

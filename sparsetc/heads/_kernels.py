@@ -46,14 +46,7 @@ class Landmarks:
             values = _decayed(distances, np.float32(1 / self._mean_distance))
             return lambda _: values.astype(dtype or np.float32, copy=False)
         dtype = dtype or points.dtype
-        products = points.astype(dtype, copy=False) @ self._by_column.astype(dtype, copy=False)
-        products = products.toarray() if sp.issparse(products) else products
-        own, theirs = self._norms(points), self._own_norms
-        if sp.issparse(points):  # it could not be centred, so the products are
-            products -= self._along_origin(points).astype(dtype)[:, None]
-            products -= (self._along_origin(self.points) - self._origin @ self._origin).astype(
-                dtype
-            )
+        products, own, theirs = self._products(points, dtype), self._norms(points), self._own_norms
 
         def of_shape(shape: str) -> Array:
             if shape == "linear":
@@ -63,6 +56,22 @@ class Landmarks:
             )
 
         return of_shape
+
+    def squared_distances(self, rows: Matrix) -> Array:
+        points = rows if self.view is None else self.view(rows)
+        squares = self._products(points, points.dtype)
+        squares *= -2
+        squares += self._own_norms.astype(points.dtype)
+        squares += self._norms(points).astype(points.dtype)[:, None]
+        return squares
+
+    def _products(self, points: Matrix, dtype: Any) -> Array:
+        products = points.astype(dtype, copy=False) @ self._by_column.astype(dtype, copy=False)
+        if sp.issparse(points):  # they could not be centred, so their products are
+            theirs = self._along_origin(self.points) - self._origin @ self._origin
+            products = products.toarray() - theirs.astype(dtype)
+            products -= self._along_origin(points).astype(dtype)[:, None]
+        return products
 
     @cached_property
     def _by_column(self) -> Matrix:

@@ -25,7 +25,7 @@ from sparsetc.model._panel import Panel
 from sparsetc.model._prior import class_shares
 from sparsetc.model._space import Space
 from sparsetc.selection._leave_one_out import error_of
-from sparsetc.selection._pooling import cross_pooled
+from sparsetc.selection._pooling import Pool, cross_pooled
 
 MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
 # The shares that earn a pass over many rows, in step with its cost. Fewer rows ask for less.
@@ -64,14 +64,25 @@ class DefaultLearner(Learner):
         trial = audition(features, labels, seed)
         candidates, members = _finalists(trial, features, spare, labels, seed)
 
-        withheld, gains, usual = at_unit_spread(
-            [candidate.withheld_at(labels.rows) for candidate in candidates.values()],
-            [candidate.at(trial.sample) for candidate in candidates.values()],
-            {name: trial.prior[name] for name in candidates},
-        )
-        arguments = labels.codes, labels.usable, labels.log_shares, usual, seed
-        pool, logits = cross_pooled(withheld, *arguments)
-        shares = dict(zip(candidates, (pool.weights / pool.weights.sum()).tolist(), strict=True))
+        withheld = {name: each.withheld_at(labels.rows) for name, each in candidates.items()}
+        samples = {name: each.at(trial.sample) for name, each in candidates.items()}
+
+        def pooled(names: list[str]) -> tuple[dict[str, float], Array, Pool, Array]:
+            scaled, gains, usual = at_unit_spread(
+                [withheld[name] for name in names],
+                [samples[name] for name in names],
+                {name: trial.prior[name] for name in names},
+            )
+            arguments = labels.codes, labels.usable, labels.log_shares, usual, seed
+            pool, logits = cross_pooled(scaled, *arguments)
+            parts = (pool.weights / pool.weights.sum()).tolist()
+            return dict(zip(names, parts, strict=True)), gains, pool, logits
+
+        shares, gains, pool, logits = pooled(list(candidates))
+        if space.n_rows > MANY_ROWS:  # a finalist may have lost its share, and with it its pass
+            kept = {*_earning(shares, space.n_rows), *members}
+            candidates = {name: each for name, each in candidates.items() if name in kept}
+            shares, gains, pool, logits = pooled(list(candidates))
 
         on_graph = np.tile(np.float32(pool.tilt) * labels.log_shares, (space.n_rows, 1))
         heads = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.stored import StoredRows
-from sparsetc.graph._graph import edges_of, narrowed
+from sparsetc.graph._graph import NeighborGraph, edges_of, narrowed
 from sparsetc.heads._smoothing import Smoothed, Walk
 from sparsetc.heads._views import Principal, Ranks, View, softly_unit
 from sparsetc.model._space import Space
@@ -31,6 +31,13 @@ class Directions:
         return softly_unit(self.scale * self.table[rows])
 
 
+def links_of(graph: NeighborGraph) -> Any:
+    """1 for each edge, and 2 where it runs both ways."""
+    edges = edges_of(graph, len(graph.indices))
+    edges.data = np.ones(edges.nnz, np.float32)
+    return edges + edges.T
+
+
 class Features:
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -41,11 +48,8 @@ class Features:
 
     @cached_property
     def links(self) -> Any:
-        """1 for each edge, and 2 where it runs both ways."""
         assert self.space.graph is not None
-        edges = edges_of(narrowed(self.space.graph, N_NEIGHBORS), self.space.n_rows)
-        edges.data = np.ones(edges.nnz, np.float32)
-        return edges + edges.T
+        return links_of(narrowed(self.space.graph, N_NEIGHBORS))
 
     @cached_property
     def walk(self) -> Walk:

@@ -4,17 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, Matrix, in_metric
+from sparsetc._runtime.matrix import Array, Matrix, in_metric, row_blocks
 from sparsetc._runtime.notices import Notice, warn
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._index import Index
 from sparsetc.model._blend import Blend, stacked, withheld_by
 from sparsetc.model._decisions import Decided, is_informed
-from sparsetc.model._features import Features
+from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member
+from sparsetc.model._novelty import Novelty
 from sparsetc.model._panel import Panel
-from sparsetc.model._poisson import PoissonMember
+from sparsetc.model._poisson import PoissonMember, withheld_on_folds
 from sparsetc.model._space import Space
 from sparsetc.selection import _calibration
+from sparsetc.selection._confidence import Confidence
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
 
 
@@ -23,7 +27,8 @@ class Fit:
     """The scores are a single member's own, a `blend` of the members', or those of a `panel`.
 
     `loo_error` is set by `AutoClassifier` alone, and is NaN where the labels are too few. The
-    `known_` fields hold what their methods have computed; the first two are saved with the model.
+    `known_` fields hold what their methods have computed; the withheld scores and
+    the calibration are saved. A version 1 file keeps its `plain_softmax` for probabilities.
     """
 
     space: Space
@@ -41,9 +46,13 @@ class Fit:
     known_distributions: Array | None = None
     known_votes: Array | None = None
     known_features: Features | None = None
+    known_confidence: Confidence | None = None
+    known_novelty: Novelty | None = None
+    plain_softmax: bool = False
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"known_features": None}  # large, and only a cache
+        # These are large, and only caches.
+        return vars(self) | dict.fromkeys(("known_features", "known_novelty"))
 
     @property
     def active(self) -> list[Member]:
@@ -85,6 +94,8 @@ class Fit:
 
     def withheld(self) -> Array:
         """Leave-one-out scores that are good enough to learn from."""
+        if self.known_withheld is None and not self.has_leave_one_out:
+            self.known_withheld = withheld_on_folds(self.active[0], self.seed)
         if self.known_withheld is None:
             request = Request(seed=self.seed, decisions=False)
             self.known_withheld = self.leave_one_out(request).scores
@@ -93,21 +104,48 @@ class Fit:
     def temperature(self) -> float:
         """What decisions are divided by in the softmax."""
         if self.known_temperature is None:
-            temperature, labels = _calibration.usual_temperature(self.scores), self.labels
-            if self.has_leave_one_out:
-                # A class's only label is always missed, which says nothing of the unlabelled rows.
-                usable = is_informed(self.withheld()) & labels.usable
-                shifted, codes = (
-                    self.withheld()[usable] + self.decided.offsets,
-                    labels.codes[usable],
-                )
-                if usable.any():
+            temperature = _calibration.usual_temperature(self.scores)
+            if self.has_leave_one_out or not self.plain_softmax:
+                shifted, codes = self._lessons()
+                if len(codes):
                     temperature = _calibration.fit_temperature(shifted, codes, temperature)
             self.known_temperature = temperature
         return self.known_temperature
 
+    def confidence(self) -> Confidence:
+        if self.known_confidence is None:
+            shifted, codes = self._lessons()
+            self.known_confidence = Confidence.of(shifted / self.temperature(), codes)
+        return self.known_confidence
+
+    def _lessons(self) -> tuple[Array, Array]:
+        """The withheld decisions and the classes of the labels that calibration can learn from."""
+        # A class's only label is always missed, which says nothing of the unlabelled rows.
+        usable = is_informed(self.withheld()) & self.labels.usable
+        return self.withheld()[usable] + self.decided.offsets, self.labels.codes[usable]
+
     def probabilities(self, decisions: Array) -> Array:
-        return _calibration.probabilities(decisions, self.temperature())
+        if self.plain_softmax:
+            return _calibration.probabilities(decisions, self.temperature())
+        confidence, chances = self.confidence(), np.empty(decisions.shape)
+        for rows in row_blocks(decisions):
+            chances[rows] = confidence.probabilities(decisions[rows] / self.temperature())
+        return chances
+
+    def novelty(self) -> Novelty:
+        if self.known_novelty is None:
+            space, links = self.space, self.known_features and self.known_features.links
+            if space.graph is None:
+                index = Index(space.X, space.metric, self.seed)
+                space = Space(space.X, index.graph(N_NEIGHBORS), space.metric, index)
+            self.known_novelty = Novelty.of(space, links, self.labels, self.scores, self.reached)
+        return self.known_novelty
+
+    def new_novelty(self, rows: Matrix) -> Array:
+        rows = in_metric(rows, self.space.metric)
+        neighbors = self.space.nearest(rows, max(self.width, self.novelty().graph.n_neighbors))
+        best = self._new_scores(rows, neighbors).max(axis=1)
+        return self.novelty().of_new(self.space, rows, neighbors, best)
 
     def decisions(self, rows: Array | slice) -> Array:
         """For fitted rows, values whose largest is the class."""
@@ -126,10 +164,7 @@ class Fit:
         """For new rows, values whose largest is the class. Warns of those that are guesses."""
         rows = in_metric(rows, self.space.metric)
         neighbors = self.space.nearest(rows, self.width) if self.width else None
-        parts = [member.extend(rows, neighbors) for member in self.active]
-        if self.panel and neighbors:
-            parts = [self.panel.extend(self.space, rows, neighbors)]
-        scores = (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
+        scores = self._new_scores(rows, neighbors)
         informed, borrowed = is_informed(scores), np.full(len(scores), self.labels.counts.argmax())
         if neighbors is not None:
             nearest = neighbors.indices[:, 0]
@@ -143,6 +178,12 @@ class Fit:
             )
             warn(Notice(problem, n_rows=int(guessed.sum())))
         return self.decided.shifted(scores, informed, borrowed)
+
+    def _new_scores(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
+        if self.panel and neighbors:
+            return self.panel.extend(self.space, rows, neighbors)
+        parts = [member.extend(rows, neighbors) for member in self.active]
+        return (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
 
 
 def active_members(members: dict[str, Member], blend: Blend | None) -> list[Member]:

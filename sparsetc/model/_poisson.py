@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array
+from sparsetc.heads._head import stratified_folds
 from sparsetc.linalg._system import Anchors, Settings
 from sparsetc.model._member import Member, Recipe
 from sparsetc.model._settling import Decisions
@@ -15,6 +16,7 @@ from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._calibration import spread
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
 
+FOLDS = 4  # each is one more solve
 SHIFT = 1e-9  # makes L invertible, and lies far below its smallest other eigenvalue
 
 
@@ -49,6 +51,17 @@ class PoissonMember(Member):
             "Poisson learning is not of the form of eq. 2, so it has no leave-one-out; use "
             "AutoClassifier or TransductiveClassifier"
         )
+
+
+def withheld_on_folds(member: Member, seed: int) -> Array:
+    """Each labelled row's scores from a fit without its fold; zero for a class's only label."""
+    labels = member.labels
+    folds = stratified_folds(labels.codes, FOLDS, seed)
+    withheld = np.zeros((len(folds), len(labels.classes)))
+    for fold in np.unique(folds[folds >= 0]):
+        scores = member.with_labels(labels.subset(folds != fold)).solve()
+        withheld[folds == fold] = scores[labels.rows[folds == fold]]
+    return withheld
 
 
 def _means(values: Array, groups: Array, weights: Array) -> Array:

@@ -11,18 +11,18 @@ from sparsetc.model._markers import is_unlabeled, is_unlabeled_beside
 
 
 def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) -> Labels:
-    rows = _checked_rows(rows, n_rows)
+    rows = checked_rows(rows, n_rows)
     values = label_values([labels] * len(rows) if np.ndim(labels) == 0 else labels, len(rows))
     withdrawn = is_unlabeled(values, "auto")
     withdrawn[~withdrawn] = is_unlabeled_beside(values[~withdrawn], unlabeled, old.classes)
     kept = ~np.isin(old.rows, rows)
     all_rows = np.concatenate([old.rows[kept], rows[~withdrawn]])
     order = np.argsort(all_rows)
-    added = _typed_like(natural_type(values[~withdrawn]), old.classes)
+    added = typed_like(natural_type(values[~withdrawn]), old.classes)
     return labels_of(all_rows[order], np.concatenate([old.classes[old.codes[kept]], added])[order])
 
 
-def _checked_rows(given: Any, n_rows: int) -> Array:
+def checked_rows(given: Any, n_rows: int) -> Array:
     rows = np.atleast_1d(given)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise InputError(
@@ -36,7 +36,7 @@ def _checked_rows(given: Any, n_rows: int) -> Array:
     return rows.astype(np.intp)
 
 
-def _typed_like(values: Array, classes: Array) -> Array:
+def typed_like(values: Array, classes: Array) -> Array:
     """Keep the classes' type where no value changes. NumPy would turn 1 beside "a" into "1"."""
     if len(values) == 0:
         return classes[:0]

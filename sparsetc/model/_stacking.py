@@ -54,7 +54,8 @@ class StackingLearner(Learner):
         is_slight = space.n_rows > RESTACKED_ROWS and changes <= RESTACKING_SHARE * len(labels.rows)
         if is_slight and np.array_equal(labels.classes, last.labels.classes):
             fit = self._blended(members, replace(last.blend, n_changes=changes), labels, seed)
-            return replace(fit, loo_error=last.loo_error, known_temperature=last.temperature())
+            fit.known_temperature, fit.known_confidence = last.temperature(), last.confidence()
+            return replace(fit, loo_error=last.loo_error)
         withheld = [withheld_by(member, request) for member in members.values()]
         return self._stacked(members, withheld, labels, seed)
 

@@ -24,13 +24,18 @@ from sparsetc.persistence._rows import (
     require,
     rows_from,
     rows_tree,
+    values_of,
 )
+from sparsetc.selection._confidence import Confidence
+
+AS_IN_VERSION_1 = {"row_scales": None, "index": None, "panel": None, "plain_softmax": True}
 
 
 def fit_tree(fit: Fit) -> dict[str, Any]:
     space, blend = fit.space, fit.blend
     derived = {
         "temperature": fit.known_temperature,
+        "confidence": fit.known_confidence and values_of(fit.known_confidence),
         "withheld": fit.known_withheld,
         "error": fit.loo_error,
         "changes": blend and blend.n_changes,
@@ -46,6 +51,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
         "members": {name: _member_tree(member) for name, member in fit.members.items()},
         "weights": blend and blend.weights,
         "panel": fit.panel and panel_tree(fit.panel),
+        "plain_softmax": fit.plain_softmax,
         "scores": fit.scores,
         "reached": fit.reached,
         "offsets": fit.decided.offsets,
@@ -55,7 +61,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
 
 
 def fit_from(tree: dict[str, Any]) -> Fit:
-    tree = {"row_scales": None, "index": None, "panel": None} | tree  # version 1 lacks these
+    tree = AS_IN_VERSION_1 | tree
     X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
     index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
     space = Space(X, None if tree["graph"] is None else graph_from(tree["graph"]), metric, index)
@@ -71,6 +77,13 @@ def fit_from(tree: dict[str, Any]) -> Fit:
         fit.panel = panel_from(tree["panel"], X, len(labels.classes))
     fit.loo_error, fit.known_withheld = derived.get("error"), derived.get("withheld")
     fit.known_temperature = derived.get("temperature")
+    fit.plain_softmax = bool(tree["plain_softmax"])
+    if (saved := derived.get("confidence")) is not None:
+        counts = int(saved["n_labels"]), float(saved["labelled_error"])
+        require(
+            saved["weights"].shape == (3,) and saved["covariance"].shape == (3, 3), "confidence"
+        )
+        fit.known_confidence = Confidence(saved["weights"], saved["covariance"], *counts)
     _check(fit)
     return fit
 

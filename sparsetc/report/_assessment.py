@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binomtest
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc._runtime.matrix import Array
+from sparsetc.labeling._error import sampled_unlabeled
 from sparsetc.model._decisions import is_informed
 from sparsetc.model._fit import Fit
-from sparsetc.selection._calibration import SAMPLED_VALUES
 
 # The accuracy of fewer labelled rows than either of these is mostly noise.
 FEWEST_KEPT, SMALLEST_KEPT_SHARE = 10, 0.05
@@ -30,11 +29,6 @@ class Assessment:
     @property
     def fewest_kept(self) -> float:
         return min(len(self.given), max(FEWEST_KEPT, SMALLEST_KEPT_SHARE * len(self.given)))
-
-    def error_interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval."""
-        test = binomtest(int((~self.right).sum()), len(self.given))
-        return tuple(test.proportion_ci(method="wilson"))
 
     def kept(self, thresholds: Array) -> tuple[Array, Array]:
         """How many labelled rows are at least this confident, and how many of those are right."""
@@ -77,7 +71,6 @@ def confidence_of(fit: Fit, rows: Array) -> Array:
 
 def coverage(fit: Fit, assessment: Assessment, thresholds: Array) -> Array:
     """The share of the unlabelled rows that each threshold keeps, or of all rows if none is."""
-    unlabeled = np.delete(np.arange(len(fit.scores)), fit.labels.rows)
-    rows = unlabeled[sample_rows(len(unlabeled), SAMPLED_VALUES // fit.scores.shape[1])]
+    rows = sampled_unlabeled(fit)
     confidence = confidence_of(fit, rows) if len(rows) else assessment.confidence
     return count_at_least(confidence, thresholds) / len(confidence)

@@ -3,10 +3,11 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from html import escape
 from typing import Any
 
+from sparsetc._runtime.errors import shortened
 from sparsetc.report._drawing import import_matplotlib
 
 STYLE = """
@@ -25,8 +26,16 @@ section { flex: 1 1 400px }
 img { display: block; width: 100%; height: auto }
 table { border-collapse: collapse; width: 100%; font-size: 14px;
   font-variant-numeric: tabular-nums }
-th, td { text-align: left; padding: 3px 8px 3px 0; border-bottom: 1px solid #e8ebf0 }
+.scroll { overflow-x: auto }
+th, td { text-align: left; vertical-align: top; padding: 3px 10px 3px 0;
+  border-bottom: 1px solid #e8ebf0; overflow-wrap: normal }
+td { max-width: 32em; overflow-wrap: break-word }
+.number { text-align: right }
+td.number { white-space: nowrap }
+@media (max-width: 500px) { main { padding: 10px } section { padding: 12px 10px }
+  table { font-size: 13px } th, td { padding-right: 6px } }
 """
+SHORT_NAME, MOST_CELL_CHARACTERS = 12, 400
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -49,12 +58,23 @@ def section(heading: str, note: str, *markup: str) -> str:
     return f"<section><h2>{escape(heading)}</h2><p>{escape(note)}</p>{''.join(markup)}</section>\n"
 
 
-def table(columns: Mapping[str, Any]) -> str:
+def table(columns: Mapping[str, Any], numbers: Collection[str] = ()) -> str:
+    """The columns named in `numbers` are set to the right, and never broken."""
+    kinds = [' class="number"' if name in numbers else "" for name in columns]
+
     def line(tag: str, cells: Iterable[Any]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>\n"
+        parts = zip(kinds, map(_breakable, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in parts)}</tr>\n"
 
     lines = [line("td", cells) for cells in zip(*columns.values(), strict=True)]
-    return f"<table>{line('th', columns)}{''.join(lines)}</table>" if lines else ""
+    markup = f'<div class="scroll"><table>{line("th", columns)}{"".join(lines)}</table></div>'
+    return markup if lines else ""
+
+
+def _breakable(cell: Any) -> str:
+    """A long name may wrap after its underscores."""
+    text = escape(shortened(str(cell), MOST_CELL_CHARACTERS))
+    return text.replace("_", "_<wbr>") if len(text) > SHORT_NAME else text
 
 
 def image(draw: Callable[[Any], Any], inches: tuple[float, float], description: str) -> str:

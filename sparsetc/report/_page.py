@@ -11,16 +11,20 @@ from sparsetc._runtime.matrix import Array
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling import _audit, _queries
 from sparsetc.labeling._audit import LabelAudit
+from sparsetc.labeling._error import error_estimate
 from sparsetc.model._fit import Fit
 from sparsetc.report import _html
 from sparsetc.report._accuracy import MARKED_THRESHOLDS, draw_confusion, draw_coverage
 from sparsetc.report._assessment import assess, confidence_of, coverage, obstacle
-from sparsetc.report._drawing import MOST_CLASSES, import_matplotlib
+from sparsetc.report._classes import class_table, confused_pairs
+from sparsetc.report._drawing import import_matplotlib
 from sparsetc.report._map import draw_map
 
 LISTED_ROWS = 10
+MOST_MATRIX_CLASSES, LONGEST_MATRIX_NAME = 15, 20  # beyond these, its labels collide
 
 Namer = Callable[[Array], list[Any]]
+Beside = Callable[[Array], dict[str, list[str]]]
 
 
 def write_report(
@@ -28,9 +32,9 @@ def write_report(
 ) -> None:
     """Write one self-contained HTML page about a fitted model.
 
-    It shows the expected error, the confusion matrix, accuracy against coverage, a map of a sample,
-    the suspect labels and the rows to label next. `path` holds its old content until the new page
-    is whole.
+    It shows the expected error, the confused classes, accuracy against coverage, a map of a sample,
+    the suspect labels, the rows to label next and a table of the classes. `path` holds its old
+    content until the new page is whole.
 
     Parameters
     ----------
@@ -47,7 +51,10 @@ def write_report(
         stream.write(page.encode(errors="replace"))
 
 
-def render_report(fit: Fit, *, title: str, row_names: Any = None) -> str:
+def render_report(
+    fit: Fit, *, title: str, row_names: Any = None, beside: Beside = lambda _: {}
+) -> str:
+    """`beside` gives further columns for the rows that are listed."""
     import_matplotlib("figure")
     n_rows = fit.space.n_rows
     named = _namer(row_names, n_rows)
@@ -56,11 +63,13 @@ def render_report(fit: Fit, *, title: str, row_names: Any = None) -> str:
     queries = _queries.queries(fit, n_queries) if n_queries else np.empty(0, int)
     rows = [
         _key_figures(fit, audit),
-        _accuracy(fit),
+        *_accuracy(fit),
         [_map(fit, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
-        [_suspects(audit, named), _next_rows(fit, queries, named)],
+        [_suspects(audit, named, beside)],
+        [_next_rows(fit, queries, named, beside)],
+        [class_table(fit, None if obstacle(fit) else assess(fit))],
     ]
-    return _html.document(str(title), rows)
+    return _html.document(str(title), filter(None, rows))
 
 
 def _namer(row_names: Any, n_rows: int) -> Namer:
@@ -75,12 +84,8 @@ def _namer(row_names: Any, n_rows: int) -> Namer:
 
 
 def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
-    if obstacle(fit):
-        error = "unknown", "no leave-one-out estimate"
-    else:
-        assessment = assess(fit)
-        low, high = assessment.error_interval()
-        error = f"{1 - assessment.right.mean():.1%}", f"95% interval: {low:.1%} to {high:.1%}"
+    estimate = error_estimate(fit)
+    error = str(estimate).removesuffix(")").split(" (")
     suspects = f"{audit.flagged.sum():,}", "more likely wrong than right"
     if not audit.score.any():
         suspects = "unknown", "too few labels to check"
@@ -98,9 +103,9 @@ def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
     ]
 
 
-def _accuracy(fit: Fit) -> list[str]:
+def _accuracy(fit: Fit) -> list[list[str]]:
     if reason := obstacle(fit):
-        return [_html.section("Accuracy", f"It cannot be estimated: {reason}.")]
+        return [[_html.section("Accuracy", f"It cannot be estimated by class: {reason}.")]]
     assessment = assess(fit)
     thresholds = np.array([0, *MARKED_THRESHOLDS])
     kept, right = assessment.kept(thresholds)
@@ -117,21 +122,18 @@ def _accuracy(fit: Fit) -> list[str]:
         "Each labelled row, predicted with its own label left out. These figures hold for rows "
         "like the labelled ones; wrong labels and suggested rows make them pessimistic."
     )
-    if len(fit.labels.classes) > MOST_CLASSES:
-        note += f" The {MOST_CLASSES} classes with the most mistakes are shown."
-    return [
-        _html.section(
-            "Confusion matrix",
-            note,
-            _html.image(lambda ax: draw_confusion(fit, ax), (5.8, 4.8), "Confusion matrix"),
-        ),
-        _html.section(
-            "Accuracy against coverage",
-            "What a threshold on confidence keeps, and how much of that is right.",
-            _html.image(lambda ax: draw_coverage(fit, ax), (5.8, 3.2), "Accuracy by coverage"),
-            _html.table(choices),
-        ),
-    ]
+    by_coverage = _html.section(
+        "Accuracy against coverage",
+        f"What a threshold on confidence keeps, and how much of that is right. {note}",
+        _html.image(lambda ax: draw_coverage(fit, ax), (5.8, 3.2), "Accuracy by coverage"),
+        _html.table(choices, numbers=list(choices)),
+    )
+    sections, classes = [confused_pairs(fit, assessment), by_coverage], fit.labels.classes
+    longest = max(len(str(name)) for name in classes)
+    if len(classes) <= MOST_MATRIX_CLASSES and longest <= LONGEST_MATRIX_NAME:
+        matrix = _html.image(lambda ax: draw_confusion(fit, ax), (5.8, 4.8), "Confusion matrix")
+        return [[_html.section("Confusion matrix", note, matrix), by_coverage], sections[:1]]
+    return [sections]
 
 
 def _map(fit: Fit, suspects: Array, queries: Array) -> str:
@@ -143,7 +145,7 @@ def _map(fit: Fit, suspects: Array, queries: Array) -> str:
     )
 
 
-def _suspects(audit: LabelAudit, named: Namer) -> str:
+def _suspects(audit: LabelAudit, named: Namer, beside: Beside) -> str:
     listed = np.flatnonzero(audit.given != audit.suggested)[:LISTED_ROWS]
     columns = {
         "Row": named(audit.rows[listed]),
@@ -157,10 +159,15 @@ def _suspects(audit: LabelAudit, named: Namer) -> str:
         if len(listed)
         else "No label is contradicted by the others, or there are too few to tell."
     )
-    return _html.section("Suspect labels", note, _html.table(columns))
+    return _html.section("Suspect labels", note, _listing(columns, beside(audit.rows[listed])))
 
 
-def _next_rows(fit: Fit, queries: Array, named: Namer) -> str:
+def _listing(columns: dict[str, Any], shown: dict[str, list[str]]) -> str:
+    renamed = {f"{name} (data)" if name in columns else name: shown[name] for name in shown}
+    return _html.table(columns | renamed, numbers=("Score", "Confidence"))
+
+
+def _next_rows(fit: Fit, queries: Array, named: Namer, beside: Beside) -> str:
     heading = "Rows to label next"
     if len(queries) == 0:
         return _html.section(heading, "Every row has a label.")
@@ -171,6 +178,6 @@ def _next_rows(fit: Fit, queries: Array, named: Namer) -> str:
         "Confidence": [f"{c:.2f}" if reached else "not reached" for c, reached in confidences],
     }
     note = "Typical rows of the regions most in doubt. 'sparsetc suggest' gives more."
-    if obstacle(fit):
+    if not fit.labels.usable.any():
         note += " These confidences are not calibrated."
-    return _html.section(heading, note, _html.table(columns))
+    return _html.section(heading, note, _listing(columns, beside(queries)))

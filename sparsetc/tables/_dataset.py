@@ -52,6 +52,7 @@ class Dataset(Rows):
     preprocessing: Preprocessing
     left_out: dict[str, str]
     n_imputed: int
+    shown: dict[str, Cells]
 
 
 def read_dataset(
@@ -63,6 +64,7 @@ def read_dataset(
     if check_size is not None and isinstance(source, Vectors):
         check_size(source.X, 2)  # even the labels of so many rows may not fit
     id_column, ids = _identifiers(source, settings.id_column)
+    shown = _shown(source, settings)
     y = read_labels(source, ids, settings)
     labels = _encoded(y, " with ".join(settings.labels) or path)
 
@@ -86,6 +88,7 @@ def read_dataset(
         preprocessing=steps,
         left_out=left_out,
         n_imputed=n_imputed,
+        shown=shown,
     )
 
 
@@ -112,6 +115,15 @@ def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | 
     name = source.find(name, "--id-column")
     require_plain(source, name)
     return name, source.typed[name] if source.typed else trimmed(source.columns[name])
+
+
+def _shown(source: Source, settings: Settings) -> dict[str, Cells]:
+    if isinstance(source, Vectors):
+        return {n: from_array(source.find(n, "--show"), source.path).cells for n in settings.show}
+    names = [source.find(name, "--show") for name in settings.show]
+    for name in names:
+        require_plain(source, name)
+    return {name: (source.typed or source.columns)[name] for name in names}
 
 
 def _encoded(y: Array, path: str) -> Labels:

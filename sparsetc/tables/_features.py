@@ -117,6 +117,7 @@ class _Chooser:
                 f"--categorical and --numeric both name {listed(sorted(both))}",
                 option="--categorical",
             )
+        self.shown = {table.get(name) for name in settings.show}
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = Features(self.reader.mark)
         self.warnings: list[str] = []
@@ -192,6 +193,8 @@ class _Chooser:
 
     def _leave_out(self, name: str, reason: str, option: str) -> None:
         self.features.left_out[name] = reason
+        if name in self.shown:  # it is there to be read
+            return
         self.warnings.append(
             f"column {quoted(name)} {reason}, and is left out; confirm that with --id-column or "
             f"--ignore, or make it a feature with {option}"

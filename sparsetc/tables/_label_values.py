@@ -57,7 +57,7 @@ def read_classes(
     if marker is None:
         hidden = _blanks(texts, given, notes) or _minus_ones(texts, positions, given, notes)
     else:
-        hidden = {text for text in texts if _value(tidy(text)) == _value(tidy(marker))}
+        hidden = {text for text in texts if spelt_value(tidy(text)) == spelt_value(tidy(marker))}
         if "" in texts and "" not in hidden and not may_be_blank:
             row = first_true(np.array([not text for text in texts])[positions])
             raise given.where(row).error(
@@ -71,7 +71,7 @@ def read_classes(
     )
     convert = _converter([text for text in texts if text not in hidden], given)
     classes = [None if text in hidden else convert(text) for text in texts]
-    return np.array(classes, dtype=object)[positions], -1 in map(_value, hidden)
+    return np.array(classes, dtype=object)[positions], -1 in map(spelt_value, hidden)
 
 
 def class_name(value: object) -> str:
@@ -81,7 +81,7 @@ def class_name(value: object) -> str:
     return str(value)
 
 
-def _value(text: str) -> int | str:
+def spelt_value(text: str) -> int | str:
     if WHOLE_NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return int(number)
     return text
@@ -103,8 +103,12 @@ def _converter(texts: list[str], given: GivenLabels) -> Callable[[str], object]:
     if given.origin is Origin.PARQUET and not pa.types.is_decimal(kind):
         return str
     # NumPy turns numbers into strings when they stand beside "".
-    respelt = given.origin is Origin.NUMPY and any(str(_value(text)) != text for text in texts)
-    return _value if all(isinstance(_value(text), int) for text in texts) and not respelt else str
+    respelt = given.origin is Origin.NUMPY and any(str(spelt_value(text)) != text for text in texts)
+    return (
+        spelt_value
+        if all(isinstance(spelt_value(text), int) for text in texts) and not respelt
+        else str
+    )
 
 
 def _blanks(texts: list[str], given: GivenLabels, notes: list[str]) -> set[str]:
@@ -127,7 +131,7 @@ def _minus_ones(
     texts: list[str], positions: Array, given: GivenLabels, notes: list[str]
 ) -> set[str]:
     """The spellings of −1, unless the classes are −1 and +1."""
-    values, counts = [_value(text) for text in texts], np.bincount(positions)
+    values, counts = [spelt_value(text) for text in texts], np.bincount(positions)
     minus, zero, plus = (counts[[value == sign for value in values]].sum() for sign in (-1, 0, 1))
     meaning = meaning_of_minus_one(minus, zero, plus, counts.sum())
     if meaning is MinusOne.CLASS:

@@ -20,8 +20,9 @@ class Settings:
     decimal: str | None = None
     encoding: str | None = None
     no_header: bool = False
+    show: Sequence[str] = ()
 
     @property
     def named_columns(self) -> list[str]:
         names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
-        return [name for name in names if name]
+        return [name for name in (*names, *self.show) if name]

@@ -1,0 +1,167 @@
+"""The signs that a row is of no labelled class.
+
+A row is *unclaimed* if few walks from the labels reach it and no class scores high around it. It is
+*scattered* if it lies far from its neighbours and from the labels. Both are relative to all rows,
+and fail where many are novel. So a row is also *remote* if it is farther from the labels, on the
+graph or in space, than labels are from the labels of other folds.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.matrix import Array, Matrix, column_means, sample_rows, stored_like
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._lists import first, squared_radii
+from sparsetc.heads._head import in_blocks, stratified_folds, stratified_sample
+from sparsetc.heads._kernels import Landmarks
+from sparsetc.heads._views import Affine
+from sparsetc.linalg._blocks import multiply, new_block
+from sparsetc.linalg._components import components
+from sparsetc.model._features import N_NEIGHBORS, links_of
+from sparsetc.model._labels import Labels
+from sparsetc.model._space import Space
+from sparsetc.regularizers._features import VARIANCE_ROWS, total_variance
+
+FOLDS = 3  # with one more column for all labels, they fill a block of four
+MOST_LANDMARKS = 500
+WALK, SMOOTHING = (0.9, 15), (0.8, 8)  # the chance to move on, and the steps
+SCARCE_MASS, NO_MASS = 0.1, 1e-3  # of the mean; below these, less makes no difference
+LEAST_WALK_SPREAD, LEAST_DISTANCE_SPREAD = 0.7, 0.03  # a few labels can agree by chance
+# In standard deviations. A row scores one half at these, and 0.88 at one more.
+UNCLAIMED, SCATTERED, REMOTE = 2.3, 2.3, 3.0
+STEEPNESS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """`regional` is the sign that a row shares with its neighbours. `own` holds those that it does
+    not: its radius, its distance to the labels, and the negative of its best score."""
+
+    graph: NeighborGraph
+    links: Any
+    distances: "_Distances | None"
+    regional: Array
+    own: Array
+    labelled: Array
+    reached: Array
+
+    @classmethod
+    def of(cls, space: Space, links: Any, labels: Labels, scores: Array, reached: Array) -> Self:
+        progress.report("looking for unlabelled classes")
+        assert space.graph is not None
+        graph = first(space.graph, N_NEIGHBORS)
+        links = links_of(graph) if links is None else links
+        degrees = np.maximum(links.sum(axis=1), 1e-30)
+        parts = links.data / np.repeat(degrees, np.diff(links.indptr)), links.indices, links.indptr
+        walk = sp.csr_array(parts, links.shape, np.float32)
+        folds = stratified_folds(labels.codes, FOLDS, seed=0)
+        kept = folds[:, None] != np.arange(FOLDS + 1)
+        withheld = labels.rows[folds >= 0], folds[folds >= 0]
+
+        sources = np.zeros((space.n_rows, FOLDS + 1), np.float32)
+        sources[labels.rows] = kept / degrees[labels.rows, None].clip(1)
+        mass = _diffused(walk, sources, *WALK)
+        mass /= mass.mean(axis=0)
+        remote = _beyond(-np.log(mass + NO_MASS), withheld, LEAST_WALK_SPREAD)
+        distances, nearest = None, np.zeros((space.n_rows, FOLDS + 1), np.float32)
+        if space.X is not None:
+            distances = _Distances.of(space.X, labels, kept)
+            in_blocks(distances, space.X, None, nearest)
+            around = _diffused(walk, nearest, *SMOOTHING)
+            least = LEAST_DISTANCE_SPREAD * float(around.mean()) + 1e-9
+            remote = np.maximum(remote, _beyond(around, withheld, least))
+
+        own = np.column_stack([np.sqrt(squared_radii(graph)), nearest[:, -1], -scores.max(axis=1)])
+        doubt = _diffused(walk, np.repeat(_standard(own[:, 2:]), FOLDS + 1, axis=1), *SMOOTHING)
+        unclaimed = _standard(
+            _standard(-np.log(mass[:, -1] + SCARCE_MASS)) + _standard(doubt[:, 0])
+        )
+        regional = _either(unclaimed - UNCLAIMED, remote - REMOTE)
+        return cls(graph, links, distances, regional, own, labels.rows, reached)
+
+    @cached_property
+    def scores(self) -> Array:
+        scores = self._combined(self.regional, self.own)
+        scores[~self.reached] = np.maximum(scores[~self.reached], expit(STEEPNESS))
+        scores[self.labelled] = 0
+        return scores
+
+    def of_new(self, space: Space, rows: Matrix, neighbors: NeighborGraph, best: Array) -> Array:
+        """`best` is each new row's largest score."""
+        nearest = np.zeros((len(best), FOLDS + 1), np.float32)
+        if self.distances is not None:
+            in_blocks(self.distances, stored_like(rows, space.X), None, nearest)
+        lists = first(neighbors, self.graph.n_neighbors)
+        listed = lists.indices >= 0
+        regional = np.where(self.reached, self.regional, np.maximum(self.regional, 1))
+        regional = (regional[lists.indices] * listed).sum(axis=1) / listed.sum(axis=1).clip(1)
+        own = np.column_stack([np.sqrt(squared_radii(lists)), nearest[:, -1], -best])
+        return self._combined(np.where(listed.any(axis=1), regional, 1.0), own)
+
+    def largest_cluster(self) -> Array:
+        """The largest connected set of rows that score above one half."""
+        rows = np.flatnonzero(self.scores > 0.5)
+        if len(rows) == 0:
+            return rows
+        numbers = components(self.links[rows][:, rows])
+        return rows[numbers == np.bincount(numbers).argmax()]
+
+    def _combined(self, regional: Array, own: Array) -> Array:
+        usual = self.own[sample_rows(len(self.own), VARIANCE_ROWS)]
+        # A model grows surer as it extrapolates, which must not excuse a row that is far off.
+        sums = [_standard(part, usual).clip(-3).sum(axis=1) for part in (own, usual)]
+        return expit(STEEPNESS * _either(regional, _standard(*sums) - SCATTERED))
+
+
+@dataclass(frozen=True, eq=False)
+class _Distances:
+    """From rows to the nearest landmark, among those that each column of `kept` marks."""
+
+    landmarks: Landmarks
+    kept: Array
+
+    @classmethod
+    def of(cls, X: Matrix, labels: Labels, kept: Array) -> Self:
+        size = max(MOST_LANDMARKS, FOLDS * len(labels.classes))
+        chosen = stratified_sample(labels.codes, size, seed=0)
+        origin = column_means(X[sample_rows(X.shape[0], VARIANCE_ROWS)])
+        view = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32")
+        return cls(Landmarks.of(view, X[labels.rows[chosen]]), kept[chosen])
+
+    def __call__(self, rows: Matrix) -> Array:
+        squares = self.landmarks.squared_distances(rows)
+        return np.sqrt([squares[:, kept].min(axis=1).clip(0) for kept in self.kept.T]).T
+
+
+def _diffused(walk: Any, values: Array, moving: float, steps: int) -> Array:
+    now, spare = (new_block(*values.shape, np.float32) for _ in range(2))
+    now[:], pull = values, np.float32(1 / moving - 1) * values.astype(np.float32)
+    for _ in range(steps):
+        now, spare = multiply(walk, now, spare), now
+        now += pull
+        now *= moving
+    return now
+
+
+def _beyond(columns: Array, withheld: tuple[Array, Array], least_spread: float) -> Array:
+    """The last column, in standard deviations of what labelled rows have without their fold."""
+    usual = columns[withheld]
+    if len(usual) < 2:
+        return np.zeros(len(columns))
+    return (columns[:, -1] - np.median(usual)) / max(usual.std(), least_spread)
+
+
+def _standard(values: Array, usual: Array | None = None) -> Array:
+    usual = values if usual is None else usual
+    spread = usual.std(axis=0)
+    return (values - np.median(usual, axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def _either(one: Array, other: Array) -> Array:
+    return np.logaddexp(STEEPNESS * one, STEEPNESS * other) / STEEPNESS
