@@ -1,4 +1,4 @@
-"""python -m benchmarks.accuracy [table1] [others] [fashion]"""
+"""python -m benchmarks.accuracy [table1] [others] [fashion] [real] [trust]"""
 
 import argparse
 import warnings
@@ -13,16 +13,19 @@ from threadpoolctl import threadpool_limits
 from benchmarks.accuracy import tables
 from benchmarks.accuracy.fashion import budgets
 from benchmarks.accuracy.protocol import paper_protocol
+from benchmarks.accuracy.real_sets import against_peers
 from benchmarks.accuracy.small_sets import with_defaults
+from benchmarks.accuracy.trust import trust, trust_table
 from benchmarks.data.other_sets import other_sets
-from benchmarks.data.table1 import N_SPLITS, Problem, table1_sets
+from benchmarks.data.real import TABLES, VECTORS
+from benchmarks.data.table1 import N_SPLITS, table1_sets
 from benchmarks.record import RESULTS, update
 
 OTHER_SPLITS = 10
-PARTS = ("table1", "protocol", "defaults", "others", "fashion")
+PARTS = ("table1", "protocol", "defaults", "others", "fashion", "real", "trust")
 
 
-def _quietly(work: Callable[[Problem], Any], name: str, problem: Problem) -> Any:
+def _quietly(work: Callable[[Any], Any], name: str, problem: Any) -> Any:
     # Mutual graphs leave rows unreached, and the peers warn of their own convergence.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         errors = work(problem)
@@ -30,7 +33,7 @@ def _quietly(work: Callable[[Problem], Any], name: str, problem: Problem) -> Any
     return errors
 
 
-def _on_each(work: Callable[[Problem], Any], sets: dict[str, Problem], n_jobs: int) -> dict:
+def _on_each(work: Callable[[Any], Any], sets: dict[str, Any], n_jobs: int) -> dict:
     errors = Parallel(n_jobs)(delayed(_quietly)(work, *item) for item in sets.items())
     return dict(zip(sets, errors, strict=True))
 
@@ -40,7 +43,10 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--output", type=Path, default=RESULTS)
+    parser.add_argument("--sets", type=Path, help="the folder of the ten real sets")
     options = parser.parse_args()
+    if {"real", "trust"} & set(options.parts) and options.sets is None:
+        parser.error("real and trust need --sets; docs/accuracy.md describes the folder")
     parts = {*options.parts, *(("protocol", "defaults") if "table1" in options.parts else ())}
     path, jobs = options.output / "accuracy.json", options.jobs
 
@@ -58,9 +64,15 @@ def main() -> None:
             print(name, errors, flush=True)
             done[name] = errors
         update(path, {"fashion": done})
+    if "real" in parts:
+        names = {name: name for name in VECTORS + TABLES}
+        update(path, {"real": _on_each(partial(against_peers, options.sets), names, jobs)})
+    if "trust" in parts:
+        update(path, {"trust": trust(options.sets, jobs)})
 
     results = update(path, {})
     writers = {"protocol": tables.protocol_table, "fashion": tables.fashion_table}
+    writers |= {"real": tables.real_table, "trust": trust_table}
     for part, errors in results.items():
         print(f"\n{part}\n\n{writers.get(part, tables.defaults_table)(errors)}")
     if {"protocol", "defaults"} <= set(results):

@@ -1,5 +1,6 @@
 """The accuracy results as Markdown, and Table 1 as a plot."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.stats import ttest_rel
 from benchmarks.accuracy.peers import PEERS
 from benchmarks.accuracy.protocol import METHODS
 from benchmarks.data.other_sets import UNSEEN
+from benchmarks.data.real import MOST_PER_CLASS, TABLES
 from benchmarks.data.table1 import BOOK
 from benchmarks.record import markdown
 
@@ -86,6 +88,29 @@ def fashion_table(results: Errors) -> str:
         for name, errors in results.items()
     ]
     return markdown(["labels", *columns], rows)
+
+
+def real_table(results: Errors) -> str:
+    """Each case's best peer is picked by the truth, which no user could do."""
+    rows, pairs = [], defaultdict(list)
+    for name, errors in results.items():
+        for budget in dict.fromkeys(key.split("/")[0] for key in errors):
+            means = {
+                key.split("/")[1]: float(np.mean(draws))
+                for key, draws in errors.items()
+                if key.startswith(f"{budget}/")
+            }
+            ours = means.pop("Auto")
+            best = min(means, key=means.__getitem__)
+            pairs["tables" if name in TABLES else "vectors"].append((ours, means[best]))
+            labels = f"{budget} a class" if int(budget) <= MOST_PER_CLASS else f"{int(budget):,}"
+            rows.append([name, labels, f"{ours:.1f}", f"{means[best]:.1f}", best])
+    for kind, cases in pairs.items():
+        ours, theirs = np.mean(cases, axis=0)
+        rows.append(
+            [f"mean of {kind}", "", f"{ours:.1f}", f"{theirs:.1f}", f"ratio {ours / theirs:.2f}"]
+        )
+    return markdown(["set", "labels", "Auto", "best peer", ""], rows)
 
 
 def plot_table1(protocol: Errors, defaults: Errors, path: Path) -> None:

@@ -87,7 +87,8 @@ def _add_outcome(summary: Summary, job: Job) -> None:
     novel, cluster = int(np.count_nonzero(novelty.scores > 0.5)), novelty.largest_cluster()
     text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
     summary.add("Novel rows", text, novel=novel, largest_novel_cluster=len(cluster))
-    if len(cluster) >= max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(novelty.scores)):
+    is_large = len(cluster) >= max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(novelty.scores))
+    if is_large and model.reached_[cluster].any():  # unreached rows have had their warning
         warn(
             f"{len(cluster):,} rows, such as row {cluster[novelty.scores[cluster].argmax()]}, form "
             "a cluster that seems to be of no labelled class, so their labels are probably wrong; "

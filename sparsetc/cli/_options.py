@@ -48,17 +48,16 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Everything that `_data.load_data` needs: DATA, its labels and its features."""
     group = add_file_options(parser)
-    source = group.add_mutually_exclusive_group()
-    source.add_argument(
+    group.add_argument(
         "--label-column", metavar="NAME", help="the column of labels; blank means unlabelled"
     )
-    source.add_argument(
+    group.add_argument(
         "--labels",
         metavar="FILE",
         action="append",
         default=[],
-        help="a file with one label per row (text or .npy), or a table of ids and labels; if "
-        "repeated, the later file wins",
+        help="a file with one label per row (text or .npy), or a table of ids and labels; a "
+        "later file overrules an earlier one, and any --label-column",
     )
     group.add_argument(
         "--unlabeled",

@@ -36,7 +36,7 @@ DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbour
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
-BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 50
+BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 30
 
 
 @dataclass(frozen=True)

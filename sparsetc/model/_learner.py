@@ -13,6 +13,7 @@ from sparsetc._runtime.notices import NotConverged, UnreachedRows, warn
 from sparsetc.graph._graph import check_graph
 from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
+from sparsetc.linalg._system import DENSE_ROWS
 from sparsetc.model._blend import Blend
 from sparsetc.model._decisions import Decided
 from sparsetc.model._fit import Fit, active_members, clamped_rows
@@ -24,7 +25,7 @@ from sparsetc.model._suspicions import warn_of_index, warn_of_placeholder, warn_
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
-BYTES_PER_LABEL_SCORE = 32
+BYTES_PER_LABEL_SCORE, BYTES_PER_DENSE_VALUE = 32, 16
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Learner(ABC):
         scores = BYTES_PER_SCORE * n_classes * len(widths)
         per_label = BYTES_PER_LABEL_SCORE * n_classes * len(widths)
         per_row = BYTES_PER_EDGE * max(widths) + sum(per_model) + scores
-        return float(n_rows) * per_row + float(n_labels) * per_label
+        dense = BYTES_PER_DENSE_VALUE * n_rows**2 if n_rows <= DENSE_ROWS else 0
+        return float(n_rows) * per_row + float(n_labels) * per_label + dense
 
     def prepare(self, X: Any, y: Any, graph: Any, seed: int) -> tuple[Space, Labels]:
         """Check everything that can be checked, and only then search."""

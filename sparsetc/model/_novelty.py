@@ -18,12 +18,12 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, Matrix, column_means, sample_rows, stored_like
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first, squared_radii
-from sparsetc.heads._head import in_blocks, stratified_folds, stratified_sample
+from sparsetc.heads._head import in_blocks, one_hot, stratified_folds, stratified_sample
 from sparsetc.heads._kernels import Landmarks
 from sparsetc.heads._views import Affine
 from sparsetc.linalg._blocks import multiply, new_block
 from sparsetc.linalg._components import components
-from sparsetc.model._features import N_NEIGHBORS, links_of
+from sparsetc.model._features import MOST_TABLE_COLUMNS, N_NEIGHBORS, links_of
 from sparsetc.model._labels import Labels
 from sparsetc.model._space import Space
 from sparsetc.regularizers._features import VARIANCE_ROWS, total_variance
@@ -36,6 +36,7 @@ LEAST_WALK_SPREAD, LEAST_DISTANCE_SPREAD = 0.7, 0.03  # a few labels can agree b
 # In standard deviations. A row scores one half at these, and 0.88 at one more.
 UNCLAIMED, SCATTERED, REMOTE = 2.3, 2.3, 3.0
 STEEPNESS = 2.0
+MOST_EMPHASIS = 5.0  # a column of mostly zeros may be constant among the labels by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,8 @@ class Novelty:
             in_blocks(distances, space.X, None, nearest)
             around = _diffused(walk, nearest, *SMOOTHING)
             least = LEAST_DISTANCE_SPREAD * float(around.mean()) + 1e-9
-            remote = np.maximum(remote, _beyond(around, withheld, least))
+            for each in (around, nearest):
+                remote = np.maximum(remote, _beyond(each, withheld, least))
 
         own = np.column_stack([np.sqrt(squared_radii(graph)), nearest[:, -1], -scores.max(axis=1)])
         doubt = _diffused(walk, np.repeat(_standard(own[:, 2:]), FOLDS + 1, axis=1), *SMOOTHING)
@@ -131,7 +133,10 @@ class _Distances:
         size = max(MOST_LANDMARKS, FOLDS * len(labels.classes))
         chosen = stratified_sample(labels.codes, size, seed=0)
         origin = column_means(X[sample_rows(X.shape[0], VARIANCE_ROWS)])
-        view = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32")
+        axes = None
+        if not sp.issparse(X) and X.shape[1] <= MOST_TABLE_COLUMNS:
+            axes = np.diag(_emphasis(X, labels.subset(chosen))).astype(np.float32)
+        view = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32", axes)
         return cls(Landmarks.of(view, X[labels.rows[chosen]]), kept[chosen])
 
     def __call__(self, rows: Matrix) -> Array:
@@ -139,8 +144,21 @@ class _Distances:
         return np.sqrt([squares[:, kept].min(axis=1).clip(0) for kept in self.kept.T]).T
 
 
+def _emphasis(X: Matrix, labels: Labels) -> Array:
+    """How much more each column varies over all rows than within a class.
+
+    Standardising shrinks the very columns that set classes apart, and this undoes it.
+    """
+    total = X[sample_rows(X.shape[0], VARIANCE_ROWS)].astype(float).var(axis=0)
+    points = X[labels.rows].astype(float)
+    means = one_hot(labels.codes, len(labels.classes)).T @ points / labels.counts[:, None].clip(1)
+    squares = np.square(points - means[labels.codes]).sum(axis=0) / np.where(total > 0, total, 1)
+    freedom = len(points) - np.count_nonzero(labels.counts)
+    return np.sqrt((freedom + 1) / (squares + 1)).clip(1, MOST_EMPHASIS)
+
+
 def _diffused(walk: Any, values: Array, moving: float, steps: int) -> Array:
-    now, spare = (new_block(*values.shape, np.float32) for _ in range(2))
+    now, spare = (new_block(len(values), FOLDS + 1, np.float32) for _ in range(2))
     now[:], pull = values, np.float32(1 / moving - 1) * values.astype(np.float32)
     for _ in range(steps):
         now, spare = multiply(walk, now, spare), now

@@ -26,6 +26,7 @@ from sparsetc.persistence._rows import (
     rows_tree,
     values_of,
 )
+from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._confidence import Confidence
 
 AS_IN_VERSION_1 = {"row_scales": None, "index": None, "panel": None, "plain_softmax": True}
@@ -98,6 +99,7 @@ def _check(fit: Fit) -> None:
 
     require(fit.active or (fit.panel and fit.known_withheld is not None), "list of models")
     require(space.X is None or space.X.shape[0] == n, "X")
+    require(fit.seed >= 0, "seed")
     require(space.metric in METRICS and (space.graph is not None or not fit.width), "graph")
     require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")
     require(labels.codes.shape == (m,) and are_below(fit.decided.codes, c), "list of classes")
@@ -128,6 +130,7 @@ def _member(tree: dict[str, Any], space: Space, labels: Labels) -> Member:
     C_u = None if tree["C_unlabeled"] is None else float(tree["C_unlabeled"])
     recipe = Recipe(regularizer, float(tree["C"]), C_u, settings)
     require(recipe.C > 0 and (C_u is None or 0 <= C_u <= recipe.C), "C")
+    require(not tree["poisson"] or isinstance(regularizer, Laplacian), "list of models")
     member = (PoissonMember if tree["poisson"] else Member)(recipe, space, labels)
     if solution := tree["solution"]:
         # Version 1 holds an empty array for scores that were not kept.

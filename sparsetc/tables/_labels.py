@@ -18,13 +18,19 @@ from sparsetc.tables._table import Table
 def read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
     """An object array with None in the unlabelled rows. Of several files, the later one wins."""
     marker, notes = settings.unlabeled, source.notes
-    if not settings.labels:
-        return read_classes(_own_labels(source, settings.label_column), marker, notes)[0]
     y = np.full(source.n_rows, None)
     marks, uses = None, None  # the files in which −1 is the marker, and a class
-    for path in settings.labels:
-        given = read_label_file(path, source.n_rows, ids, settings)
-        classes, minus_marks = read_classes(given, marker, notes, may_be_blank=True)
+    files = [
+        (path, read_label_file(path, source.n_rows, ids, settings)) for path in settings.labels
+    ]
+    if settings.label_column or not files:
+        files.insert(0, (source.path, _own_labels(source, settings.label_column)))
+    for path, given in files:
+        classes, minus_marks = read_classes(
+            given, marker, notes, may_be_blank=path in settings.labels
+        )
+        if len(files) == 1 and given.rows is None:
+            return classes
         kept = np.flatnonzero(_is_labeled(classes))
         rows = kept if given.rows is None else given.rows[kept]
         _overrule(y, rows, classes[kept], path, notes)

@@ -19,7 +19,7 @@ QUICK = f"{FIT} --method laplacian"
 def test_each_method_labels_a_table_and_its_saved_model_labels_it_again(run, wines, method):
     summary = run(f"{FIT} --method {method} -o out.csv --save model --json").summary
     out = read_output("out.csv")
-    assert list(out) == ["bottle", "label", "confidence", "given", "reached"]
+    assert list(out) == ["bottle", "label", "confidence", "given", "reached", "novelty"]
     assert out["bottle"].tolist() == wines["bottle"].tolist()
     assert out["given"].equals(pd.read_csv("wines.csv")["kind"])
     assert (out["label"] == wines["kind"]).mean() > 0.8
@@ -27,7 +27,9 @@ def test_each_method_labels_a_table_and_its_saved_model_labels_it_again(run, win
     assert (summary["rows"], summary["columns"], summary["unreached"]) == (178, 12, 0)
     assert summary["labels_per_class"] == out["given"].value_counts().to_dict()
     assert summary["rows_per_class"] == out["label"].value_counts().to_dict()
-    assert (summary["expected_error"] is None) == (method == "poisson")
+    assert (
+        summary["expected_error_low"] < summary["expected_error"] < summary["expected_error_high"]
+    )
 
     new = wines.drop(columns="kind").iloc[::-1, ::-1]
     new.to_csv("new.csv", sep=";", decimal=",", index=False)
@@ -60,7 +62,7 @@ def test_vectors_get_the_labels_that_the_library_gives(run, sparse):
     out = read_output("out.csv")
     assert out["label"].tolist() == model.transduction_.tolist()
     np.testing.assert_allclose(out["confidence"], model.label_distributions_.max(axis=1), atol=1e-5)
-    assert summary["expected_error"] == sparsetc.leave_one_out(model).error
+    assert summary["expected_error"] == pytest.approx(sparsetc.estimate_error(model).error)
 
 
 def test_unreached_rows_are_marked_counted_and_warned_of(run):

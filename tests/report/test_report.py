@@ -14,7 +14,15 @@ from sklearn import config_context
 from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import NearestNeighbors
 
-from sparsetc import AutoClassifier, audit_labels, leave_one_out, load, save, suggest_queries
+from sparsetc import (
+    AutoClassifier,
+    audit_labels,
+    estimate_error,
+    leave_one_out,
+    load,
+    save,
+    suggest_queries,
+)
 from sparsetc.estimators._base import fit_of, using_fit
 from sparsetc.kernel_check import check_kernel
 from sparsetc.report import _embedding, plot_confusion, plot_coverage, plot_map, write_report
@@ -31,7 +39,7 @@ class Page(HTMLParser):
         self.tags, self.texts, self.lines, self.plots = set(), [], [], []
         with using_fit(model) as fit:
             self.markup = render_report(fit, title=title, **options)
-        self.feed(self.markup)
+        self.feed(self.markup.replace("<wbr>", ""))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -69,9 +77,11 @@ def axes():
 
 def test_the_page_gives_the_figures_of_the_library(model, quick_map):
     page = Page(model, row_names=pd.Series([f"r{row}" for row in range(120)], range(120, 0, -1)))
-    assert page.after("Expected error") == f"{leave_one_out(model).error:.1%}"
+    assert page.after("Expected error") == f"{estimate_error(model).error:.1%}"
     assert ["r3", "2", "0", f"{audit_labels(model).score[0]:.3f}", "yes"] in page.lines
-    assert [line[0] for line in page.lines[-10:]] == [f"r{r}" for r in suggest_queries(model, 10)]
+    first = page.lines.index(["Row", "Predicted", "Confidence"]) + 1
+    listed = [line[0] for line in page.lines[first : first + 10]]
+    assert listed == [f"r{row}" for row in suggest_queries(model, 10)]
     assert len(page.plots) == 3 and not re.search(r"https?:|href|url\(", page.markup)
 
 
@@ -84,7 +94,10 @@ def test_every_kind_of_model_has_a_full_page(kind, quick_map):
 def test_a_loaded_blend_reports_its_own_error(tmp_path, quick_map):
     fitted = AutoClassifier(random_state=0).fit(*clouds(per_class=15)[:2])
     save(fitted, tmp_path / "model")
-    assert Page(load(tmp_path / "model")).after("Expected error") == f"{fitted.loo_error_:.1%}"
+    assert (
+        Page(load(tmp_path / "model")).after("Expected error")
+        == f"{estimate_error(fitted).error:.1%}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,10 +105,12 @@ def test_a_loaded_blend_reports_its_own_error(tmp_path, quick_map):
     [("poisson", 9, "no leave-one-out"), ("auto", 2, "too few"), ("local", 1, "single label")],
 )
 @pytest.mark.filterwarnings("ignore:.*cannot be checked")
-def test_an_error_that_cannot_be_estimated_is_not_made_up(kind, labeled, reason, quick_map):
+def test_figures_by_class_that_cannot_be_estimated_are_not_made_up(
+    kind, labeled, reason, quick_map
+):
     fitted = FITS[kind](*blobs((40, 40, 40), labeled)[:2])
     page = Page(fitted)
-    assert page.after("Expected error") == "unknown" and reason in page.after("Accuracy")
+    assert reason in page.after("Accuracy") and estimate_error(fitted).high > 0.05
     assert len(page.plots) == 1
     for plot in (plot_confusion, plot_coverage):
         with pytest.raises(ValueError, match=reason):
@@ -223,3 +238,16 @@ def test_scikit_learn_may_be_set_to_return_frames(tmp_path):
         framed = check_kernel(X, truth, scaling="row", random_state=0)
     assert "<img" in (tmp_path / "page.html").read_text("utf-8")
     assert framed.verdict == check_kernel(X, truth, scaling="row", random_state=0).verdict
+
+
+def test_every_one_of_many_classes_has_a_line_and_the_confused_pair_leads(quick_map):
+    names = np.array([f"a_rather_long_name_for_the_class_number_{code}" for code in range(77)])
+    codes, generator = np.arange(77 * 12) % 77, np.random.default_rng(0)
+    centres = 3 * generator.normal(size=(77, 12))
+    centres[70] = centres[60]
+    X = centres[codes] + generator.normal(size=(len(codes), 12))
+    page = Page(transductive().fit(X, np.where(np.arange(len(X)) < 77 * 6, names[codes], None)))
+    assert set(names) <= {line[0] for line in page.lines if len(line) == 5}
+    pairs = page.lines.index(["Class", "Confused with", "Mistakes"])
+    assert page.lines[pairs + 1][:2] == [names[60], names[70]]
+    assert "Confusion matrix" not in page.texts
