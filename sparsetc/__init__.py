@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sparsetc.labeling._audit import audit_labels
     from sparsetc.labeling._certify import certify
     from sparsetc.labeling._error import estimate_error
+    from sparsetc.labeling._first_queries import first_queries
     from sparsetc.labeling._leave_one_out import leave_one_out
     from sparsetc.labeling._novelty import novelty_scores
     from sparsetc.labeling._queries import suggest_queries
@@ -34,6 +35,7 @@ __all__ = [
     "certify",
     "check_kernel",
     "estimate_error",
+    "first_queries",
     "leave_one_out",
     "load",
     "neighbor_graph",
@@ -56,6 +58,7 @@ _HOMES = {
     "neighbor_graph": "graph._search",
     "certify": "labeling._certify",
     "estimate_error": "labeling._error",
+    "first_queries": "labeling._first_queries",
     "novelty_scores": "labeling._novelty",
     "save": "persistence._models",
     "suggest_queries": "labeling._queries",

@@ -1,4 +1,4 @@
-"""python -m benchmarks.accuracy [table1] [others] [fashion] [real] [trust]"""
+"""python -m benchmarks.accuracy [table1] [others] [fashion] [real] [trust] [starting]"""
 
 import argparse
 import warnings
@@ -15,6 +15,7 @@ from benchmarks.accuracy.fashion import budgets
 from benchmarks.accuracy.protocol import paper_protocol
 from benchmarks.accuracy.real_sets import against_peers
 from benchmarks.accuracy.small_sets import with_defaults
+from benchmarks.accuracy.starting import starting, starting_table
 from benchmarks.accuracy.trust import trust, trust_table
 from benchmarks.data.other_sets import other_sets
 from benchmarks.data.real import TABLES, VECTORS
@@ -22,7 +23,7 @@ from benchmarks.data.table1 import N_SPLITS, table1_sets
 from benchmarks.record import RESULTS, update
 
 OTHER_SPLITS = 10
-PARTS = ("table1", "protocol", "defaults", "others", "fashion", "real", "trust")
+PARTS = ("table1", "protocol", "defaults", "others", "fashion", "real", "trust", "starting")
 
 
 def _quietly(work: Callable[[Any], Any], name: str, problem: Any) -> Any:
@@ -45,8 +46,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=RESULTS)
     parser.add_argument("--sets", type=Path, help="the folder of the ten real sets")
     options = parser.parse_args()
-    if {"real", "trust"} & set(options.parts) and options.sets is None:
-        parser.error("real and trust need --sets; docs/accuracy.md describes the folder")
+    if {"real", "trust", "starting"} & set(options.parts) and options.sets is None:
+        parser.error("real, trust and starting need --sets; docs/accuracy.md describes the folder")
     parts = {*options.parts, *(("protocol", "defaults") if "table1" in options.parts else ())}
     path, jobs = options.output / "accuracy.json", options.jobs
 
@@ -69,10 +70,17 @@ def main() -> None:
         update(path, {"real": _on_each(partial(against_peers, options.sets), names, jobs)})
     if "trust" in parts:
         update(path, {"trust": trust(options.sets, jobs)})
+    if "starting" in parts:
+        update(path, {"starting": starting(options.sets, jobs)})
 
     results = update(path, {})
-    writers = {"protocol": tables.protocol_table, "fashion": tables.fashion_table}
-    writers |= {"real": tables.real_table, "trust": trust_table}
+    writers: dict[str, Callable[[Any], str]] = {
+        "protocol": tables.protocol_table,
+        "fashion": tables.fashion_table,
+        "real": tables.real_table,
+        "trust": trust_table,
+        "starting": starting_table,
+    }
     for part, errors in results.items():
         print(f"\n{part}\n\n{writers.get(part, tables.defaults_table)(errors)}")
     if {"protocol", "defaults"} <= set(results):

@@ -12,7 +12,7 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._results import confidence, rounded, with_ids
+from sparsetc.cli._results import confidence, mark_guesses, rounded, with_ids
 from sparsetc.cli._summary import Summary
 from sparsetc.persistence._models import write_model
 from sparsetc.tables._cells import as_text
@@ -51,6 +51,8 @@ def _write_labels(job: Job, path: str) -> None:
         "reached": model.reached_,
         "novelty": rounded(job.fit.novelty().scores),
     }
+    guessed = np.setdiff1d(job.data.without_text, job.data.labels.rows)
+    mark_guesses(columns, guessed, len(model.classes_))
     progress.report(f"writing {path}")
     write_table(path, with_ids(job.data, columns))
 
@@ -76,7 +78,7 @@ def _write_report(job: Job, path: str) -> None:
 
 
 def _add_outcome(summary: Summary, job: Job) -> None:
-    model, labels = job.model, job.data.labels
+    model, labels = job.model, job.fit.labels
     summary.add_predictions(model.classes_, model.transduction_)
     unreached = int(np.count_nonzero(~model.reached_))
     summary.add("Unreached rows", f"{unreached:,}", unreached=unreached)

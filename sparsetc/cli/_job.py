@@ -3,6 +3,7 @@
 import argparse
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import scipy.sparse as sp
 
@@ -11,6 +12,7 @@ from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import UnequalUnits
 from sparsetc.cli._data import settings_of
+from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
 from sparsetc.estimators._base import Classifier, fit_of, learner_of
 from sparsetc.model._fit import Fit
@@ -43,6 +45,7 @@ def check_paths(arguments: argparse.Namespace) -> None:
             "DATA": [arguments.data],
             "MODEL": [arguments.model] if "model" in given else [],
             "--labels": given.get("labels", []),
+            **{f"--{name}": [given[name]] for name in ("classes", "hints") if given.get(name)},
         },
     )
     if given.get("cache") is not None:
@@ -50,31 +53,45 @@ def check_paths(arguments: argparse.Namespace) -> None:
 
 
 def run_job(arguments: argparse.Namespace) -> Job:
+    return fit_job(arguments, *read_job(arguments))
+
+
+def read_job(
+    arguments: argparse.Namespace, *, needs_labels: bool = True
+) -> tuple[Dataset, dict[Any, Array] | None]:
+    """The data, and any hints."""
     check_paths(arguments)
-    model = _new_model(arguments)
+    model, names = _new_model(arguments), class_names(arguments)
     data = read_dataset(
         arguments.data,
         settings_of(arguments),
         check_size=lambda X, n_classes: _check_memory(model, X, n_classes, arguments),
+        needs_labels=needs_labels and not (names or arguments.hints),
     )
-    if arguments.class_prior is not None:
-        prior = read_prior(arguments.class_prior, data.labels.classes.tolist())
-        model.set_params(class_prior=prior)
     _warn_of_units(data)
+    return data, hints_of(arguments, data, names)
+
+
+def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array] | None) -> Job:
+    model = _new_model(arguments)
+    if arguments.class_prior is not None:
+        classes = sorted({*data.labels.classes.tolist(), *(hints or ())})
+        model.set_params(class_prior=read_prior(arguments.class_prior, classes))
     graph, from_cache = None, False
     if arguments.cache is not None and (width := learner_of(model).width):
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
-    job = Job(data, model.fit(data.X, data.y, graph=graph), from_cache)
-    if arguments.unlabeled != "":  # the model has been told that every label is a class
+    advice = {} if hints is None else {"hints": hints}
+    job = Job(data, model.fit(data.X, data.y, graph=graph, **advice), from_cache)
+    if arguments.unlabeled != "" and hints is None:  # it has been told that every label is a class
         warn_of_placeholder(job.fit.space, job.fit.labels)
     return job
 
 
 def _warn_of_units(data: Dataset) -> None:
     """In place of the model, which knows neither the names nor that scaling has been done."""
-    if data.preprocessing.scale is None:
+    if data.preprocessing.scale is None and data.preprocessing.text_column is None:
         warn_of_units(data.X, data.preprocessing.names())
     warnings.simplefilter("ignore", UnequalUnits)
 

@@ -4,6 +4,7 @@ import argparse
 from contextlib import suppress
 
 from sparsetc.regularizers._registry import BY_METHOD
+from sparsetc.text._names import DEFAULT_ENCODER, TFIDF
 
 METHODS = ("auto", *BY_METHOD, "poisson")
 
@@ -18,6 +19,15 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     group = parser.add_argument_group("reading the data")
     group.add_argument(
         "--id-column", metavar="NAME", help="names each row in the output, and is no feature"
+    )
+    group.add_argument(
+        "--text-column", metavar="NAME", help="free text, which is then all that a row is known by"
+    )
+    group.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help=f"for the text: a model on Hugging Face ({DEFAULT_ENCODER} by default), a folder, or "
+        f"{TFIDF}, which needs no download and suits millions of rows",
     )
     group.add_argument(
         "--impute",
@@ -102,9 +112,20 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARES",
         help="each class's share of all rows, as in cat=0.7,dog=0.3, or 'uniform'",
     )
+    hints = group.add_mutually_exclusive_group()
+    hints.add_argument(
+        "--classes",
+        metavar="FILE",
+        help="the classes' names, in a column 'label' with any 'description'; needs no labels",
+    )
+    hints.add_argument(
+        "--hints",
+        metavar="FILE",
+        help="a column of scores for each class, from rules or another model; blank is no opinion",
+    )
     add_seed_option(group)
     group.add_argument(
-        "--cache", metavar="DIR", help="keep the neighbour graph here, so that a rerun skips it"
+        "--cache", metavar="DIR", help="keep the graph and the texts' vectors here, for reruns"
     )
 
 

@@ -8,12 +8,13 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.errors import InputError
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import check_paths
-from sparsetc.cli._results import rounded, with_ids
+from sparsetc.cli._results import mark_guesses, rounded, with_ids
 from sparsetc.cli._summary import Summary
 from sparsetc.labeling._novelty import novelty_scores
 from sparsetc.persistence._models import read_model
-from sparsetc.tables._columns import Column, NumberColumn
+from sparsetc.tables._columns import NumberColumn
 from sparsetc.tables._dataset import read_new_rows
+from sparsetc.tables._features import Column
 from sparsetc.tables._output import write_table
 from sparsetc.tables._preprocessing import Preprocessing
 
@@ -33,7 +34,9 @@ def run(arguments: argparse.Namespace) -> None:
         labels = model.classes_[probabilities.argmax(axis=1)]
         progress.report(f"writing {arguments.output}")
         columns = {"label": labels, "confidence": rounded(probabilities.max(axis=1))}
-        write_table(arguments.output, with_ids(data, columns | {"novelty": rounded(novelty)}))
+        columns["novelty"] = rounded(novelty)
+        mark_guesses(columns, data.without_text, len(model.classes_))
+        write_table(arguments.output, with_ids(data, columns))
     summary.add_rows(data)
     summary.add_predictions(model.classes_, labels)
     summary.show()

@@ -32,5 +32,10 @@ def confidence(classes: Array, labels: Array, probabilities: Array) -> Array:
     return rounded(chosen)
 
 
+def mark_guesses(columns: dict[str, Array], rows: Array, n_classes: int) -> None:
+    """An empty text has a vector like any other, but no label for it deserves trust."""
+    columns["confidence"][rows], columns["novelty"][rows] = round(1 / n_classes, DECIMALS), 1
+
+
 def rounded(values: Array) -> Array:
     return np.round(values.astype(float), DECIMALS)

@@ -4,14 +4,17 @@ import argparse
 
 import numpy as np
 
-import sparsetc
 from sparsetc._runtime import progress
+from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array
-from sparsetc.cli._data import load_data
-from sparsetc.cli._job import check_paths, run_job
+from sparsetc._runtime.matrix import Array, as_matrix, in_metric
+from sparsetc.cli._job import fit_job, read_job
 from sparsetc.cli._results import for_rows
 from sparsetc.cli._summary import Summary
+from sparsetc.estimators._base import using_fit
+from sparsetc.labeling._first_queries import first_rows
+from sparsetc.labeling._queries import queries
+from sparsetc.model._space import Space
 from sparsetc.tables._dataset import Dataset
 from sparsetc.tables._output import write_table
 
@@ -19,16 +22,24 @@ from sparsetc.tables._output import write_table
 def run(arguments: argparse.Namespace) -> None:
     summary, columns = Summary(arguments), {}
     with progress.showing(True):
+        data, hints = read_job(arguments, needs_labels=False)
+        free = _unlabeled(data)
+        n = min(arguments.n, len(free))
+        # A person who skipped a row would skip it again.
+        barred = np.intersect1d(free, np.append(data.skipped, data.without_text))
+        barred = barred if n <= len(free) - len(barred) else barred[:0]
         if arguments.random:  # with no prediction beside it, which would sway the check
-            check_paths(arguments)
-            summary.add_rows(data := load_data(arguments))
-            free = _unlabeled(data)
-            generator = np.random.default_rng(arguments.seed)
-            rows = generator.choice(free, min(arguments.n, len(free)), replace=False)
+            summary.add_rows(data)
+            rows = np.random.default_rng(arguments.seed).choice(free, n, replace=False)
+        elif len(data.labels.classes) < 2:
+            space = Space(in_metric(as_matrix(data.X), arguments.metric), None, arguments.metric)
+            rows = first_rows(space, n, data.labels.rows, barred, draw_seed(arguments.seed))
+            summary.add_data(data, data.labels)
+            summary.add_error(None)
         else:
-            job = run_job(arguments)
-            data = job.data
-            rows = sparsetc.suggest_queries(job.model, min(arguments.n, len(_unlabeled(data))))
+            job = fit_job(arguments, data, hints)
+            with using_fit(job.model) as fit:
+                rows = queries(fit, n, barred)
             columns["predicted"] = job.model.transduction_[rows]
             summary.add_job(job)
             summary.add_error(job)

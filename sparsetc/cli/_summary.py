@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sparsetc._runtime.errors import quoted, shortened
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
 from sparsetc.labeling._error import error_estimate
+from sparsetc.model._labels import Labels
 from sparsetc.tables._cells import MOST_LISTED, listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
@@ -47,15 +49,22 @@ class Summary:
             self.add("", note)
         self.add("Rows", f"{n_rows:,}", rows=n_rows, columns=n_columns)
 
-    def add_job(self, job: Job) -> None:
-        data, arguments = job.data, self.arguments
+    def add_data(self, data: Dataset, labels: Labels) -> None:
         self.add_rows(data)
         self._add_columns(data)
-        classes, counts = data.labels.classes.tolist(), data.labels.counts
-        self.add("Classes", f"{len(classes):,}", classes=classes)
+        classes, counts = labels.classes.tolist(), labels.counts
+        text, alone = f"{len(classes):,}", int(np.count_nonzero(counts == 1))
+        if not counts.all():
+            text += f", of which {np.count_nonzero(counts):,} have labels"
+        elif alone and "n" in self.arguments:
+            text += f" found; {alone:,} seen only once, so more may be missing"
+        self.add("Classes", text, classes=classes)
         self.add_counts("Labels", "labels_per_class", classes, counts)
         self.add("", "", labels=int(counts.sum()))
 
+    def add_job(self, job: Job) -> None:
+        arguments = self.arguments
+        self.add_data(job.data, job.fit.labels)
         weights = {name: float(w) for name, w in getattr(job.model, "weights_", {}).items() if w}
         heaviest = sorted(weights.items(), key=lambda item: -item[1])[:MOST_MODELS_SHOWN]
         blend = ", ".join(f"{weight:.0%} {name}" for name, weight in heaviest)
@@ -75,16 +84,20 @@ class Summary:
         shown = [f"{_printable(name)}: {count:,}" for name, count in per_class.items()]
         if len(shown) > MOST_CLASSES_SHOWN:
             shown = [f"from {counts.min():,} to {counts.max():,} per class"]
-        self.add(heading, f"{counts.sum():,} ({', '.join(shown)})", **{key: per_class})
+        text = f"{counts.sum():,} ({', '.join(shown)})" if counts.any() else "0"
+        self.add(heading, text, **{key: per_class})
 
     def add_predictions(self, classes: Array, labels: Array) -> None:
         counts = np.bincount(np.searchsorted(classes, labels), minlength=len(classes))
         self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
 
-    def add_error(self, job: Job) -> None:
+    def add_error(self, job: Job | None) -> None:
+        keys = ("expected_error", "expected_error_low", "expected_error_high")
+        if job is None or len(job.fit.labels.rows) == 0:
+            self.add("Expected error", "unknown, until there are labels", **dict.fromkeys(keys))
+            return
         estimate = error_estimate(job.fit)
-        interval = {"expected_error_low": estimate.low, "expected_error_high": estimate.high}
-        self.add("Expected error", str(estimate), expected_error=estimate.error, **interval)
+        self.add("Expected error", str(estimate), **dict(zip(keys, astuple(estimate), strict=True)))
 
     def show(self) -> None:
         seconds = round(time.perf_counter() - self.started, 2)
@@ -105,6 +118,8 @@ class Summary:
         columns = steps.columns or []
         scaled = steps.scale is not None
         self.add("Columns", f"{steps.width:,}, {'standardised' if scaled else 'not scaled'}")
+        if own := steps.text_column:
+            self.add("", f"{quoted(own.name)} encoded by {own.encoder}", encoder=own.encoder)
         stems = {column.name.rstrip("0123456789") for column in columns}
         by_default = scaled and self.arguments.scale == "auto"
         if by_default and len(columns) >= MANY_NUMBERED_COLUMNS and len(stems) == 1:

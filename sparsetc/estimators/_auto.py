@@ -1,7 +1,7 @@
 """`AutoClassifier`: several models, weighted by how they score on withheld labels."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from sparsetc._runtime.errors import InputError
 from sparsetc.estimators._base import Classifier, learner_of
@@ -67,6 +67,22 @@ class AutoClassifier(Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, graph: Any = None, hints: Any = None) -> Self:
+        """Label every row of X.
+
+        Parameters
+        ----------
+        X, y, graph
+            As in `TransductiveClassifier.fit`. With hints, y may be None or have no labels.
+        hints : dict or DataFrame, optional
+            From each class to a score for each row: probabilities, logits, similarities or votes,
+            with NaN for no opinion. The labels decide their weight. With none, they are spread
+            over the graph, and the error is unknown. New rows get theirs from their neighbours.
+        """
+        if hints is not None and self.candidates is not None:
+            raise InputError("hints are weighed among the default candidates; pass candidates=None")
+        return self._fitted(X, y, graph, hints)
 
     def _learner(self) -> Learner:
         shared = self._shared_parameters()

@@ -49,10 +49,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         graph : NeighborGraph, optional
             Saves the search, and brings its own metric.
         """
+        return self._fitted(X, y, graph, None)
+
+    def _fitted(self, X: Any, y: Any, graph: Any, hints: Any) -> Self:
         self._fit = None
         with working(self):
             learner, seed = self._learner(), draw_seed(self.random_state)
-            space, labels = learner.prepare(X, y, graph, seed)
+            space, labels = learner.prepare(X, y, graph, seed, hints)
             note_columns(self, X)
             self._publish(learner.fit(space, labels, seed))
         return self
@@ -68,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             New classes are welcome. None, NaN or the `unlabeled` marker withdraws a row's label.
         """
         with using_fit(self) as last:
-            changed = relabeled(last.labels, rows, labels, self.unlabeled, last.space.n_rows)
+            changed = relabeled(last.labels, rows, labels, self.unlabeled, last.space)
             self._publish(self._learner().fit(last.space, changed, last.seed, last))
         return self
 

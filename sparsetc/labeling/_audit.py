@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
@@ -79,6 +80,8 @@ def audit_labels(model: Any) -> LabelAudit:
     (7, 2, 0)
     """
     with using_fit(model, "audit_labels") as fit:
+        if len(fit.labels.rows) == 0:
+            raise InputError("there are no labels to audit, only hints")
         return audit(fit)
 
 
@@ -91,7 +94,7 @@ def audit(fit: Fit) -> LabelAudit:
         checked &= opinions.any(axis=(0, 2))
     if checked.any():
         score[checked], suggested[checked] = judge(opinions[:, checked], labels.codes[checked])
-    if checked.mean() < 0.5:
+    if checked.sum() < len(checked) / 2:
         warn(
             f"{np.count_nonzero(~checked):,} of {len(checked):,} labels cannot be checked, and "
             "have a score of 0: each is the only one of its class, or no other label reaches it. "
@@ -106,4 +109,4 @@ def audit(fit: Fit) -> LabelAudit:
 def _class_allows_check(labels: Labels) -> Array:
     """Leaving out a class's only label leaves out the class, so the rest always disagrees."""
     sizes = labels.counts[labels.codes]
-    return (sizes > 1) | (np.median(sizes) >= WELL_KNOWN_CLASS)
+    return (sizes > 1) | (len(sizes) > 0 and np.median(sizes) >= WELL_KNOWN_CLASS)

@@ -9,9 +9,9 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
-from sparsetc.model._labels import label_values, natural_type
+from sparsetc.model._labels import label_values, natural_type, typed_like
 from sparsetc.model._markers import is_unlabeled
-from sparsetc.model._relabeling import checked_rows, typed_like
+from sparsetc.model._relabeling import checked_rows
 from sparsetc.selection._certificate import Certificate, certificate
 
 

@@ -15,13 +15,18 @@ FEWEST_SAMPLED = 10_000  # their mean confidence is then known to a third of a p
 
 @dataclass(frozen=True)
 class ErrorEstimate:
-    """The share of the unlabelled rows that are wrong, and a 90% interval for it."""
+    """The share of the unlabelled rows that are wrong, and a 90% interval for it.
+
+    A model of hints alone has an error of NaN, between 0 and 1.
+    """
 
     error: float
     low: float
     high: float
 
     def __str__(self) -> str:
+        if np.isnan(self.error):
+            return "unknown (no label has checked the hints)"
         error = f"{self.error:.1%}" if self.error >= 0.001 else "under 0.1%"
         return f"{error} (90% interval: {self.low:.1%} to {max(self.high, 0.001):.1%})"
 
@@ -54,6 +59,8 @@ def estimate_error(model: Any) -> ErrorEstimate:
 
 
 def error_estimate(fit: Fit) -> ErrorEstimate:
+    if len(fit.labels.rows) == 0:
+        return ErrorEstimate(np.nan, 0.0, 1.0)
     rows = sampled_unlabeled(fit)
     # With every row labelled, it is the error on further rows like them.
     decisions = fit.decisions(rows) if len(rows) else fit.withheld() + fit.decided.offsets

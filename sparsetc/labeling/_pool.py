@@ -29,6 +29,7 @@ class Pool:
     graph: NeighborGraph
     labeled: Array
     reached: Array
+    barred: Array
 
     @cached_property
     def edges(self) -> Any:
@@ -52,7 +53,8 @@ class Pool:
     def redundant(self) -> Array:
         """Copies of a labelled row, and all but the most popular of any other set of copies."""
         copies = copy_groups(self.graph, COPY_DISTANCE * self._usual_radius)
-        return ranks_within(copies, np.where(self.labeled, np.inf, self.popularity)) > 0
+        settled = self.labeled | self.barred
+        return self.barred | (ranks_within(copies, np.where(settled, np.inf, self.popularity)) > 0)
 
     @cached_property
     def unreached_clusters(self) -> Array:
@@ -74,21 +76,24 @@ class Pool:
         return float(np.median(positive)) if len(positive) else 0.0
 
 
-def pool_of(fit: Fit, n_queries: int) -> Pool:
-    """All rows, or for a model with no graph, a sample on which one is quickly made."""
+def pool_of(fit: Fit, n_queries: int, asked: Array, barred_rows: Array) -> Pool:
+    """All rows, or for a model with no graph, a sample on which one is quickly made.
+
+    The rows `asked` for already count as labelled.
+    """
     space = fit.space
-    labeled = np.zeros(space.n_rows, bool)
-    labeled[fit.labels.rows] = True
+    labeled, barred = np.zeros((2, space.n_rows), bool)
+    labeled[fit.labels.rows] = labeled[asked] = barred[barred_rows] = True
     if space.graph is not None:
         graph = first(space.graph, N_NEIGHBORS)
-        return Pool(np.arange(space.n_rows), graph, labeled, fit.reached)
-    given, free = fit.labels.rows, np.flatnonzero(~labeled)
+        return Pool(np.arange(space.n_rows), graph, labeled, fit.reached, barred)
+    given, free = np.flatnonzero(labeled), np.flatnonzero(~labeled)
     rows = np.union1d(
         given[sample_rows(len(given), SEARCHED_ROWS, fit.seed)],
         free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), fit.seed)],
     )
     graph = Index(space.X[rows], space.metric, fit.seed).graph(N_NEIGHBORS)
-    return Pool(rows, graph, labeled[rows], fit.reached[rows])
+    return Pool(rows, graph, labeled[rows], fit.reached[rows], barred[rows])
 
 
 def _components(edges: Any) -> Array:

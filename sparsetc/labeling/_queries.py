@@ -11,11 +11,15 @@ from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc._runtime.threads import blas_threads
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._batch import choose_batch
+from sparsetc.labeling._covering import covering_rows
+from sparsetc.labeling._first_queries import NO_ROWS
 from sparsetc.labeling._pool import pool_of
 from sparsetc.model._fit import Fit
+from sparsetc.model._labels import Labels
 
 # A model of few labels is often sure and wrong, so its leads count for half at this many.
 HALF_TRUSTED_LABELS = 20
+EXPLORATION = 4.0  # a new class is worth several labels of a known one
 
 
 def suggest_queries(model: Any, n: int) -> Array:
@@ -54,17 +58,35 @@ def suggest_queries(model: Any, n: int) -> Array:
         return queries(fit, check_count("n", n))
 
 
-def queries(fit: Fit, n: int) -> Array:
+def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
+    """The `barred` rows are chosen only when nothing else is left."""
     n_unlabeled = len(fit.scores) - len(fit.labels.rows)
     if n_unlabeled == 0:
         raise InputError("every row has a label already; audit_labels finds the wrong ones")
     if n > n_unlabeled:
         raise InputError(f"n={n:,} is more than the number of unlabelled rows, {n_unlabeled:,}")
     progress.report("choosing rows to label")
-    pool = pool_of(fit, n)
+    space, known, explored = fit.space, fit.labels.rows, NO_ROWS
+    n_explored = min(round(n * _unexplored(fit.labels)), n_unlabeled - len(barred))
+    if n_explored > 0 and space.X is not None and n_unlabeled > n + 1:
+        explored = covering_rows(space, fit.known_features, n_explored, known, barred, fit.seed)
+    if len(explored) == n:
+        return explored
+    pool = pool_of(fit, n, explored, barred)
     doubts = _doubts(fit)[pool.rows]
     with blas_threads(1):  # the matrices are small, and threads would make ties fall differently
-        return pool.rows[choose_batch(pool, doubts, n, fit.seed)]
+        chosen = pool.rows[choose_batch(pool, doubts, n - len(explored), fit.seed)]
+    return np.append(chosen, explored)
+
+
+def _unexplored(labels: Labels) -> float:
+    """The share of a batch that looks for new classes.
+
+    The share of labels that are alone in their class estimates that of the rows whose class has
+    none (Good, 1953).
+    """
+    alone = np.count_nonzero(labels.counts == 1) + np.count_nonzero(labels.counts == 0)
+    return min(1.0, EXPLORATION * alone / max(len(labels.rows), 1))
 
 
 def _doubts(fit: Fit) -> Array:

@@ -7,11 +7,12 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc._runtime.notices import collecting_warnings
-from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._index import Index
 from sparsetc.heads._head import stratified_sample
 from sparsetc.linalg._system import DENSE_ROWS, Settings
+from sparsetc.model._advisers import Advisers
 from sparsetc.model._candidates import PRIOR, SOLVED, Candidate, fit_heads, head_names, solved
+from sparsetc.model._cut import cut_share
 from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member
@@ -24,7 +25,7 @@ CORE_SCORES, WHOLE_SCORES = 16_000, 64_000
 MOST_EXACT = 150  # labels; with more, iterating and probing beats a column for each
 SAMPLED_ROWS, FEWEST_SAMPLED = 500, 20  # for the spread of a candidate's scores
 NO_SPREAD = 1e-5  # scaling a smaller one up would make evidence of rounding
-CUT_NEIGHBORS, CUT_POWER, MOST_FAVOUR = 5, 3.0, 1000.0
+CUT_POWER, MOST_FAVOUR = 3.0, 1000.0
 LABELS_PER_HALVING = 5  # for each class; that many halve the power
 
 
@@ -40,11 +41,12 @@ class Audition:
     shares: dict[str, float]
 
 
-def audition(features: Features, labels: Labels, seed: int) -> Audition:
+def audition(features: Features, labels: Labels, advisers: Advisers, seed: int) -> Audition:
     space = features.space
     judged = labels.subset(stratified_sample(labels.codes, MOST_JUDGED, seed))
     names = head_names(features, len(labels.classes))
     candidates = fit_heads(names, features, judged, judged.rows, seed)
+    candidates |= advisers.candidates(judged)
 
     core = _core(space.n_rows, judged, seed)
     is_whole = len(core) == space.n_rows and len(judged.rows) == len(labels.rows)
@@ -62,10 +64,12 @@ def audition(features: Features, labels: Labels, seed: int) -> Audition:
     samples = [candidate.at(core[free]) for candidate in candidates.values()]
     samples += [trial.at(free) for trial in trials.values()]
     assert small.graph is not None
-    usual_cut = _cut(small.graph, candidates["diffused-0.03"].at(core))
-    prior = {name: PRIOR[name] for name in candidates}
+    usual_cut = cut_share(small.graph, candidates["diffused-0.03"].at(core))
+    prior = {name: (PRIOR | advisers.prior)[name] for name in candidates}
     for name, trial in trials.items():
-        prior[name] = PRIOR[name] * _favour(usual_cut / _cut(small.graph, trial.source), judged)
+        prior[name] = PRIOR[name] * _favour(
+            usual_cut / cut_share(small.graph, trial.source), judged
+        )
 
     candidates |= trials
     withheld, _, usual = at_unit_spread([c.withheld for c in candidates.values()], samples, prior)
@@ -100,14 +104,6 @@ def _core(n_rows: int, judged: Labels, seed: int) -> Array:
 def _space_of(features: Features, rows: Array, seed: int) -> Space:
     points = features.smoothed.view(features.space.X[rows])
     return Space(points, Index(points, "euclidean", seed).graph(N_NEIGHBORS), "euclidean")
-
-
-def _cut(graph: NeighborGraph, scores: Array) -> float:
-    """The share of edges between rows of different classes, over that share by chance."""
-    codes, lists = scores.argmax(axis=1), graph.indices[:, :CUT_NEIGHBORS]
-    crossing = np.count_nonzero((codes[lists] != codes[:, None]) & (lists >= 0))
-    chance = 1 - np.square(np.bincount(codes) / len(codes)).sum()
-    return float((crossing + 1) / (chance * lists.size + 1))
 
 
 def _favour(cleaner: float, labels: Labels) -> float:

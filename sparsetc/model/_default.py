@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array, Matrix, sample_rows
 from sparsetc._runtime.threads import side_by_side
 from sparsetc.heads._head import Head, in_blocks, stratified_sample
 from sparsetc.heads._kernels import KernelHead
 from sparsetc.linalg._components import components
-from sparsetc.model._audition import MOST_JUDGED, Audition, at_unit_spread, audition
+from sparsetc.model._advisers import Advisers, with_stand_ins
+from sparsetc.model._audition import MOST_JUDGED, SAMPLED_ROWS, Audition, at_unit_spread, audition
 from sparsetc.model._blend import has_enough_labels
 from sparsetc.model._candidates import KERNELS, SOLVED, TREES, Candidate, fit_heads, solved
 from sparsetc.model._decisions import Decided
@@ -55,13 +56,35 @@ class DefaultLearner(Learner):
         if space.X is None:
             raise InputError("AutoClassifier needs X; only the Laplacians work on a graph alone")
         features = (last and last.known_features) or Features(space)
+        advisers = Advisers.of(features, labels)
+        if len(labels.rows) == 0:
+            panel, withheld = _hints_alone(advisers), np.empty((0, len(labels.classes)))
+        else:
+            taught = with_stand_ins(labels, advisers.trusted[1]) if advisers.forms else labels
+            panel, withheld = self._pooled(features, taught, advisers, labels, seed)
+            withheld = withheld[np.searchsorted(taught.rows, labels.rows)]
+        scores = panel.add_heads(space.X, panel.on_graph.copy())
+        reached = _reached(features, labels)
+        scores[~reached] = 0
+        prior = class_shares(self.class_prior, labels.classes)
+        decided = Decided.of(space, labels, scores, prior, labels.rows[:0])
+        fit = Fit(space, labels, seed, {}, None, scores, reached, decided, panel)
+        is_known = has_enough_labels(labels)
+        error = error_of(withheld, labels.codes, decided.offsets) if is_known else np.nan
+        return replace(fit, loo_error=error, known_withheld=withheld, known_features=features)
+
+    def _pooled(
+        self, features: Features, labels: Labels, advisers: Advisers, given: Labels, seed: int
+    ) -> tuple[Panel, Array]:
+        """The panel, and its withheld logits. `labels` are those `given`, with any stand-ins."""
+        space = features.space
         spare = {name: Member(recipe, space, labels) for name, recipe in SOLVED.items()}
         if space.n_rows > MANY_ROWS:  # ordering a graph takes only one core
             systems = [
                 partial(getattr, spare[name], "system") for name in _beyond_trial(space, labels)
             ]
             side_by_side(lambda: features.walk, *systems)
-        trial = audition(features, labels, seed)
+        trial = audition(features, labels, advisers, seed)
         candidates, members = _finalists(trial, features, spare, labels, seed)
 
         withheld = {name: each.withheld_at(labels.rows) for name, each in candidates.items()}
@@ -84,6 +107,7 @@ class DefaultLearner(Learner):
             candidates = {name: each for name, each in candidates.items() if name in kept}
             shares, gains, pool, logits = pooled(list(candidates))
 
+        advisers.overruled(given)
         on_graph = np.tile(np.float32(pool.tilt) * labels.log_shares, (space.n_rows, 1))
         heads = []
         for source, weight, head in _merged(list(candidates.values()), pool.weights * gains):
@@ -99,14 +123,14 @@ class DefaultLearner(Learner):
             all(solution.converged for solution in solutions),
             max((solution.n_iter for solution in solutions), default=1),
         )
-        scores, reached = panel.add_heads(space.X, on_graph.copy()), _reached(features, labels)
-        scores[~reached] = 0
-        prior = class_shares(self.class_prior, labels.classes)
-        decided = Decided.of(space, labels, scores, prior, labels.rows[:0])
-        fit = Fit(space, labels, seed, {}, None, scores, reached, decided, panel)
-        error = error_of(logits, labels.codes, decided.offsets)
-        error = error if has_enough_labels(labels) else np.nan
-        return replace(fit, loo_error=error, known_withheld=logits, known_features=features)
+        return panel, logits
+
+
+def _hints_alone(advisers: Advisers) -> Panel:
+    name, scores = advisers.trusted
+    gain = Pool.usual(np.ones(1), scores[None, sample_rows(len(scores), SAMPLED_ROWS)]).weights[0]
+    shares = dict.fromkeys(advisers.forms, 0.0) | {name: 1.0}
+    return Panel(shares, [], np.float32(gain) * scores, True, 1)
 
 
 def _finalists(
@@ -120,7 +144,7 @@ def _finalists(
     if has_more:
         sampled = labels.rows[stratified_sample(labels.codes, MOST_TRAINED, seed)]
         trained = labels.subset(np.searchsorted(labels.rows, np.union1d(sampled, judged.rows)))
-        names = [name for name in candidates if name != "mixture"]  # which has learnt enough
+        names = [name for name in candidates if name in (*KERNELS, *TREES)]  # no others gain
         candidates |= fit_heads(names, features, trained, judged.rows, seed)
 
     members = {name: member for name, member in trial.members.items() if name in earning}
@@ -177,4 +201,6 @@ def _reached(features: Features, labels: Labels) -> Array:
     """Copies isolate rows without setting them apart from the rest, so the heads serve them."""
     numbers, served = components(features.links), features.space.among_copies(N_NEIGHBORS)
     served[labels.rows] = True
+    if features.space.hints is not None:
+        served |= features.space.hints.evidence.any(axis=1)
     return np.bincount(numbers, served)[numbers] > 0

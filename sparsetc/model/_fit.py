@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sparsetc._runtime.grouping import ranks_within
 from sparsetc._runtime.matrix import Array, Matrix, in_metric, row_blocks
 from sparsetc._runtime.notices import Notice, warn
 from sparsetc.graph._graph import NeighborGraph
@@ -20,6 +21,8 @@ from sparsetc.model._space import Space
 from sparsetc.selection import _calibration
 from sparsetc.selection._confidence import Confidence
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, error_of
+
+STAND_INS = 6  # for each class; two in each of novelty's folds
 
 
 @dataclass(eq=False)
@@ -138,7 +141,9 @@ class Fit:
             if space.graph is None:
                 index = Index(space.X, space.metric, self.seed)
                 space = Space(space.X, index.graph(N_NEIGHBORS), space.metric, index)
-            self.known_novelty = Novelty.of(space, links, self.labels, self.scores, self.reached)
+            labels = self.labels if space.hints is None else _with_surest(self.labels, self.scores)
+            novelty = Novelty.of(space, links, labels, self.scores, self.reached)
+            self.known_novelty = replace(novelty, labelled=self.labels.rows)
         return self.known_novelty
 
     def new_novelty(self, rows: Matrix) -> Array:
@@ -184,6 +189,17 @@ class Fit:
             return self.panel.extend(self.space, rows, neighbors)
         parts = [member.extend(rows, neighbors) for member in self.active]
         return (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
+
+
+def _with_surest(labels: Labels, scores: Array) -> Labels:
+    """Where hints do the labels' work, a sample of each class's surer half stands in for them."""
+    codes = scores.argmax(axis=1)
+    is_sure = ranks_within(codes, scores.max(axis=1)) < np.bincount(codes)[codes] / 2
+    rows = np.flatnonzero(is_sure & (labels.counts[codes] < STAND_INS))
+    luck = np.random.default_rng(0).random(len(rows))
+    rows = np.union1d(labels.rows, rows[ranks_within(codes[rows], luck) < STAND_INS])
+    codes[labels.rows] = labels.codes
+    return Labels(labels.classes, rows, codes[rows])
 
 
 def active_members(members: dict[str, Member], blend: Blend | None) -> list[Member]:

@@ -50,7 +50,12 @@ class Labels:
         return np.where(self.codes[:, None] == np.arange(len(self.classes)), 1.0, -1.0)
 
 
-def encode_labels(y: Any, unlabeled: Any, n_rows: int, *, warn_on_signs: bool = True) -> Labels:
+def encode_labels(
+    y: Any, unlabeled: Any, n_rows: int, *, warn_on_signs: bool = True, hinted: Array | None = None
+) -> Labels:
+    """The `hinted` classes need no labels."""
+    if y is None and hinted is not None:
+        return labels_of(np.empty(0, np.intp), hinted[:0], hinted)
     values = label_values(y, n_rows)
     hidden = is_unlabeled(values, unlabeled)
     if is_auto(unlabeled) and not hidden.any():
@@ -58,19 +63,24 @@ def encode_labels(y: Any, unlabeled: Any, n_rows: int, *, warn_on_signs: bool = 
     elif is_auto(unlabeled):
         _warn_of_two_markers(values[~hidden], n_rows)
     rows = np.flatnonzero(~hidden)
-    if len(rows) == 0:
+    if len(rows) == 0 and hinted is None:
         raise InputError(
-            f"y has no labelled rows (unlabeled={unlabeled!r}); label a row of each class"
+            f"y has no labelled rows (unlabeled={unlabeled!r}); label a row of each class "
+            "(first_queries chooses some), or give AutoClassifier hints"
         )
-    labels = labels_of(rows, values[rows])
-    check_not_quantities(labels)
+    labels = labels_of(rows, values[rows], hinted)
+    if hinted is None:
+        check_not_quantities(labels)
     return labels
 
 
-def labels_of(rows: Array, values: Array) -> Labels:
-    classes, codes = np.unique(natural_type(values), return_inverse=True)
+def labels_of(rows: Array, values: Array, hinted: Array | None = None) -> Labels:
+    values = natural_type(values)
+    if hinted is not None:
+        values = np.concatenate([typed_like(values, hinted), hinted])
+    classes, codes = np.unique(values, return_inverse=True)
     _check_classes(classes)
-    return Labels(classes, rows, codes)
+    return Labels(classes, rows, codes[: len(rows)])
 
 
 def label_values(y: Any, n_rows: int) -> Array:
@@ -116,6 +126,22 @@ def natural_type(values: Array) -> Array:
         names = " and ".join(sorted(kind.__name__ for kind in kinds))
         raise InputError(f"y mixes labels of the types {names}; convert them to one type")
     return values
+
+
+def typed_like(values: Array, classes: Array) -> Array:
+    """Keep the classes' type where no value changes. NumPy would turn 1 beside "a" into "1"."""
+    if len(values) == 0:
+        return classes[:0]
+    if isinstance(values[0], str) != isinstance(classes[0], str):
+        raise InputError(
+            f"the label {values.tolist()[0]!r} is of another type than the classes, "
+            f"such as {classes.tolist()[0]!r}"
+        )
+    if classes.dtype.kind == "U":
+        return values.astype(str)
+    with np.errstate(invalid="ignore"):
+        converted = values.astype(classes.dtype)
+    return converted if (converted == values).all() else values
 
 
 def check_not_quantities(labels: Labels) -> None:

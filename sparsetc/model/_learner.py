@@ -17,6 +17,7 @@ from sparsetc.linalg._system import DENSE_ROWS
 from sparsetc.model._blend import Blend
 from sparsetc.model._decisions import Decided
 from sparsetc.model._fit import Fit, active_members, clamped_rows
+from sparsetc.model._hints import read_hints
 from sparsetc.model._labels import Labels, encode_labels
 from sparsetc.model._member import Member, Recipe
 from sparsetc.model._prior import class_shares
@@ -57,7 +58,9 @@ class Learner(ABC):
         dense = BYTES_PER_DENSE_VALUE * n_rows**2 if n_rows <= DENSE_ROWS else 0
         return float(n_rows) * per_row + float(n_labels) * per_label + dense
 
-    def prepare(self, X: Any, y: Any, graph: Any, seed: int) -> tuple[Space, Labels]:
+    def prepare(
+        self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None
+    ) -> tuple[Space, Labels]:
         """Check everything that can be checked, and only then search."""
         rows, metric = as_matrix(X) if X is not None or graph is None else None, self.metric
         if graph is not None:
@@ -65,7 +68,12 @@ class Learner(ABC):
         n_rows = len(graph.indices) if rows is None else rows.shape[0]
         if n_rows < 2:
             raise InputError(f"fitting needs at least 2 rows, got n_samples={n_rows}")
-        labels = encode_labels(y, self.unlabeled, n_rows)
+        if hints is not None:
+            warn_of_index(X, hints)
+            hints = read_hints(hints, n_rows)
+        labels = encode_labels(y, self.unlabeled, n_rows, hinted=hints and hints.classes)
+        if hints and not len(labels.rows) and not hints.evidence.any():
+            raise InputError("there are no labels, and the hints favour no class in any row")
         class_shares(self.class_prior, labels.classes)
         warn_of_index(X, y)
         require_memory(
@@ -82,8 +90,8 @@ class Learner(ABC):
                 warn_if_mismatched(graph, rows)
             elif self.width:
                 graph = index.graph(self.width)
-        space = Space(rows, graph, metric, index)
-        if self.unlabeled is not None:
+        space = Space(rows, graph, metric, index, hints)
+        if self.unlabeled is not None and hints is None:
             warn_of_placeholder(space, labels)
         return space, labels
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.model._labels import Labels, label_values, labels_of, natural_type
+from sparsetc.model._labels import Labels, label_values, labels_of, natural_type, typed_like
 from sparsetc.model._markers import is_unlabeled, is_unlabeled_beside
+from sparsetc.model._space import Space
 
 
-def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) -> Labels:
-    rows = checked_rows(rows, n_rows)
+def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, space: Space) -> Labels:
+    rows = checked_rows(rows, space.n_rows)
     values = label_values([labels] * len(rows) if np.ndim(labels) == 0 else labels, len(rows))
     withdrawn = is_unlabeled(values, "auto")
     withdrawn[~withdrawn] = is_unlabeled_beside(values[~withdrawn], unlabeled, old.classes)
@@ -19,7 +20,8 @@ def relabeled(old: Labels, rows: Any, labels: Any, unlabeled: Any, n_rows: int) 
     all_rows = np.concatenate([old.rows[kept], rows[~withdrawn]])
     order = np.argsort(all_rows)
     added = typed_like(natural_type(values[~withdrawn]), old.classes)
-    return labels_of(all_rows[order], np.concatenate([old.classes[old.codes[kept]], added])[order])
+    values = np.concatenate([old.classes[old.codes[kept]], added])[order]
+    return labels_of(all_rows[order], values, space.hints.classes if space.hints else None)
 
 
 def checked_rows(given: Any, n_rows: int) -> Array:
@@ -34,22 +36,6 @@ def checked_rows(given: Any, n_rows: int) -> Array:
     if (counts > 1).any():
         raise InputError(f"row {numbers[counts > 1][0]} is given more than once")
     return rows.astype(np.intp)
-
-
-def typed_like(values: Array, classes: Array) -> Array:
-    """Keep the classes' type where no value changes. NumPy would turn 1 beside "a" into "1"."""
-    if len(values) == 0:
-        return classes[:0]
-    if isinstance(values[0], str) != isinstance(classes[0], str):
-        raise InputError(
-            f"the label {values.tolist()[0]!r} is of another type than the classes, "
-            f"such as {classes.tolist()[0]!r}"
-        )
-    if classes.dtype.kind == "U":
-        return values.astype(str)
-    with np.errstate(invalid="ignore"):
-        converted = values.astype(classes.dtype)
-    return converted if (converted == values).all() else values
 
 
 def carried_over(scores: Array, old: Labels, new: Labels) -> Array:

@@ -10,6 +10,7 @@ from sparsetc.graph._copies import among_copies, copy_groups
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
+from sparsetc.model._hints import Hints
 
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
 FAR, WIDE_RADIUS_QUANTILE = 3.0, 0.999
@@ -27,6 +28,7 @@ class Space:
     graph: NeighborGraph | None
     metric: str
     index: Index | None = None
+    hints: Hints | None = None
 
     @property
     def n_rows(self) -> int:

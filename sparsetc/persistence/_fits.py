@@ -9,6 +9,7 @@ from sparsetc.linalg._system import Solution
 from sparsetc.model._blend import Blend
 from sparsetc.model._decisions import Decided, is_informed
 from sparsetc.model._fit import Fit
+from sparsetc.model._hints import Hints
 from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member, Recipe
 from sparsetc.model._poisson import PoissonMember
@@ -29,7 +30,7 @@ from sparsetc.persistence._rows import (
 from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._confidence import Confidence
 
-AS_IN_VERSION_1 = {"row_scales": None, "index": None, "panel": None, "plain_softmax": True}
+AS_IN_VERSION_1 = dict.fromkeys(("row_scales", "index", "panel", "hints")) | {"plain_softmax": True}
 
 
 def fit_tree(fit: Fit) -> dict[str, Any]:
@@ -52,6 +53,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
         "members": {name: _member_tree(member) for name, member in fit.members.items()},
         "weights": blend and blend.weights,
         "panel": fit.panel and panel_tree(fit.panel),
+        "hints": space.hints and values_of(space.hints),
         "plain_softmax": fit.plain_softmax,
         "scores": fit.scores,
         "reached": fit.reached,
@@ -65,7 +67,10 @@ def fit_from(tree: dict[str, Any]) -> Fit:
     tree = AS_IN_VERSION_1 | tree
     X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
     index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
-    space = Space(X, None if tree["graph"] is None else graph_from(tree["graph"]), metric, index)
+    graph = None if tree["graph"] is None else graph_from(tree["graph"])
+    space = Space(
+        X, graph, metric, index, None if tree["hints"] is None else Hints(**tree["hints"])
+    )
     labels = Labels(**tree["labels"])
     members = {name: _member(member, space, labels) for name, member in tree["members"].items()}
     blend = None
@@ -99,9 +104,13 @@ def _check(fit: Fit) -> None:
 
     require(fit.active or (fit.panel and fit.known_withheld is not None), "list of models")
     require(space.X is None or space.X.shape[0] == n, "X")
+    if (hints := space.hints) is not None:
+        is_among = set(hints.classes.tolist()) <= set(labels.classes.tolist())
+        require(is_among and has(hints.evidence, "f", n, len(hints.classes)), "table of hints")
     require(fit.seed >= 0, "seed")
     require(space.metric in METRICS and (space.graph is not None or not fit.width), "graph")
-    require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")
+    if m or space.hints is None:
+        require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")
     require(labels.codes.shape == (m,) and are_below(fit.decided.codes, c), "list of classes")
     require(fit.decided.codes.shape == fit.reached.shape == (n,), "list of classes")
     require(has(fit.reached, "b", n) and has(fit.scores, "f", n, c), "table of scores")

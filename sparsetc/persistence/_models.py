@@ -42,6 +42,8 @@ def load(path: PathLike) -> Any:
             f"the command line scaled the columns before it fitted the model in {path}, so predict "
             "needs rows scaled alike; 'sparsetc predict' does that"
         )
+    elif preprocessing and any(each.get("encoder") for each in preprocessing.get("columns") or ()):
+        warn(f"the model in {path} predicts from vectors here; 'sparsetc predict' takes its text")
     return model
 
 

@@ -45,7 +45,7 @@ def count_at_least(values: Array, thresholds: Array) -> Array:
 def obstacle(fit: Fit) -> str | None:
     """Why leave-one-out says nothing of this model, if that is so."""
     if np.median(fit.labels.counts) < 2:
-        return "most classes have a single label, which cannot be left out; label more rows"
+        return "most classes have a single label or none, so none can be left out; label more rows"
     if fit.loo_error is not None and np.isnan(fit.loo_error):
         return (
             "most classes have fewer than three labels, too few to leave one out; label more rows"

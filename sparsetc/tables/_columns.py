@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -101,10 +101,6 @@ class VectorColumn:
         flat = pc.list_flatten(cells)
         flat = flat if flat.type == pa.float32() else flat.cast(pa.float64(), safe=False)
         return _finite_block(table, name, to_array(flat).reshape(-1, self.width), impute)
-
-
-Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn
-KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn)}
 
 
 def categories_of(cells: Cells, known: Collection[str] = ()) -> tuple[list[str], Array]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.tables._cells import PADDING, Cells, first_true, joined, to_array, trimmed
-from sparsetc.tables._layout import COMMENT_STARTS, DELIMITERS, Layout, find_layout
+from sparsetc.tables._layout import COMMENT_STARTS, DELIMITERS, NONE, Layout, find_layout
 from sparsetc.tables._limits import require_room
 from sparsetc.tables._numbers import looks_like_number
 from sparsetc.tables._place import Place
@@ -28,25 +28,36 @@ BYTES_PER_CELL = 16  # even an empty one has an offset, a number and a place in 
 
 
 def read_csv(
-    text: Text, known_names: Sequence[str] = (), *, no_header: bool = False, gaps: bool = False
+    text: Text,
+    known_names: Sequence[str] = (),
+    *,
+    no_header: bool = False,
+    gaps: bool = False,
+    free_text: str | None = None,
 ) -> Table:
-    """The table. `known_names` mark its header, and with `gaps` an empty line is a row."""
+    """The table. `known_names` mark its header, and with `gaps` an empty line is a row.
+
+    `free_text` names a column that may hold anything, even what looks like a footnote.
+    """
     text = _without_line_quotes(text)
-    layout = find_layout(text, known_names, no_header)
+    layout = find_layout(text, known_names, no_header, free_text)
     columns, lines = _body(text, layout)
     empty = _are_empty(columns, len(lines))
     kept = ~(_rows_equal(columns, layout.header) | empty)
-    for row in _footer(columns, np.flatnonzero(kept)):
+    for row in () if free_text else _footer(columns, np.flatnonzero(kept)):
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
         raise Place(text.path).error("has a header but no rows")
     kept |= empty & gaps
+    if layout.delimiter == NONE and empty.any():  # "" is how programs write a row without text
+        raw = text.content.splitlines()
+        kept[empty] |= [raw[line - 1] == b'""' for line in lines[empty]]
     if not kept.all():
         columns, lines = _taken(columns, np.flatnonzero(kept)), lines[kept]
     return Table(
         text.path,
-        f"{text.encoding} text with {DELIMITERS[layout.delimiter]}",
+        f"{text.encoding} text with {DELIMITERS.get(layout.delimiter, 'one column')}",
         dict(zip(column_names(layout.header), columns, strict=True)),
         len(lines),
         lines,

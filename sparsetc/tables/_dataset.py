@@ -1,17 +1,17 @@
 """From a user's files to X and y."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.errors import quoted
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import collecting_warnings
-from sparsetc.model._labels import Labels, check_not_quantities, labels_of
+from sparsetc.model._labels import Labels, check_not_quantities, labels_of, natural_type
 from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import Cells, trimmed
 from sparsetc.tables._columns import require_plain
@@ -26,6 +26,7 @@ from sparsetc.tables._preprocessing import Preprocessing, first_index
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import Source, read_source
 from sparsetc.tables._table import Table
+from sparsetc.tables._text_column import is_blank
 
 FEW_CLASSES = 20  # more than this, with under two rows to a class, are no classes
 
@@ -41,11 +42,15 @@ class Rows:
     ids: Cells | None
     lines: Array | None
     notes: list[str]
+    without_text: Array
 
 
 @dataclass(frozen=True)
 class Dataset(Rows):
-    """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded."""
+    """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
+
+    The `skipped` rows are listed in a file of labels, but blank.
+    """
 
     y: Array
     labels: Labels
@@ -53,20 +58,29 @@ class Dataset(Rows):
     left_out: dict[str, str]
     n_imputed: int
     shown: dict[str, Cells]
+    skipped: Array
 
 
 def read_dataset(
-    path: str, settings: Settings, check_size: Callable[[Matrix, int], None] | None = None
+    path: str,
+    settings: Settings,
+    check_size: Callable[[Matrix, int], None] | None = None,
+    *,
+    needs_labels: bool = True,
 ) -> Dataset:
     """X and y. `check_size(X, n_classes)` may refuse the job before a mapped X is read."""
     progress.report(f"reading {path}")
+    if settings.encoder is not None and settings.text_column is None:
+        raise InputError("--encoder needs --text-column NAME", option="--text-column")
     source = read_source(path, settings)
+    if settings.text_column is not None and not isinstance(source, Table):
+        raise Place(path).error("holds vectors, and no column for --text-column", "--text-column")
     if check_size is not None and isinstance(source, Vectors):
         check_size(source.X, 2)  # even the labels of so many rows may not fit
     id_column, ids = _identifiers(source, settings.id_column)
     shown = _shown(source, settings)
-    y = read_labels(source, ids, settings)
-    labels = _encoded(y, " with ".join(settings.labels) or path)
+    y, skipped = read_labels(source, ids, settings, needed=needs_labels)
+    labels = _encoded(y, " with ".join(settings.labels) or path, needs_labels)
 
     left_out: dict[str, str] = {}
     if isinstance(source, Table):
@@ -80,7 +94,7 @@ def read_dataset(
         check_size(X, len(labels.classes))
     steps.impute = settings.impute
     X, n_imputed = steps.learn(X, path, settings.scale)
-    rows = _rows(source, X, id_column, ids)
+    rows = _rows(source, steps, X, id_column, ids)
     return Dataset(
         **vars(rows),
         y=y,
@@ -89,22 +103,32 @@ def read_dataset(
         left_out=left_out,
         n_imputed=n_imputed,
         shown=shown,
+        skipped=skipped,
     )
 
 
 def read_new_rows(path: str, steps: Preprocessing, settings: Settings) -> Rows:
     progress.report(f"reading {path}")
+    steps = steps.with_text_of(settings)
+    if steps.text_column:
+        settings = replace(settings, text_column=steps.text_column.name)
     names = [column.name for column in steps.columns or ()]
     source = read_source(path, settings, names)
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(source, Table):
         id_column = source.get(steps.id_column)
-    return _rows(source, steps.apply(source, settings), *_identifiers(source, id_column))
+    return _rows(source, steps, steps.apply(source, settings), *_identifiers(source, id_column))
 
 
-def _rows(source: Source, X: Matrix, id_column: str | None, ids: Cells | None) -> Rows:
-    lines = source.lines if isinstance(source, Table) else None
-    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes)
+def _rows(
+    source: Source, steps: Preprocessing, X: Matrix, id_column: str | None, ids: Cells | None
+) -> Rows:
+    lines, blank = None, np.empty(0, np.intp)
+    if isinstance(source, Table):
+        lines = source.lines
+        if (text := steps.text_column) and text.width == steps.width:
+            blank = np.flatnonzero(is_blank(source.columns[source.find(text.name, "the model")]))
+    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes, blank)
 
 
 def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
@@ -121,17 +145,24 @@ def _shown(source: Source, settings: Settings) -> dict[str, Cells]:
     if isinstance(source, Vectors):
         return {n: from_array(source.find(n, "--show"), source.path).cells for n in settings.show}
     names = [source.find(name, "--show") for name in settings.show]
+    if settings.text_column:
+        names.insert(0, source.find(settings.text_column, "--text-column"))
     for name in names:
         require_plain(source, name)
     return {name: (source.typed or source.columns)[name] for name in names}
 
 
-def _encoded(y: Array, path: str) -> Labels:
+def _encoded(y: Array, path: str, needed: bool) -> Labels:
     rows = np.flatnonzero(np.not_equal(y, np.array(None)))
     classes = set(y[rows])
+    if len(classes) < 2 and not needed:
+        return Labels(natural_type(np.array(list(classes), object)), rows, np.zeros_like(rows))
     if len(classes) < 2:
         found = f"only one class, {quoted(classes.pop())}" if classes else "no labelled rows"
-        raise Place(path).error(f"has {found}; label at least one row of each class")
+        raise Place(path).error(
+            f"has {found}; label at least one row of each class ('sparsetc suggest' chooses "
+            "some), or add --classes or --hints"
+        )
     is_text = any(isinstance(each, str) for each in classes)
     if is_text and len(classes) > max(FEW_CLASSES, len(y) / 2):
         raise Place(path).error(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from sparsetc.tables._cells import MISSING_WORDS, MOST_LISTED, folded, listed, l
 from sparsetc.tables._columns import (
     Block,
     CategoryColumn,
-    Column,
     NumberColumn,
     VectorColumn,
     categories_of,
@@ -28,10 +28,15 @@ from sparsetc.tables._parquet import is_vector
 from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._table import UNNAMED, Table
+from sparsetc.tables._text_column import TextColumn
+from sparsetc.text._names import DEFAULT_ENCODER
+
+Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn | TextColumn
 
 MOST_FLOAT64_VALUES = 1 << 22  # a larger matrix is searched faster, in half the memory, as float32
 MOST_FLOAT32_OFFSET = 1000  # standard deviations from zero; four digits of the spread then remain
 FLOAT32_RANGE = (1e-15, 1e15)  # squares must fit as well
+FREE_TEXT = "like an identifier or free text"
 
 
 @dataclass
@@ -48,6 +53,14 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
     """The features among the columns, other than those `taken` for labels and identifiers."""
     ignored = _find_all(table, settings.ignore, "--ignore")
     names = [name for name in table.columns if name not in taken and name not in ignored]
+    text = settings.text_column and table.find(settings.text_column, "--text-column")
+    if text and text not in names:
+        raise InputError(f"--text-column names {quoted(text)}, which another option names too")
+    unasked = []
+    if text:  # one standardised column would weigh as much as the whole text
+        asked = _find_all(table, [*settings.numeric, *settings.categorical], "--numeric")
+        unasked = [name for name in names if name not in asked and name != text]
+        names = [name for name in names if name in asked and name != text]
     chooser = _Chooser(table, names, settings)
     try:
         for name in names:
@@ -58,10 +71,17 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
         if (n_more := len(chooser.warnings) - MOST_LISTED) > 0:
             warn(f"{n_more:,} more columns have such warnings; --json lists those left out")
     features = chooser.features
+    if text:
+        encoder = settings.encoder or DEFAULT_ENCODER
+        column, block = TextColumn.learn(table, text, encoder, settings.cache)
+        features.columns.insert(0, column)
+        features.blocks.insert(0, block)
+        features.left_out |= dict.fromkeys(unasked, "is not the text; see --numeric, --categorical")
     if not features.columns:
         first = list(features.left_out.items())[:MOST_LISTED]
         reasons = "".join(f"; {quoted(name)} {reason}" for name, reason in first)
-        raise Place(table.path).error(f"has no column left to use as a feature{reasons}")
+        cure = "; name any free text in --text-column" if FREE_TEXT in reasons else ""
+        raise Place(table.path).error(f"has no column left to use as a feature{reasons}{cure}")
     return features
 
 
@@ -73,6 +93,13 @@ def join_blocks(blocks: Sequence[Block], table: Table) -> Array:
         f"{table.path}, as {n_rows:,} rows of {width:,} numbers,",
         "leave out the text columns with the most categories",
     )
+    if (
+        narrow
+        and len(blocks) == 1
+        and (own := blocks[0].values).dtype == np.float32
+        and own.flags.owndata
+    ):
+        return own
     X = np.empty((n_rows, width), np.float32 if narrow else np.float64)
 
     def fill(start: int, stop: int) -> None:
@@ -178,8 +205,9 @@ class _Chooser:
             if name.startswith(UNNAMED) and n_filled < self.table.n_rows / 2:
                 return self._leave_out(name, "has no name and few values", "--categorical")
             if _roles.too_many_categories(len(categories), int(n_filled)):
-                reason = f"has {len(categories):,} different texts, like an identifier or free text"
-                return self._leave_out(name, reason, "--categorical")
+                reason = f"has {len(categories):,} different texts, {FREE_TEXT}"
+                option = "--text-column if it is free text, or else --categorical"
+                return self._leave_out(name, reason, option)
             if alike := look_alikes(categories):
                 self.warnings.append(
                     f"column {quoted(name)} has values that differ only in case, spaces or a "

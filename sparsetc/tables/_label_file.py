@@ -39,21 +39,26 @@ from sparsetc.tables._text import Text, read_text
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
 ROW = "row"
 EMPTY_LINE = re.compile(rb"\n\r?\n")
+DESCRIBED = re.compile(r'"?label"?\s*[\t;|,].*', re.IGNORECASE)
+MOST_RESPELT = 0.1
 TITLE_LINES = 5  # a title, a subtitle and blank lines may stand above a header
 
 
-def read_label_file(path: str, n_rows: int, ids: Cells | None, settings: Settings) -> GivenLabels:
+def read_label_file(
+    path: str, n_rows: int, ids: Cells | None, settings: Settings, texts: Cells | None = None
+) -> GivenLabels:
+    """`texts` is the data's text column, against which any copy in the file is checked."""
     kind = binary_format(path)
     if kind == "parquet":
-        given = _from_table(read_parquet(path), n_rows, ids, settings.id_column)
+        given = _from_table(read_parquet(path), n_rows, ids, settings, texts)
     elif kind is not None:
         given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
     elif _is_table(text := read_text(path, settings.encoding)):
         names = [settings.id_column or ROW, "label"]
-        table = read_csv(text, names)
+        table = read_csv(text, names, free_text=settings.text_column and "label")
         if table.n_rows < n_rows and _has_one_filled_column(table):
             table = read_csv(text, names, gaps=True)
-        given = _from_table(table, n_rows, ids, settings.id_column)
+        given = _from_table(table, n_rows, ids, settings, texts)
     else:
         given = _from_lines(text, n_rows)
     if given.rows is None and len(given.cells) != n_rows:
@@ -158,10 +163,36 @@ def _has_header(labels: list[str], n_rows: int, text: Text) -> bool:
     )
 
 
-def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | None) -> GivenLabels:
-    key = table.get(id_column) if id_column else None
-    if key is None and (key := table.get(ROW)) is not None:
-        ids = pa.array(np.arange(n_rows))
+def read_label_list(path: str, encoding: str | None) -> list[str] | None:
+    """The lines of a file that is no table, without a header."""
+    if binary_format(path) or _is_table(text := read_text(path, encoding)):
+        return None
+    lines = whole_lines(text)
+    if any(DESCRIBED.fullmatch(line.strip()) for line in lines[:TITLE_LINES]):
+        return None  # a table, in which most rows have no description
+    return lines[_after_named_header(lines) :]
+
+
+def keyed_rows(
+    table: Table, n_rows: int, ids: Cells | None, id_column: str | None
+) -> tuple[str | None, Array | None]:
+    """The table's column of identifiers or row numbers, if any, and the data's rows for them."""
+    if (key := _key_of(table, id_column)) is None:
+        return None, None
+    if table.lines is not None:
+        table.columns[key] = unguarded(table.columns[key])
+    is_named = id_column and table.get(id_column)
+    return key, _matched_rows(table, key, ids if is_named else pa.array(np.arange(n_rows)))
+
+
+def _key_of(table: Table, id_column: str | None) -> str | None:
+    return (id_column and table.get(id_column)) or table.get(ROW)
+
+
+def _from_table(
+    table: Table, n_rows: int, ids: Cells | None, settings: Settings, texts: Cells | None
+) -> GivenLabels:
+    key = _key_of(table, settings.id_column)
     others = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
     names = [name for name in others if folded(name) == "label"] or others
     if len(names) != 1:
@@ -173,9 +204,28 @@ def _from_table(table: Table, n_rows: int, ids: Cells | None, id_column: str | N
     if key is None and len(others) > 1 and table.n_rows == n_rows:
         _refuse_reordered(table, next(name for name in others if name != names[0]))
     if table.lines is not None:
-        for name in (key, names[0]) if key else names:
-            table.columns[name] = unguarded(table.columns[name])
-    return from_column(table, names[0], None if key is None else _matched_rows(table, key, ids))
+        table.columns[names[0]] = unguarded(table.columns[names[0]])
+    rows = keyed_rows(table, n_rows, ids, settings.id_column)[1]
+    copy = settings.text_column and table.get(settings.text_column)
+    if texts is not None and rows is not None and copy and copy != names[0]:
+        _refuse_other_texts(table, copy, texts.take(rows))
+    return from_column(table, names[0], rows)
+
+
+def _refuse_other_texts(table: Table, name: str, expected: Cells) -> None:
+    """A spreadsheet may respell some texts, but if many differ, the data's rows have moved."""
+    require_plain(table, name)
+    own, theirs = (
+        pc.utf8_slice_codeunits(pc.replace_substring_regex(as_text(each), "[^a-zA-Z]", ""), 0, 50)
+        for each in (table.columns[name], expected)
+    )
+    differs = to_array(pc.and_(pc.not_equal(own, theirs), pc.not_equal(own, "")))
+    if differs.sum() > max(1, MOST_RESPELT * len(differs)):
+        raise table.where(first_true(differs), name).error(
+            f"is not the text of that row of the data, like {differs.sum() - 1:,} more; if rows "
+            "were sorted, added or removed since, use the earlier data, or an --id-column",
+            "--id-column",
+        )
 
 
 def _refuse_reordered(table: Table, name: str) -> None:

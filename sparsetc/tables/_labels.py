@@ -15,22 +15,32 @@ from sparsetc.tables._source import Source
 from sparsetc.tables._table import Table
 
 
-def read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
-    """An object array with None in the unlabelled rows. Of several files, the later one wins."""
-    marker, notes = settings.unlabeled, source.notes
-    y = np.full(source.n_rows, None)
-    marks, uses = None, None  # the files in which −1 is the marker, and a class
+def read_labels(
+    source: Source, ids: Cells | None, settings: Settings, *, needed: bool = True
+) -> tuple[Array, Array]:
+    """An object array with None in the unlabelled rows, and the rows that a person skipped.
+
+    Of several files, the later one wins.
+    """
+    marker, notes, texts = settings.unlabeled, source.notes, None
+    if isinstance(source, Table) and settings.text_column:
+        texts = source.columns[source.find(settings.text_column, "--text-column")]
     files = [
-        (path, read_label_file(path, source.n_rows, ids, settings)) for path in settings.labels
+        (path, read_label_file(path, source.n_rows, ids, settings, texts))
+        for path in settings.labels
     ]
-    if settings.label_column or not files:
+    if settings.label_column or (not files and (needed or source.format == LIBSVM)):
         files.insert(0, (source.path, _own_labels(source, settings.label_column)))
+    y, listed_rows = np.full(source.n_rows, None), np.zeros(source.n_rows, bool)
+    marks, uses = None, None  # the files in which −1 is the marker, and a class
     for path, given in files:
         classes, minus_marks = read_classes(
             given, marker, notes, may_be_blank=path in settings.labels
         )
         if len(files) == 1 and given.rows is None:
-            return classes
+            return classes, np.flatnonzero(listed_rows)
+        if given.rows is not None and len(given.rows) < source.n_rows:
+            listed_rows[given.rows] = True
         kept = np.flatnonzero(_is_labeled(classes))
         rows = kept if given.rows is None else given.rows[kept]
         _overrule(y, rows, classes[kept], path, notes)
@@ -42,7 +52,7 @@ def read_labels(source: Source, ids: Cells | None, settings: Settings) -> Array:
             'or --unlabeled "" if it is a class',
             option="--unlabeled",
         )
-    return y
+    return y, np.flatnonzero(listed_rows & ~_is_labeled(y))
 
 
 def _is_labeled(y: Array) -> Array:
@@ -70,7 +80,7 @@ def _own_labels(source: Source, name: str | None) -> GivenLabels:
             return from_column(source, source.find(name, "--label-column"))
         raise InputError(
             f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
-            f"has the columns {listed(source.columns)}",
+            f"has the columns {listed(source.columns)}. With none yet, run 'sparsetc suggest'",
             path=source.path,
             option="--label-column",
         )

@@ -15,6 +15,8 @@ from sparsetc.tables._text import Text
 
 # On a tie the first wins: a comma is the likeliest to stand inside cells.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+NONE = "\x1f"  # for a single column; text does not hold this character
+HEADER_LINES = 10  # a header stands no lower, even under a title
 ANY_DELIMITER = re.compile("[\t;|,]")
 EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
@@ -35,9 +37,14 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(text: Text, known_names: Sequence[str] = (), no_header: bool = False) -> Layout:
+def find_layout(
+    text: Text,
+    known_names: Sequence[str] = (),
+    no_header: bool = False,
+    free_text: str | None = None,
+) -> Layout:
     """The file's layout. `known_names` are columns that it should have, and mark its header."""
-    delimiter, records = split_head(text)
+    delimiter, records = _split_around(text, free_text) if free_text else split_head(text)
     rows = _filled(records)
     if no_header and EXCEL_HINT.match(text.content):
         del rows[0]
@@ -80,6 +87,17 @@ def split_head(text: Text, *, spaces: bool = True) -> tuple[str, list[Record]]:
         # Most lines have one cell, but the header may have two.
         best = next((mark for mark, records in heads.items() if len(records[0].cells) > 1), ",")
     return best, heads[best]
+
+
+def _split_around(text: Text, name: str) -> tuple[str, list[Record]]:
+    """Free text holds every delimiter, so the one that sets its name apart in the header counts."""
+    usual = split_head(text, spaces=False)
+    for mark in dict.fromkeys((usual[0], *"\t;|,")):
+        records = head_records(text, mark)
+        for _, cells in records[:HEADER_LINES]:
+            if folded(name) in map(folded, cells):
+                return (mark, records) if len(cells) > 1 else (NONE, head_records(text, NONE))
+    return usual
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -8,6 +8,8 @@ A model file holds it as this tree, which is part of version 1 of the format:
                      {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
                                                                   "" is the missing value
                      {"kind": "vector", "name": ..., "width": ...}            a Parquet list
+                     {"kind": "text", "name": ..., "width": ..., "encoder": ..., "state": ...}
+                                                                  first if at all; from version 2
     "id_column"    null, or the column that is copied to the output if a file has it
     "decimal"      null, "point" or "comma": the mark for a file that does not show its own
     "first_index"  null, or for LIBSVM text the index (0 or 1) of the first column
@@ -18,7 +20,7 @@ A model file holds it as this tree, which is part of version 1 of the format:
                            of the file's `file_width`, and the length of the rest of the row
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,8 +32,8 @@ from sparsetc._runtime.notices import warn
 from sparsetc.tables import _scaling
 from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import listed
-from sparsetc.tables._columns import KINDS, Column, NumberColumn, VectorColumn
-from sparsetc.tables._features import join_blocks
+from sparsetc.tables._columns import CategoryColumn, NumberColumn, VectorColumn
+from sparsetc.tables._features import Column, join_blocks
 from sparsetc.tables._libsvm import LIBSVM
 from sparsetc.tables._narrow import narrowed
 from sparsetc.tables._numbers import NumberReader
@@ -40,7 +42,10 @@ from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import Source
 from sparsetc.tables._table import UNNAMED, Table
+from sparsetc.tables._text_column import TextColumn
+from sparsetc.text._names import TFIDF
 
+KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn, TextColumn)}
 SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
 
 
@@ -94,9 +99,15 @@ class Preprocessing:
             and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
             and (self.offset is None) == (self.scale is None)
             and (self.kept is None or self.kept.shape == (width - 1,))
+            and (self.text_column is None or self.text_column.is_sound())
             and self.decimal in (None, "point", "comma")
             and self.first_index in (None, 0, 1)
         )
+
+    @property
+    def text_column(self) -> TextColumn | None:
+        first = self.columns[0] if self.columns else None
+        return first if isinstance(first, TextColumn) else None
 
     def names(self) -> list[str] | None:
         """For each column of X, the table's column that it came from."""
@@ -116,6 +127,18 @@ class Preprocessing:
             offset, scale = _scaling.standardisation(X)
             self.offset, self.scale = np.where(scaled, offset, 0.0), np.where(scaled, scale, 1.0)
         return self._rescaled(X), int(gaps.sum())
+
+    def with_text_of(self, settings: Settings) -> Self:
+        """For a file that names its text otherwise, or an encoder that has moved."""
+        if settings.text_column is None and settings.encoder is None:
+            return self
+        if (text := self.text_column) is None or self.columns is None:
+            raise InputError("the model was fitted without --text-column, so it takes no text")
+        encoder = settings.encoder or text.encoder
+        if (encoder.lower() == TFIDF) != (text.encoder == TFIDF):
+            raise InputError(f"the model was fitted with --encoder {text.encoder}")
+        text = replace(text, name=settings.text_column or text.name, encoder=encoder)
+        return replace(self, columns=[text, *self.columns[1:]])
 
     def apply(self, source: Source, settings: Settings) -> Matrix:
         """The rows of another file, as the model saw its own."""
@@ -175,7 +198,7 @@ class Preprocessing:
         return [NumberColumn(name) for name in names]
 
     def _from_vectors(self, vectors: Vectors) -> Matrix:
-        if self._is_of(("category",)).any():
+        if self._is_of(("category", "text")).any():
             raise InputError(
                 f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
                 "give it CSV or Parquet with the same columns",

@@ -21,8 +21,11 @@ class Settings:
     encoding: str | None = None
     no_header: bool = False
     show: Sequence[str] = ()
+    text_column: str | None = None
+    encoder: str | None = None
+    cache: str | None = None
 
     @property
     def named_columns(self) -> list[str]:
         names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
-        return [name for name in (*names, *self.show) if name]
+        return [name for name in (*names, *self.show, self.text_column) if name]

@@ -29,7 +29,8 @@ def read_source(path: str, settings: Settings, known_names: Sequence[str] = ()) 
     text = read_text(path, settings.encoding)
     if is_libsvm(text):
         return read_libsvm(text)
-    return read_csv(text, [*known_names, *settings.named_columns], no_header=settings.no_header)
+    names = [*known_names, *settings.named_columns]
+    return read_csv(text, names, no_header=settings.no_header, free_text=settings.text_column)
 
 
 def binary_format(path: str) -> str | None:

@@ -21,7 +21,7 @@ from tests.samples import clouds
 PACKAGE = Path(sparsetc.__file__).parent
 LAYERS = [
     {"_runtime"},
-    {"graph", "linalg"},
+    {"graph", "linalg", "text"},
     {"regularizers", "selection"},
     {"heads"},
     {"model"},

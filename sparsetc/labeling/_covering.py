@@ -1,0 +1,72 @@
+"""Rows that stand for the whole of X between them: one from the middle of each of n clusters."""
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array, sample_rows, squared_norms
+from sparsetc.graph._index import Index
+from sparsetc.graph._kmeans import nearest_centres
+from sparsetc.model._features import N_NEIGHBORS, Features
+from sparsetc.model._space import Space
+
+SAMPLED_ROWS, ROWS_PER_QUERY = 30_000, 10
+MOST_CLUSTERS = 3000  # k-means then takes seconds; further rows are drawn at random
+MOST_KNOWN, TRIALS, N_ITERATIONS = 3000, 6, 10
+
+
+def covering_rows(
+    space: Space, features: Features | None, n: int, known: Array, barred: Array, seed: int
+) -> Array:
+    """`n` rows, largest cluster first. The `known` ones are centres already, and stay in place.
+
+    Neither those nor the `barred` ones are chosen.
+    """
+    generator, free = np.random.default_rng(seed), np.ones(space.n_rows, bool)
+    free[known] = free[barred] = False
+    others = np.flatnonzero(free)
+    known = known[sample_rows(len(known), MOST_KNOWN, seed)]
+    size = max(SAMPLED_ROWS, ROWS_PER_QUERY * min(n, MOST_CLUSTERS))
+    rows = np.concatenate([known, others[sample_rows(len(others), size, seed)]])
+    points = _points(space, features, rows, seed)
+    fixed, points, rows = points[: len(known)], points[len(known) :], rows[len(known) :]
+
+    centres = np.vstack([fixed, _seeded(points, fixed, min(n, MOST_CLUSTERS), generator)])
+    for _ in range(N_ITERATIONS):
+        clusters = nearest_centres(points, centres)
+        sizes, totals = np.bincount(clusters, minlength=len(centres)), np.zeros_like(centres)
+        np.add.at(totals, clusters, points)
+        moving = (sizes > 0) & (np.arange(len(centres)) >= len(fixed))
+        centres[moving] = totals[moving] / sizes[moving, None]
+    order = np.lexsort((squared_norms(points - centres[clusters]), clusters))
+    middles = order[(np.cumsum(sizes) - sizes)[moving]]
+    chosen = rows[middles[np.argsort(-sizes[moving], kind="stable")]]
+    rest = np.setdiff1d(others, chosen)
+    return np.append(chosen, generator.choice(rest, n - len(chosen), replace=False))
+
+
+def _points(space: Space, features: Features | None, rows: Array, seed: int) -> Array:
+    """Each row averaged over the graph, far and lightly. Either alone did worse on some data."""
+    if features is None:
+        if space.graph is None or space.n_rows > 2 * len(rows):
+            X, rows = space.X[np.sort(rows)], np.argsort(np.argsort(rows))
+            space = Space(X, Index(X, space.metric, seed).graph(N_NEIGHBORS), space.metric)
+        features = Features(space)
+    views = [features.seen_as(name)[0][rows] for name in ("diffused", "smoothed")]
+    return np.hstack(views, dtype=np.float32)
+
+
+def _seeded(points: Array, fixed: Array, n: int, generator: np.random.Generator) -> Array:
+    """Greedy k-means++, which scikit-learn's cannot start from given centres."""
+    norms = squared_norms(points)
+    chosen: list[int] = []
+    # With no centre yet, a point that is far from all makes the first choice an even one.
+    start = fixed if len(fixed) else points.mean(axis=0, keepdims=True) + 2
+    gaps = squared_norms(points - start[nearest_centres(points, start)]).astype(float)
+    while len(chosen) < n and gaps.sum() > 0:
+        tried = generator.choice(len(points), TRIALS, p=gaps / gaps.sum())
+        squares = norms[tried, None] + norms - 2 * points[tried] @ points.T
+        left = np.minimum(gaps, squares.clip(0))
+        best = left.sum(axis=1).argmin()
+        chosen.append(tried[best])
+        gaps = left[best]
+        gaps[tried[best]] = 0
+    return points[chosen]

@@ -1,0 +1,65 @@
+"""`first_queries`: the rows to label while there are no labels to fit."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.checks import check_choice, check_count, draw_seed
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array, as_matrix, in_metric
+from sparsetc.graph._graph import METRICS, check_graph
+from sparsetc.graph._spot_check import warn_if_mismatched
+from sparsetc.labeling._covering import covering_rows
+from sparsetc.model._space import Space
+from sparsetc.model._suspicions import warn_of_units
+
+NO_ROWS = np.empty(0, np.intp)
+
+
+def first_queries(
+    X: Any, n: int, metric: str = "euclidean", graph: Any = None, random_state: Any = None
+) -> Array:
+    """The `n` rows to label first: a typical one from each of `n` clusters, the largest first.
+
+    Ask for about three times as many as there may be classes. Then fit, and go on with
+    `suggest_queries`. A large X is sampled, so the time hardly grows with its rows.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
+    n : int
+        At most the number of rows.
+    metric : {"euclidean", "cosine"}
+    graph : NeighborGraph, optional
+        Saves the search, and brings its own metric.
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    integer array of shape (n,)
+        Positions in X.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> len(set(truth[first_queries(X, 15, random_state=0)]))
+    10
+    """
+    n, seed = check_count("n", n), draw_seed(random_state)
+    rows, metric = as_matrix(X), check_choice("metric", metric, METRICS)
+    if n > rows.shape[0]:
+        raise InputError(f"n={n:,} is more than the number of rows, {rows.shape[0]:,}")
+    warn_of_units(rows, getattr(X, "columns", None))
+    if graph is not None:
+        metric = check_graph(graph, rows.shape[0]).metric
+        warn_if_mismatched(graph, in_metric(rows, metric))
+    with progress.showing("auto"):
+        return first_rows(Space(in_metric(rows, metric), graph, metric), n, NO_ROWS, NO_ROWS, seed)
+
+
+def first_rows(space: Space, n: int, known: Array, barred: Array, seed: int) -> Array:
+    progress.report("choosing rows to label")
+    free = np.delete(np.arange(space.n_rows), np.append(known, barred))
+    return free if len(free) < 2 else covering_rows(space, None, n, known, barred, seed)

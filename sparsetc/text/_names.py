@@ -1,0 +1,5 @@
+"""The encoders' names, which `--help` needs before NumPy is loaded."""
+
+# Sentence Transformers' all-MiniLM-L6-v2, as ONNX. docs/text.md says why this one.
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+TFIDF = "tfidf"
