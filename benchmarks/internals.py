@@ -16,8 +16,18 @@ from sklearn.datasets import load_digits, make_moons
 
 from benchmarks.data.cache import Data
 from benchmarks.data.fashion import fashion_1m, fashion_70k, labelled_rows
+from benchmarks.data.generated import mixture
 from benchmarks.record import RESULTS, update
-from sparsetc import TransductiveClassifier, leave_one_out, neighbor_graph
+from sparsetc import (
+    AutoClassifier,
+    TransductiveClassifier,
+    certify,
+    estimate_error,
+    first_queries,
+    leave_one_out,
+    neighbor_graph,
+    novelty_scores,
+)
 from sparsetc._runtime.threads import map_ranges
 from sparsetc.estimators._base import fit_of
 from sparsetc.linalg._blocks import multiply, new_block
@@ -159,10 +169,52 @@ def threads() -> dict[str, list[float]]:
     return seconds
 
 
+def calls(data: Data, y: np.ndarray, kind: Any) -> dict[str, float]:
+    """Seconds for a fit from X, and for each first call after it."""
+    X, truth = data
+    small = kind(random_state=0).fit(
+        X[:70_000], np.where(np.arange(70_000) < 500, truth[:70_000], -1)
+    )
+    small.predict(X[-1000:]), estimate_error(small), novelty_scores(small)  # loads the kernels
+    model, fit_s = timed(lambda: kind(random_state=0).fit(X[:-1000], y[:-1000]))
+    rows = np.random.default_rng(0).choice(np.flatnonzero(y[:-1000] < 0), 300, replace=False)
+    work = {
+        "predict_1000_s": lambda: model.predict(X[-1000:]),
+        "predict_1000_again_s": lambda: model.predict(X[-1000:]),
+        "estimate_error_s": lambda: estimate_error(model),
+        "novelty_scores_s": lambda: novelty_scores(model),
+        "certify_s": lambda: certify(model, rows, truth[rows], 0.9),
+        "first_queries_200_s": lambda: first_queries(X, 200, random_state=0),
+    }
+    return {"rows": len(X) - 1000, "fit_s": fit_s} | {k: timed(v)[1] for k, v in work.items()}
+
+
+def calls_on_fashion() -> dict[str, Any]:
+    data = fashion_1m()
+    y = keeping(data[1], labelled_rows(data[1], 100, 0))
+    return {
+        kind.__name__: calls(data, y, kind) for kind in (TransductiveClassifier, AutoClassifier)
+    }
+
+
+def growth() -> dict[str, float]:
+    """Seconds of `AutoClassifier` on 50,000 rows, as the labels or the classes grow tenfold."""
+    seconds = {}
+    for n_classes, counts in ((10, (50, 50, 500, 5000, 50_000)), (100, (500, 5000))):
+        X, truth = mixture(50_000, n_classes=n_classes, per_class=2)
+        for count in counts:
+            y = truth if count == len(X) else draw(truth, count // n_classes, 0)
+            work = partial(AutoClassifier(random_state=0).fit, X, y)
+            seconds[f"{n_classes} classes, {count} labels"] = timed(work)[1]
+    return seconds
+
+
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "small": small,
     "startup": startup,
     "threads": threads,
+    "calls": calls_on_fashion,
+    "growth": growth,
     "fashion-70k": lambda: on_fashion(fashion_70k(), exact=True, n_additions=0),
     "fashion-1m": lambda: on_fashion(fashion_1m(), exact=False, n_additions=5),
 }

@@ -1,6 +1,7 @@
 """The peers, at their defaults. Each takes y, with −1 for unlabelled, and labels every row."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ def peers(X: Any) -> dict[str, Labeller]:
     # What kernel="knn" builds, searched once for all the splits.
     knn = kneighbors_graph(X, LabelSpreading().n_neighbors, include_self=True)
 
+    # In a graph of several parts Poisson's equation has no solution, and the default CG diverges.
+    poisson_solver = (
+        "conjugate_gradient" if graphlearning.graph(W).isconnected() else "gradient_descent"
+    )
+
     def supervised(model: Any) -> Labeller:
         return lambda y: model.fit(X[y >= 0], y[y >= 0]).predict(X)
 
@@ -36,7 +42,7 @@ def peers(X: Any) -> dict[str, Labeller]:
         supervised(SVC()),
         lambda y: LabelSpreading(kernel=lambda *_: knn.copy()).fit(X, y).transduction_,
         on_graph(graphlearning.ssl.laplace),
-        on_graph(graphlearning.ssl.poisson),
+        on_graph(partial(graphlearning.ssl.poisson, solver=poisson_solver)),
     )
     return dict(zip(PEERS, labellers, strict=True))
 

@@ -13,7 +13,7 @@ from benchmarks.accuracy.peers import error
 from benchmarks.data.real import VECTORS, drawn_labels, real_set
 from benchmarks.record import markdown
 
-N_DRAWS = 3
+N_DRAWS = 2
 BUDGETS = (1, 2, 3)  # labels for each class, on average
 PEER_ROWS = 4000  # MaxHerding builds a kernel of all rows; its docs advise a sample for large sets
 Curves = dict[str, dict[str, list[float]]]

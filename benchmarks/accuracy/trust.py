@@ -13,7 +13,7 @@ from benchmarks.accuracy.fashion import calibration_error
 from benchmarks.data.real import TABLES, VECTORS, drawn_labels, real_set
 from benchmarks.record import markdown
 
-N_DRAWS = 3
+N_DRAWS = 2
 N_SAMPLES, N_CHECKS, PRECISION = 100, 300, 0.9
 WITHHOLDING = ("worm", "mnist5k", "banking77")
 LABELS_PER_CLASS = 10  # where classes are withheld

@@ -16,9 +16,9 @@ MOST_KNOWN, TRIALS, N_ITERATIONS = 3000, 6, 10
 def covering_rows(
     space: Space, features: Features | None, n: int, known: Array, barred: Array, seed: int
 ) -> Array:
-    """`n` rows, largest cluster first. The `known` ones are centres already, and stay in place.
+    """`n` rows, largest cluster first. A cluster that holds a `known` row needs no other.
 
-    Neither those nor the `barred` ones are chosen.
+    The `barred` rows are never chosen.
     """
     generator, free = np.random.default_rng(seed), np.ones(space.n_rows, bool)
     free[known] = free[barred] = False
@@ -27,18 +27,18 @@ def covering_rows(
     size = max(SAMPLED_ROWS, ROWS_PER_QUERY * min(n, MOST_CLUSTERS))
     rows = np.concatenate([known, others[sample_rows(len(others), size, seed)]])
     points = _points(space, features, rows, seed)
-    fixed, points, rows = points[: len(known)], points[len(known) :], rows[len(known) :]
-
-    centres = np.vstack([fixed, _seeded(points, fixed, min(n, MOST_CLUSTERS), generator)])
+    centres = points[: len(known)]
+    centres = np.vstack([centres, _seeded(points, centres, min(n, MOST_CLUSTERS), generator)])
     for _ in range(N_ITERATIONS):
         clusters = nearest_centres(points, centres)
         sizes, totals = np.bincount(clusters, minlength=len(centres)), np.zeros_like(centres)
         np.add.at(totals, clusters, points)
-        moving = (sizes > 0) & (np.arange(len(centres)) >= len(fixed))
-        centres[moving] = totals[moving] / sizes[moving, None]
+        centres[sizes > 0] = totals[sizes > 0] / sizes[sizes > 0, None]
     order = np.lexsort((squared_norms(points - centres[clusters]), clusters))
-    middles = order[(np.cumsum(sizes) - sizes)[moving]]
-    chosen = rows[middles[np.argsort(-sizes[moving], kind="stable")]]
+    is_open = sizes > 0
+    is_open[clusters[: len(known)]] = False
+    middles = order[(np.cumsum(sizes) - sizes)[is_open]]
+    chosen = rows[middles[np.argsort(-sizes[is_open], kind="stable")]][:n]
     rest = np.setdiff1d(others, chosen)
     return np.append(chosen, generator.choice(rest, n - len(chosen), replace=False))
 
