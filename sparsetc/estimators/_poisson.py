@@ -12,8 +12,8 @@ class PoissonClassifier(Classifier):
     """Label all rows from one to five labels per class, by Poisson learning.
 
     Each label is a source on the graph's Laplacian, not a fixed value, so the scores do not flatten
-    out far from the labels. `predict_proba` and `label_distributions_` are normalised scores, and
-    are not calibrated.
+    out far from the labels. Its probabilities are calibrated on folds, which takes four more
+    solves on first use.
 
     Parameters
     ----------

@@ -23,6 +23,7 @@ from sparsetc.regularizers import Laplacian, LocalLinear
 from tests.samples import REGULARIZERS, clouds
 
 VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
+VERSION_2 = VERSION_1.with_name("version2")
 X, Y, TRUTH = clouds(60, 6)
 MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
@@ -118,6 +119,25 @@ def test_version_1_models_open_for_ever(name):
         )
     if hasattr(model, "add_labels"):
         assert "new" in model.add_labels([0], ["new"]).classes_
+
+
+@pytest.mark.parametrize("name", ["auto", "hints", "float16"])
+def test_version_2_models_open_for_ever(name):
+    expected, model = np.load(VERSION_2 / "expected.npz"), load(VERSION_2 / f"{name}.stc")
+    rows = expected["rows"]
+    np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
+    np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
+    assert "new" in model.add_labels([0], ["new"]).classes_
+
+
+def test_a_version_2_model_of_text_opens_for_ever(tmp_path):
+    files = [str(VERSION_2 / name) for name in ("text.stc", "text.csv")]
+    assert main(["predict", *files, "-o", str(tmp_path / "out.csv")]) == 0
+    found, expected = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(VERSION_2 / "text-labels.csv")
+    names = ["label", "confidence"]
+    pd.testing.assert_frame_equal(found[names], expected[names], atol=1e-3)
+    with pytest.warns(UserWarning, match="takes its text"):
+        load(VERSION_2 / "text.stc")
 
 
 def test_version_1_graph_and_command_line_model_open_for_ever(tmp_path):
