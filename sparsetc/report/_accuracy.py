@@ -7,7 +7,7 @@ import numpy as np
 from sparsetc._runtime.matrix import Array
 from sparsetc.estimators._base import using_fit
 from sparsetc.model._fit import Fit
-from sparsetc.report._assessment import assess, coverage
+from sparsetc.report._assessment import assess, coverage, expected_accuracy
 from sparsetc.report._drawing import (
     BLUE,
     GREY,
@@ -44,7 +44,7 @@ def draw_confusion(fit: Fit, ax: Any) -> Any:
     names = np.array([*short_names(classes[shown]), "(others)", "(not reached)"], object)
     columns = (np.arange(len(names)) < len(shown)) | counts[:-1].any(axis=0)
     counts = counts[:-1, columns]
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
 
     ax.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     size = min(9, 300 / (counts.shape[1] * max(3, len(str(counts.max())))))
@@ -83,7 +83,12 @@ def draw_coverage(fit: Fit, ax: Any) -> Any:
         return thresholds, coverage(fit, assessment, thresholds), right[enough] / kept[enough]
 
     steps = np.quantile(assessment.confidence, np.linspace(0, 1, CURVE_POINTS), method="lower")
-    ax.plot(*curve(np.unique([0, *steps, *MARKED_THRESHOLDS]))[1:], color=BLUE, linewidth=2)
+    steps = np.unique([0, *steps, *MARKED_THRESHOLDS])
+    ax.plot(*curve(steps)[1:], color=BLUE, linewidth=2, label="on the labelled rows")
+    if not np.isnan(expected := expected_accuracy(fit, steps)).all():
+        shares = coverage(fit, assessment, steps)
+        ax.plot(shares, expected, "--", color="black", linewidth=1, label="expected on the others")
+        ax.legend(frameon=False, fontsize=9, loc="lower left")
     last = np.inf
     for threshold, share, accuracy in zip(*curve(np.array(MARKED_THRESHOLDS)), strict=True):
         if last - share >= SMALLEST_MARK_GAP:

@@ -16,7 +16,10 @@ FEWEST_KEPT, SMALLEST_KEPT_SHARE = 10, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """One entry for each labelled row. `predicted` is −1 where no other label reaches the row."""
+    """One entry for each label but a class's only one, which is always missed when left out.
+
+    `predicted` is −1 where no other label reaches the row.
+    """
 
     given: Array
     predicted: Array
@@ -58,7 +61,8 @@ def obstacle(fit: Fit) -> str | None:
 def assess(fit: Fit) -> Assessment:
     if reason := obstacle(fit):
         raise InputError(f"the model's accuracy cannot be estimated: {reason}")
-    scores, given = fit.withheld(), fit.labels.codes
+    usable = fit.labels.usable
+    scores, given = fit.withheld()[usable], fit.labels.codes[usable]
     informed = is_informed(scores)
     decisions = fit.decided.shifted(scores, informed, given)
     predicted = np.where(informed, decisions.argmax(axis=1), -1)
@@ -67,6 +71,13 @@ def assess(fit: Fit) -> Assessment:
 
 def confidence_of(fit: Fit, rows: Array) -> Array:
     return fit.probabilities(fit.decisions(rows)).max(axis=1)
+
+
+def expected_accuracy(fit: Fit, thresholds: Array) -> Array:
+    """The mean confidence of the unlabelled rows that each threshold keeps; NaN for none."""
+    confidence = confidence_of(fit, sampled_unlabeled(fit))
+    kept = confidence >= thresholds[:, None]
+    return kept @ confidence / np.where(kept.any(axis=1), kept.sum(axis=1), np.nan)
 
 
 def coverage(fit: Fit, assessment: Assessment, thresholds: Array) -> Array:

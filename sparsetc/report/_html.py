@@ -31,11 +31,12 @@ th, td { text-align: left; vertical-align: top; padding: 3px 10px 3px 0;
   border-bottom: 1px solid #e8ebf0; overflow-wrap: normal }
 td { max-width: 32em; overflow-wrap: break-word }
 .number { text-align: right }
+td span { display: block; min-width: 14em }
 td.number { white-space: nowrap }
 @media (max-width: 500px) { main { padding: 10px } section { padding: 12px 10px }
   table { font-size: 13px } th, td { padding-right: 6px } }
 """
-SHORT_NAME, MOST_CELL_CHARACTERS = 12, 400
+SHORT_NAME, SENTENCE_WORDS, MOST_CELL_CHARACTERS = 12, 4, 400
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -74,6 +75,8 @@ def table(columns: Mapping[str, Any], numbers: Collection[str] = ()) -> str:
 def _breakable(cell: Any) -> str:
     """A long name may wrap after its underscores."""
     text = escape(shortened(str(cell), MOST_CELL_CHARACTERS))
+    if text.count(" ") >= SENTENCE_WORDS:  # or a narrow page would give it a word to a line
+        return f"<span>{text}</span>"
     return text.replace("_", "_<wbr>") if len(text) > SHORT_NAME else text
 
 

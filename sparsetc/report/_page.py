@@ -15,7 +15,7 @@ from sparsetc.labeling._error import error_estimate
 from sparsetc.model._fit import Fit
 from sparsetc.report import _html
 from sparsetc.report._accuracy import MARKED_THRESHOLDS, draw_confusion, draw_coverage
-from sparsetc.report._assessment import assess, confidence_of, coverage, obstacle
+from sparsetc.report._assessment import assess, confidence_of, coverage, expected_accuracy, obstacle
 from sparsetc.report._classes import class_table, confused_pairs
 from sparsetc.report._drawing import import_matplotlib
 from sparsetc.report._map import draw_map
@@ -113,10 +113,14 @@ def _accuracy(fit: Fit) -> list[list[str]]:
     choices = {
         "Confidence": ["any", *(f"≥ {threshold:g}" for threshold in MARKED_THRESHOLDS)],
         "Coverage": [f"{share:.1%}" for share in coverage(fit, assessment, thresholds)],
-        "Accuracy": [
+        "Expected right": [
+            "none" if np.isnan(share) else f"{share:.0%}"
+            for share in expected_accuracy(fit, thresholds)
+        ],
+        "Labels right": [
             f"{r / k:.1%}" if k >= fewest else "too few" for r, k in zip(right, kept, strict=True)
         ],
-        "Labels behind it": [f"{count:,}" for count in kept],
+        "Labels": [f"{count:,}" for count in kept],
     }
     note = (
         "Each labelled row, predicted with its own label left out. These figures hold for rows "
@@ -124,7 +128,8 @@ def _accuracy(fit: Fit) -> list[list[str]]:
     )
     by_coverage = _html.section(
         "Accuracy against coverage",
-        f"What a threshold on confidence keeps, and how much of that is right. {note}",
+        "What a threshold on confidence keeps, and how much of that should be right. Beside it are "
+        "the labelled rows, each with its own label left out; suggested ones are harder than most.",
         _html.image(lambda ax: draw_coverage(fit, ax), (5.8, 3.2), "Accuracy by coverage"),
         _html.table(choices, numbers=list(choices)),
     )

@@ -52,7 +52,7 @@ class Page(HTMLParser):
     def handle_data(self, data):
         if data.strip():
             self.texts.append(data)
-            if self.lasttag in ("td", "th"):
+            if self.lasttag in ("td", "th", "span"):
                 self.lines[-1].append(data)
 
     def after(self, text):
