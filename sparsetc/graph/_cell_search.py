@@ -22,6 +22,7 @@ FEWEST_PROBES = 4
 FIRST_RANKS = 12  # ranking these costs little more than finding a row's own cell
 MOST_RANKS_HELD = 3 * VISITS_AT_ONCE
 PAIRS_PER_HOP_ROW = 200  # pairs of a visit that take as long as one row of a hop's group
+CHEAP_PAIRS = 2500  # for each row; until then, the full recall costs less than the solve
 CODED_PAIR_COST = 0.25  # of a pair in floats; and each pair serves two rows
 COPY_CELL_SIZE = 8 * ROWS_PER_CELL  # a cell is larger only by copies, which are soon left out
 
@@ -55,12 +56,14 @@ class CellSearch:
         self.cells = cells = self.cells.only(~_is_surplus(found))
         done, hopped, n_ranks = 0, False, cells.centres.n_ranks
         hop_pairs = PAIRS_PER_HOP_ROW * group_size(task.k)
+        spent = 0.0
         while done < n_ranks and (
-            done < FEWEST_PROBES or not sample.is_met(found[1][sample.task.queries])
+            done < FEWEST_PROBES
+            or not sample.is_met(found[1][sample.task.queries], in_full=spent < CHEAP_PAIRS)
         ):
             probes = self._next_probes(done)
-            dear = self._pairs(probes[sample.places]) > hop_pairs
-            if hopped := dear and not hopped and done >= FEWEST_PROBES:
+            spent += (pairs := self._pairs(probes[sample.places]))
+            if hopped := pairs > hop_pairs and not hopped and done >= FEWEST_PROBES:
                 hop(task, found, cells.members, cells.centres.scale)
             else:
                 cells.visit(task, rows, probes, found)

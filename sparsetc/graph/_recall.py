@@ -59,8 +59,8 @@ class RecallSample:
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(np.where(found > true, np.minimum(found / true - 1, 1), 0).mean())
 
-    def is_met(self, keys: Array) -> bool:
+    def is_met(self, keys: Array, in_full: bool = False) -> bool:
         goal, recall = self.goal, self.recall(keys)
         return recall >= goal.recall or (
-            recall >= goal.least_recall and self.stretch(keys) <= goal.stretch
+            not in_full and recall >= goal.least_recall and self.stretch(keys) <= goal.stretch
         )
