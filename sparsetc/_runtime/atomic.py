@@ -37,14 +37,21 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             with io.BufferedWriter(raw) as stream:
                 yield stream
             return
+        with atomic_path(path) as draft, open(draft, "wb") as file:
+            yield file
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """As `atomic_write`, for a library that opens the file itself. It starts empty."""
+    with _as_write_error(path):
         target = _checked_target(path)
-        with _draft_beside(target) as draft:
-            with open(draft, "xb") as file:
-                with suppress(OSError):  # there may be no old file, or no modes on this disk
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
+        with _draft_beside(target) as draft, open(draft, "xb") as file:
+            with suppress(OSError):  # there may be no old file, or no modes on this disk
+                shutil.copymode(target, draft)
+            yield draft
+            os.fsync(file.fileno())
+            file.close()  # Windows renames no open file
             os.replace(draft, target)
 
 

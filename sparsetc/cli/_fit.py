@@ -12,11 +12,10 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._results import confidence, mark_guesses, rounded, with_ids
+from sparsetc.cli._results import confidence, mark_guesses, rounded, write_results
 from sparsetc.cli._summary import Summary
 from sparsetc.persistence._models import write_model
 from sparsetc.tables._cells import as_text
-from sparsetc.tables._output import write_table
 
 LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
 
@@ -30,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     with progress.showing(True):
         job = run_job(arguments)
         # The labels come first, so that they are safe whatever becomes of the rest.
-        _write_labels(job, arguments.output)
+        _write_labels(job, arguments)
         if arguments.save is not None:
             progress.report(f"writing {arguments.save}")
             write_model(arguments.save, job.model, job.data.preprocessing.to_tree())
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     summary.show()
 
 
-def _write_labels(job: Job, path: str) -> None:
+def _write_labels(job: Job, arguments: argparse.Namespace) -> None:
     model = job.model
     columns = {
         "label": model.transduction_,
@@ -53,8 +52,7 @@ def _write_labels(job: Job, path: str) -> None:
     }
     guessed = np.setdiff1d(job.data.without_text, job.data.labels.rows)
     mark_guesses(columns, guessed, len(model.classes_))
-    progress.report(f"writing {path}")
-    write_table(path, with_ids(job.data, columns))
+    write_results(arguments, job.data, columns)
 
 
 def _write_report(job: Job, path: str) -> None:

@@ -8,12 +8,14 @@ from typing import Any
 import scipy.sparse as sp
 
 import sparsetc
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import UnequalUnits
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
+from sparsetc.cli._results import writes_anndata
 from sparsetc.estimators._base import Classifier, fit_of, learner_of
 from sparsetc.model._fit import Fit
 from sparsetc.model._suspicions import warn_of_placeholder, warn_of_units
@@ -21,6 +23,7 @@ from sparsetc.persistence._cache import cached_graph, prepare_cache
 from sparsetc.regularizers._registry import BY_METHOD, regularizer_class
 from sparsetc.tables._dataset import Dataset, read_dataset
 from sparsetc.tables._output import check_outputs, check_table_name
+from sparsetc.tables._source import binary_format
 
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 
@@ -38,7 +41,10 @@ class Job:
 
 def check_paths(arguments: argparse.Namespace) -> None:
     given = vars(arguments)
-    check_table_name(arguments.output)
+    if not writes_anndata(arguments):
+        check_table_name(arguments.output)
+    elif binary_format(arguments.data) != "h5ad":
+        raise InputError(f"{arguments.output} would be a copy of DATA, which is no .h5ad file")
     check_outputs(
         {f"--{name}": given.get(name) for name in ("output", "save", "report")},
         {

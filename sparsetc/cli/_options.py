@@ -14,7 +14,8 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     parser.add_argument(
         "data",
         metavar="DATA",
-        help="CSV or TSV (compressed too), Parquet, .npy, .npz (dense or sparse) or LIBSVM text",
+        help="CSV, TSV or JSON lines (compressed too), Parquet (a file or a folder), .xlsx, .h5ad, "
+        ".npy, .npz (dense or sparse) or LIBSVM text",
     )
     group = parser.add_argument_group("reading the data")
     group.add_argument(
@@ -48,6 +49,12 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         "--no-header",
         action="store_true",
         help="the first line of DATA is a row; the columns are named 1, 2 and so on",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of an .xlsx file that has several")
+    group.add_argument(
+        "--obsm",
+        metavar="KEY",
+        help="the matrix of an .h5ad file: X_pca by default, another of obsm, or X for the genes",
     )
     parser.add_argument(
         "--jobs", type=_jobs, default=-1, metavar="N", help="how many threads; all cores by default"
@@ -142,7 +149,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
         "--output",
         metavar="FILE",
         required=True,
-        help="CSV, or Parquet if the name ends in .parquet",
+        help="CSV, or Parquet if the name ends in .parquet; fit and predict also write .h5ad",
     )
     add_json_option(group)
     return group

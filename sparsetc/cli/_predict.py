@@ -8,14 +8,13 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.errors import InputError
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import check_paths
-from sparsetc.cli._results import mark_guesses, rounded, with_ids
+from sparsetc.cli._results import mark_guesses, rounded, write_results
 from sparsetc.cli._summary import Summary
 from sparsetc.labeling._novelty import novelty_scores
 from sparsetc.persistence._models import read_model
 from sparsetc.tables._columns import NumberColumn
 from sparsetc.tables._dataset import read_new_rows
 from sparsetc.tables._features import Column
-from sparsetc.tables._output import write_table
 from sparsetc.tables._preprocessing import Preprocessing
 
 
@@ -32,11 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             probabilities, novelty = model.predict_proba(data.X), novelty_scores(model, data.X)
         labels = model.classes_[probabilities.argmax(axis=1)]
-        progress.report(f"writing {arguments.output}")
         columns = {"label": labels, "confidence": rounded(probabilities.max(axis=1))}
         columns["novelty"] = rounded(novelty)
         mark_guesses(columns, data.without_text, len(model.classes_))
-        write_table(arguments.output, with_ids(data, columns))
+        write_results(arguments, data, columns)
     summary.add_rows(data)
     summary.add_predictions(model.classes_, labels)
     summary.show()

@@ -1,12 +1,30 @@
 """Columns that the commands' output tables share."""
 
+import argparse
+
 import numpy as np
 
+from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array
+from sparsetc.tables._anndata import write_anndata
 from sparsetc.tables._cells import Cells, folded
 from sparsetc.tables._dataset import Dataset, Rows
+from sparsetc.tables._output import write_table
 
 DECIMALS = 6  # finer than any probability here is known
+
+
+def writes_anndata(arguments: argparse.Namespace) -> bool:
+    labels_every_row = arguments.module.endswith(("._fit", "._predict"))
+    return bool(labels_every_row and arguments.output.lower().endswith(".h5ad"))
+
+
+def write_results(arguments: argparse.Namespace, data: Rows, columns: dict[str, Cells]) -> None:
+    progress.report(f"writing {arguments.output}")
+    if writes_anndata(arguments):
+        write_anndata(arguments.output, data.path, columns)
+    else:
+        write_table(arguments.output, with_ids(data, columns))
 
 
 def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -> dict[str, Cells]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.extras import optional
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
@@ -42,12 +43,7 @@ class LabelAudit:
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with the columns row, given, suggested, score and flagged."""
-        try:
-            import pandas as pd
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(
-                "to_frame needs pandas; run: pip install 'sparsetc[all]'", name="pandas"
-            ) from error
+        pd = optional("pandas", "all", "to_frame")
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return pd.DataFrame(columns).rename(columns={"rows": "row"})
 

@@ -15,6 +15,7 @@ from sparsetc._runtime.zipped import array_header, check_members, read_array
 from sparsetc.tables._cells import listed
 from sparsetc.tables._limits import require_room
 from sparsetc.tables._place import Place
+from sparsetc.tables._table import Table
 
 
 class Npz(Mapping[str, Array]):
@@ -26,7 +27,7 @@ class Npz(Mapping[str, Array]):
             names = archive.namelist()
             if not names or not all(name.endswith(".npy") for name in names):
                 raise Place(path).error(
-                    "is a workbook, a saved model or another ZIP file, and not data that sparsetc "
+                    "is a saved model or another ZIP file, and not data that sparsetc "
                     "reads; save the table as CSV, or unpack it"
                 )
             check_members(archive, os.path.getsize(path))
@@ -47,13 +48,20 @@ class Npz(Mapping[str, Array]):
 
 @dataclass
 class Vectors:
-    """`named` holds what came with the rows: a .npz file's arrays, or LIBSVM's labels."""
+    """`named` holds what came with the rows: a .npz file's arrays, or LIBSVM's labels.
+
+    Single cells have a table `beside` them, whose first column names them. Their matrix has a
+    `name`, and if it holds genes, `column_names`.
+    """
 
     path: str
     format: str
     X: Matrix
     named: Mapping[str, Array] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    beside: Table | None = None
+    name: str | None = None
+    column_names: list[str] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -70,9 +78,17 @@ class Vectors:
             )
         return values.ravel()
 
+    def by_name(self, names: list[str]) -> Matrix:
+        if names == self.column_names:
+            return self.X
+        places = {name: place for place, name in enumerate(self.column_names or ())}
+        if missing := [name for name in names if name not in places]:
+            raise Place(self.path).error(f"lacks columns of the model: {listed(missing)}")
+        return self.X[:, [places[name] for name in names]]
+
 
 def read_npy(path: str) -> Vectors:
-    return _as_rows(Vectors(path, ".npy", load_npy(path)))
+    return as_rows(Vectors(path, ".npy", load_npy(path)))
 
 
 def load_npy(path: str) -> Array:
@@ -89,12 +105,12 @@ def read_npz(path: str) -> Vectors:
             if hasattr(matrix, "check_format"):  # compiled code trusts the indices
                 matrix.check_format()
             require_room(8 * matrix.shape[0], path)  # even an empty row has a pointer
-            return _as_rows(Vectors(path, "sparse .npz", sp.csr_array(matrix)))
+            return as_rows(Vectors(path, "sparse .npz", sp.csr_array(matrix)))
     names = [name for name, shape in arrays.shapes.items() if len(shape) > 1] or list(arrays)
     names = [name for name in names if name in ("X", "x")] or names
     if len(names) != 1:
         raise Place(path).error(f"holds the arrays {listed(arrays)}; save the data's array as X")
-    return _as_rows(Vectors(path, ".npz", arrays[names[0]], arrays))
+    return as_rows(Vectors(path, ".npz", arrays[names[0]], arrays))
 
 
 @contextmanager
@@ -113,7 +129,7 @@ def _reading(path: str) -> Iterator[None]:
         raise Place(path).error(f"is cut short or damaged ({cause}); save it again") from error
 
 
-def _as_rows(vectors: Vectors) -> Vectors:
+def as_rows(vectors: Vectors) -> Vectors:
     X = vectors.X
     if X.dtype.kind not in "biuf" or X.ndim == 0 or 0 in X.shape:
         raise Place(vectors.path).error(

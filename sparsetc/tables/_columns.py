@@ -21,8 +21,9 @@ from sparsetc.tables._cells import (
     to_array,
 )
 from sparsetc.tables._numbers import NumberReader, Numbers
-from sparsetc.tables._parquet import is_number, is_vector
 from sparsetc.tables._table import Table
+from sparsetc.tables._typed import is_number, is_vector
+from sparsetc.tables._vector_cells import spelt_vectors
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class CategoryColumn:
 
 @dataclass(frozen=True)
 class VectorColumn:
-    """A Parquet column of equally long lists, such as embeddings."""
+    """A column of equally long lists, such as embeddings, or of text that spells them."""
 
     kind: ClassVar[str] = "vector"
     name: str
@@ -86,6 +87,8 @@ class VectorColumn:
 
     def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
         table, cells = reader.table, reader.table.columns[name]
+        if pa.types.is_string(cells.type):
+            cells = spelt_vectors(table, name)
         if not is_vector(cells.type):
             raise InputError(
                 f"column {name!r} of {table.path} must hold lists of numbers",

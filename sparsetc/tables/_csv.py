@@ -55,9 +55,10 @@ def read_csv(
         kept[empty] |= [raw[line - 1] == b'""' for line in lines[empty]]
     if not kept.all():
         columns, lines = _taken(columns, np.flatnonzero(kept)), lines[kept]
+    format = f"{text.encoding} text with {DELIMITERS.get(layout.delimiter, 'one column')}"
     return Table(
         text.path,
-        f"{text.encoding} text with {DELIMITERS.get(layout.delimiter, 'one column')}",
+        format if text.sheet is None else f"Excel, sheet {text.sheet!r}",
         dict(zip(column_names(layout.header), columns, strict=True)),
         len(lines),
         lines,

@@ -12,9 +12,10 @@ from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.model._labels import Labels, check_not_quantities, labels_of, natural_type
+from sparsetc.tables._anndata import warn_of_own_axes
 from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import Cells, trimmed
-from sparsetc.tables._columns import require_plain
+from sparsetc.tables._columns import NumberColumn, VectorColumn, require_plain
 from sparsetc.tables._features import choose_features, join_blocks
 from sparsetc.tables._label_file import from_array
 from sparsetc.tables._label_values import report_look_alikes
@@ -24,7 +25,7 @@ from sparsetc.tables._narrow import narrowed, used_columns
 from sparsetc.tables._place import Place
 from sparsetc.tables._preprocessing import Preprocessing, first_index
 from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import Source, read_source
+from sparsetc.tables._source import Source, read_source, table_of
 from sparsetc.tables._table import Table
 from sparsetc.tables._text_column import is_blank
 
@@ -78,6 +79,7 @@ def read_dataset(
     if check_size is not None and isinstance(source, Vectors):
         check_size(source.X, 2)  # even the labels of so many rows may not fit
     id_column, ids = _identifiers(source, settings.id_column)
+    settings = replace(settings, id_column=settings.id_column or id_column)
     shown = _shown(source, settings)
     y, skipped = read_labels(source, ids, settings, needed=needs_labels)
     labels = _encoded(y, " with ".join(settings.labels) or path, needs_labels)
@@ -93,7 +95,9 @@ def read_dataset(
     if check_size is not None:
         check_size(X, len(labels.classes))
     steps.impute = settings.impute
-    X, n_imputed = steps.learn(X, path, settings.scale)
+    is_table = isinstance(source, Table)
+    scaling = "none" if settings.scale == "auto" and not is_table else settings.scale
+    X, n_imputed = steps.learn(X, path, scaling)
     rows = _rows(source, steps, X, id_column, ids)
     return Dataset(
         **vars(rows),
@@ -114,6 +118,8 @@ def read_new_rows(path: str, steps: Preprocessing, settings: Settings) -> Rows:
         settings = replace(settings, text_column=steps.text_column.name)
     names = [column.name for column in steps.columns or ()]
     source = read_source(path, settings, names)
+    if isinstance(source, Vectors):
+        warn_of_own_axes(source)
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(source, Table):
         id_column = source.get(steps.id_column)
@@ -132,6 +138,8 @@ def _rows(
 
 
 def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
+    if isinstance(source, Vectors) and source.beside:
+        return _identifiers(source.beside, name or next(iter(source.beside.columns)))
     if name is None:
         return None, None
     if isinstance(source, Vectors):
@@ -142,6 +150,7 @@ def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | 
 
 
 def _shown(source: Source, settings: Settings) -> dict[str, Cells]:
+    source = table_of(source) or source
     if isinstance(source, Vectors):
         return {n: from_array(source.find(n, "--show"), source.path).cells for n in settings.show}
     names = [source.find(name, "--show") for name in settings.show]
@@ -193,4 +202,8 @@ def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Pre
         steps = Preprocessing(len(kept) + 1, first_index=first, kept=kept, file_width=X.shape[1])
         vectors.notes.append(f"only {len(kept):,} of the {X.shape[1]:,} columns hold a value")
         X = narrowed(X, kept)
+    elif vectors.column_names:
+        steps.columns = [NumberColumn(name) for name in vectors.column_names]
+    elif vectors.name:
+        steps.columns = [VectorColumn(vectors.name, X.shape[1])]
     return X, steps

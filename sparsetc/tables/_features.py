@@ -24,11 +24,12 @@ from sparsetc.tables._columns import (
     require_plain,
 )
 from sparsetc.tables._numbers import NumberReader, Numbers
-from sparsetc.tables._parquet import is_vector
 from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._table import UNNAMED, Table
 from sparsetc.tables._text_column import TextColumn
+from sparsetc.tables._typed import is_vector
+from sparsetc.tables._vector_cells import spelt_width
 from sparsetc.text._names import DEFAULT_ENCODER
 
 Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn | TextColumn
@@ -36,6 +37,7 @@ Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn | TextColumn
 MOST_FLOAT64_VALUES = 1 << 22  # a larger matrix is searched faster, in half the memory, as float32
 MOST_FLOAT32_OFFSET = 1000  # standard deviations from zero; four digits of the spread then remain
 FLOAT32_RANGE = (1e-15, 1e15)  # squares must fit as well
+MOST_CODED_COLUMNS = 32  # more columns of a few whole numbers are pixels, counts or ratings
 FREE_TEXT = "like an identifier or free text"
 
 
@@ -71,6 +73,11 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
         if (n_more := len(chooser.warnings) - MOST_LISTED) > 0:
             warn(f"{n_more:,} more columns have such warnings; --json lists those left out")
     features = chooser.features
+    if 0 < len(chooser.coded) <= MOST_CODED_COLUMNS:
+        table.notes.append(
+            f"used as numbers, but with only a few whole values: {listed(chooser.coded)}; name "
+            "any that holds codes of categories in --categorical"
+        )
     if text:
         encoder = settings.encoder or DEFAULT_ENCODER
         column, block = TextColumn.learn(table, text, encoder, settings.cache)
@@ -148,6 +155,7 @@ class _Chooser:
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = Features(self.reader.mark)
         self.warnings: list[str] = []
+        self.coded: list[str] = []
 
     def consider(self, name: str) -> None:
         cells = self.table.columns[name]
@@ -156,6 +164,8 @@ class _Chooser:
         require_plain(self.table, name)
         if name in self.categorical:
             return self._consider_text(name)
+        if name not in self.reader.plain and (width := spelt_width(cells)):
+            return self._use(VectorColumn(name, width))
         if name not in self.numeric:
             if _roles.is_named_identifier(name):
                 return self._leave_out(name, _roles.IDENTIFIER, "--numeric or --categorical")
@@ -187,6 +197,8 @@ class _Chooser:
                 return
             if _roles.is_counter(name, numbers.values):
                 return self._leave_out(name, _roles.IDENTIFIER, "--numeric")
+            if _roles.may_be_category(numbers.values):
+                self.coded.append(name)
             if _roles.may_be_identifier(numbers.values):
                 self.warnings.append(
                     f"column {quoted(name)} is used as a feature, but holds a different whole "

@@ -8,17 +8,14 @@ from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc.tables._cells import Cells, listed, spellings, tidy
 from sparsetc.tables._columns import require_plain
-from sparsetc.tables._csv import read_csv
 from sparsetc.tables._label_file import ROW, keyed_rows, read_label_list
 from sparsetc.tables._label_values import NO_LABEL
 from sparsetc.tables._numbers import NumberReader
 from sparsetc.tables._output import unguarded
-from sparsetc.tables._parquet import read_parquet
 from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import binary_format
+from sparsetc.tables._source import read_table
 from sparsetc.tables._table import UNNAMED, Table
-from sparsetc.tables._text import read_text
 from sparsetc.tables._text_column import TextColumn
 
 WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=\w)[-./](?=\w)")
@@ -89,11 +86,9 @@ def hints_from_names(
 
 
 def _table(path: str, settings: Settings, names: list[str], free_text: str | None = None) -> Table:
-    if (kind := binary_format(path)) == "parquet":
-        return read_parquet(path)
-    if kind is not None:
+    if (table := read_table(path, settings.encoding, names, free_text)) is None:
         raise Place(path).error("does not name its classes; save it as CSV or Parquet")
-    return read_csv(read_text(path, settings.encoding), names, free_text=free_text)
+    return table
 
 
 def _texts(table: Table, name: str) -> list[str]:

@@ -24,6 +24,7 @@ from sparsetc.tables._cells import (
 )
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._csv import read_csv
+from sparsetc.tables._json_lines import is_json, read_json_lines
 from sparsetc.tables._label_values import NO_LABEL, GivenLabels, Origin
 from sparsetc.tables._layout import split_head
 from sparsetc.tables._numbers import looks_like_number
@@ -51,9 +52,13 @@ def read_label_file(
     kind = binary_format(path)
     if kind == "parquet":
         given = _from_table(read_parquet(path), n_rows, ids, settings, texts)
+    elif kind == "h5ad":
+        raise Place(path).error("is HDF5; save its labels as a table, with the cells' names")
     elif kind is not None:
         given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
-    elif _is_table(text := read_text(path, settings.encoding)):
+    elif is_json(text := read_text(path, settings.encoding, names=["label"])):
+        given = _from_table(read_json_lines(text), n_rows, ids, settings, texts)
+    elif _is_table(text):
         names = [settings.id_column or ROW, "label"]
         table = read_csv(text, names, free_text=settings.text_column and "label")
         if table.n_rows < n_rows and _has_one_filled_column(table):
@@ -165,7 +170,7 @@ def _has_header(labels: list[str], n_rows: int, text: Text) -> bool:
 
 def read_label_list(path: str, encoding: str | None) -> list[str] | None:
     """The lines of a file that is no table, without a header."""
-    if binary_format(path) or _is_table(text := read_text(path, encoding)):
+    if binary_format(path) or is_json(text := read_text(path, encoding)) or _is_table(text):
         return None
     lines = whole_lines(text)
     if any(DESCRIBED.fullmatch(line.strip()) for line in lines[:TITLE_LINES]):
@@ -181,12 +186,17 @@ def keyed_rows(
         return None, None
     if table.lines is not None:
         table.columns[key] = unguarded(table.columns[key])
-    is_named = id_column and table.get(id_column)
+    is_named = id_column and (table.get(id_column) or key != table.get(ROW))
     return key, _matched_rows(table, key, ids if is_named else pa.array(np.arange(n_rows)))
 
 
 def _key_of(table: Table, id_column: str | None) -> str | None:
-    return (id_column and table.get(id_column)) or table.get(ROW)
+    """pandas saves identifiers as a nameless first column. Numbers there are mere positions."""
+    key, (name, cells) = (id_column and table.get(id_column)), next(iter(table.columns.items()))
+    if not id_column or not name.startswith(UNNAMED) or not pa.types.is_string(cells.type):
+        return key or table.get(ROW)
+    first = tidy(cells[0].as_py())
+    return key or table.get(ROW) or (name if first and not looks_like_number(first) else None)
 
 
 def _from_table(

@@ -6,12 +6,14 @@ import numpy as np
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._cells import Cells, first_true, listed
 from sparsetc.tables._label_file import from_array, from_column, read_label_file
 from sparsetc.tables._label_values import GivenLabels, Origin, class_name, read_classes
 from sparsetc.tables._libsvm import LIBSVM
+from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import Source
+from sparsetc.tables._source import Source, table_of
 from sparsetc.tables._table import Table
 
 
@@ -29,6 +31,13 @@ def read_labels(
         (path, read_label_file(path, source.n_rows, ids, settings, texts))
         for path in settings.labels
     ]
+    if isinstance(source, Table) and source.is_regrouped:
+        for path in (path for path, given in files if given.rows is None):
+            raise Place(path).error(
+                f"gives labels in order, but saving {source.path} in partitions has reordered its "
+                "rows; give a table of identifiers and labels, with --id-column",
+                "--id-column",
+            )
     if settings.label_column or (not files and (needed or source.format == LIBSVM)):
         files.insert(0, (source.path, _own_labels(source, settings.label_column)))
     y, listed_rows = np.full(source.n_rows, None), np.zeros(source.n_rows, bool)
@@ -75,15 +84,16 @@ def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]
 
 
 def _own_labels(source: Source, name: str | None) -> GivenLabels:
-    if isinstance(source, Table):
+    if table := table_of(source):
         if name is not None:
-            return from_column(source, source.find(name, "--label-column"))
+            return from_column(table, table.find(name, "--label-column"))
         raise InputError(
             f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
-            f"has the columns {listed(source.columns)}. With none yet, run 'sparsetc suggest'",
+            f"has the columns {listed(table.columns)}. With none yet, run 'sparsetc suggest'",
             path=source.path,
             option="--label-column",
         )
+    assert isinstance(source, Vectors)
     if name is None and source.format != LIBSVM:
         raise InputError(
             f"say where the labels of {source.path} are, with --labels FILE",

@@ -18,6 +18,7 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 NONE = "\x1f"  # for a single column; text does not hold this character
 HEADER_LINES = 10  # a header stands no lower, even under a title
 ANY_DELIMITER = re.compile("[\t;|,]")
+LIST = re.compile(r"\w*[\[({][^;|\t]*[\])}]")
 EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?\r?\n', re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"\d+(\.\d+)?")
 FEWEST_EVEN_STEPS = 8  # a shorter row of data may rise evenly by chance
@@ -120,7 +121,10 @@ def _fit(rows: Sequence[Record]) -> float:
     if not rows or (width := _usual_width(rows)) == 1:
         return 0.0
     cells = [cell for row in rows for cell in row.cells[:CELLS_JUDGED]]
-    whole = sum(looks_like_number(cell) or not ANY_DELIMITER.search(cell) for cell in cells)
+    whole = sum(
+        looks_like_number(cell) or not ANY_DELIMITER.search(cell) or bool(LIST.fullmatch(cell))
+        for cell in cells
+    )
     return sum(len(row.cells) == width for row in rows) / len(rows) + whole / len(cells)
 
 

@@ -12,9 +12,9 @@ from pyarrow import csv as arrow_csv
 from sparsetc._runtime.atomic import atomic_write, check_writable
 from sparsetc._runtime.errors import InputError
 from sparsetc.tables._cells import Cells, as_text
-from sparsetc.tables._parquet import is_number
+from sparsetc.tables._typed import is_number
 
-OTHER_FORMATS = (".xlsx", ".xls", ".json", ".npy", ".npz", ".tsv", ".gz", ".zip")
+OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".h5ad", ".npy", ".npz", ".tsv", ".gz", ".zip")
 FORMULA_START = r"(\s*[-+=@＝＋－＠]|[\t\r])"
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
@@ -30,6 +30,11 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequen
             if _is_same_file(path, other_path):
                 raise InputError(
                     f"{option} {path} would overwrite the file given as {other}; name another file",
+                    path=path,
+                )
+            if os.path.isdir(other_path) and _would_be_read(path, other_path):
+                raise InputError(
+                    f"{option} {path} would become a part of {other_path}; write it elsewhere",
                     path=path,
                 )
         check_writable(path)
@@ -78,6 +83,11 @@ def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
     style = "needed" if quoted else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)
     arrow_csv.write_csv(table, stream, options)
+
+
+def _would_be_read(path: str, folder: str) -> bool:
+    steps = os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)
+    return not any(step.startswith((".", "_")) for step in steps)
 
 
 def _is_same_file(first: str, second: str) -> bool:

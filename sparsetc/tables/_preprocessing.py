@@ -7,7 +7,7 @@ A model file holds it as this tree, which is part of version 1 of the format:
                      {"kind": "number", "name": ...}
                      {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
                                                                   "" is the missing value
-                     {"kind": "vector", "name": ..., "width": ...}            a Parquet list
+                     {"kind": "vector", "name": ..., "width": ...}            lists, or an obsm
                      {"kind": "text", "name": ..., "width": ..., "encoder": ..., "state": ...}
                                                                   first if at all; from version 2
     "id_column"    null, or the column that is copied to the output if a file has it
@@ -37,12 +37,13 @@ from sparsetc.tables._features import Column, join_blocks
 from sparsetc.tables._libsvm import LIBSVM
 from sparsetc.tables._narrow import narrowed
 from sparsetc.tables._numbers import NumberReader
-from sparsetc.tables._parquet import is_vector
 from sparsetc.tables._place import Place
 from sparsetc.tables._settings import Settings
 from sparsetc.tables._source import Source
 from sparsetc.tables._table import UNNAMED, Table
 from sparsetc.tables._text_column import TextColumn
+from sparsetc.tables._typed import is_vector
+from sparsetc.tables._vector_cells import spelt_width
 from sparsetc.text._names import TFIDF
 
 KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn, TextColumn)}
@@ -185,7 +186,8 @@ class Preprocessing:
         """The table's features in order, for a model that was fitted on columns without names."""
         taken = id_column and table.find(id_column, "--id-column")
         names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
-        if len(names) == 1 and is_vector(table.columns[names[0]].type):
+        only = table.columns[names[0]] if len(names) == 1 else None
+        if only is not None and (is_vector(only.type) or spelt_width(only)):
             return [VectorColumn(names[0], self.width)]
         if len(names) != self._width_in_files:
             raise InputError(
@@ -204,6 +206,8 @@ class Preprocessing:
                 "give it CSV or Parquet with the same columns",
                 path=vectors.path,
             )
+        if vectors.column_names and self.columns and self._is_of(("number",)).all():
+            return vectors.by_name([column.name for column in self.columns])
         if vectors.format != LIBSVM:
             return vectors.X
         first = first_index(vectors.X) if self.first_index is None else self.first_index

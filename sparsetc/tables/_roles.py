@@ -21,6 +21,7 @@ DATE = re.compile(
 DATES_TRIED = 20  # different values; a few odd ones then cannot sway the majority
 FEWEST_ROWS = 10  # in fewer rows, any column may be all different by chance
 MOST_CATEGORIES = 256  # room for the world's countries; more would swamp the other columns
+MOST_CODES, ROWS_PER_CODE = 12, 5  # room for months; more values are usually counts or ages
 SAMPLE_ROWS = 1000  # so many whole numbers seldom all differ, unless they are identifiers
 
 IDENTIFIER = "looks like an identifier"
@@ -57,6 +58,15 @@ def may_be_identifier(values: Array) -> bool:
         return False
     ordered = abs(np.sign(np.diff(values)).sum()) == len(values) - 1
     return ordered or values.min() >= max(1000, values.max() / 10) or len(values) >= SAMPLE_ROWS
+
+
+def may_be_category(values: Array) -> bool:
+    """Whether a few whole numbers keep recurring. Two are the same as numbers and as categories."""
+    sample = values[:: 1 + len(values) // SAMPLE_ROWS]
+    if not (sample[0].is_integer() or np.isnan(sample[0])):
+        return False
+    codes = np.unique(sample[~np.isnan(sample)])
+    return 2 < len(codes) <= min(MOST_CODES, len(sample) / ROWS_PER_CODE) and _are_whole(codes)
 
 
 def too_many_categories(n_categories: int, n_filled: int) -> bool:

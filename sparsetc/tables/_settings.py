@@ -24,6 +24,9 @@ class Settings:
     text_column: str | None = None
     encoder: str | None = None
     cache: str | None = None
+    sheet: str | None = None
+    obsm: str | None = None
+    edges: str | None = None
 
     @property
     def named_columns(self) -> list[str]:

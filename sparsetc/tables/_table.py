@@ -18,7 +18,8 @@ UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pand
 class Table:
     """Columns of strings from a text file, or of strings, numbers and lists from Parquet.
 
-    `typed` holds Parquet's columns as they were, for labels and identifiers.
+    `typed` holds Parquet's columns as they were, for labels and identifiers. A table
+    `is_regrouped` if saving it changed the order of its rows.
     """
 
     path: str
@@ -29,6 +30,7 @@ class Table:
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
     typed: dict[str, Cells] = field(default_factory=dict)
+    is_regrouped: bool = False
 
     def get(self, name: str) -> str | None:
         """The table's own spelling of a column's name."""

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sparsetc._runtime.errors import InputError
 from sparsetc.tables._foreign import refuse_foreign
 from sparsetc.tables._limits import MOST_ROW_BYTES, require_room, row_too_long
 from sparsetc.tables._place import Place
+from sparsetc.tables._workbook import is_workbook, sheet_as_csv
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 BYTE_ORDER_MARKS = {
@@ -34,15 +36,28 @@ UTF8_ACCENT = re.compile(rb"[\xc2-\xc5][\x80-\xbf]")
 
 @dataclass(frozen=True)
 class Text:
-    """`content` is UTF-8 whose lines end in LF or CRLF; `encoding` is what the file was in."""
+    """`content` is UTF-8 whose lines end in LF or CRLF; `encoding` is what the file was in.
+
+    It may be the text of a workbook's `sheet`, or a later piece of a file, from its `first_line`.
+    """
 
     path: str
     content: bytes
     encoding: str
+    sheet: str | None = None
+    first_line: int = 1
 
 
-def read_text(path: str, encoding: str | None = None) -> Text:
-    """The file's text. A byte-order mark overrules `encoding`."""
+def read_text(
+    path: str, encoding: str | None = None, sheet: str | None = None, names: Sequence[str] = ()
+) -> Text:
+    """The file's text. A byte-order mark overrules `encoding`.
+
+    Of a workbook it is that of the `sheet`, or of the one that has the columns `names`.
+    """
+    if is_workbook(path):
+        sheet, content = sheet_as_csv(path, sheet, names)
+        return Text(path, content, "UTF-8", sheet)
     raw = _read_bytes(path)
     refuse_foreign(raw[:HEAD_BYTES], path)
     marked = next((name for name, marks in BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
@@ -88,7 +103,7 @@ def _refuse_long_line(content: bytes, path: str) -> None:
 def _refuse_binary(content: bytes, path: str) -> None:
     head = content[:HEAD_BYTES]
     if len(CONTROL_BYTES.findall(head)) > len(head) / 100:
-        raise Place(path).error("is not CSV, TSV, Parquet, .npy, .npz or LIBSVM text")
+        raise Place(path).error("is not CSV, Parquet or another format that sparsetc reads")
 
 
 def _unmarked_encoding(raw: bytes, path: str) -> str:

@@ -165,7 +165,7 @@ def save_workbook(path):
         ("x.npy", lambda path: np.save(path, X.astype(str)), "real numbers"),
         ("x.npy", lambda path: np.save(path, X[:0]), "real numbers"),
         ("x.npz", lambda path: np.savez(path, a=X, b=X), "holds the arrays 'a', 'b'"),
-        ("x.xlsx", save_workbook, "save the table as CSV"),
+        ("x.xlsx", save_workbook, "cut short or damaged"),
         ("x.parquet", pd.DataFrame({"v": [[1], [1, 2], [3]]}).to_parquet, "row 1.* has 2 numbers"),
         ("x.parquet", pd.DataFrame({"v": [{"a": 1}] * 3}).to_parquet, "'v' .* --ignore"),
     ],
