@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sparsetc.estimators._transductive import TransductiveClassifier
     from sparsetc.graph._graph import NeighborGraph
     from sparsetc.graph._search import neighbor_graph
+    from sparsetc.graph._weighted import WeightedGraph
     from sparsetc.kernel_check import check_kernel
     from sparsetc.labeling._audit import audit_labels
     from sparsetc.labeling._certify import certify
@@ -31,6 +32,7 @@ __all__ = [
     "NeighborGraph",
     "PoissonClassifier",
     "TransductiveClassifier",
+    "WeightedGraph",
     "audit_labels",
     "certify",
     "check_kernel",
@@ -51,6 +53,7 @@ _HOMES = {
     "NeighborGraph": "graph._graph",
     "PoissonClassifier": "estimators._poisson",
     "TransductiveClassifier": "estimators._transductive",
+    "WeightedGraph": "graph._weighted",
     "audit_labels": "labeling._audit",
     "check_kernel": "kernel_check",
     "leave_one_out": "labeling._leave_one_out",

@@ -5,12 +5,15 @@ import json
 from dataclasses import asdict
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.errors import InputError
 from sparsetc.cli._data import load_data
 from sparsetc.cli._summary import left_out_lines
 from sparsetc.kernel_check import check_kernel
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.edges is not None:
+        raise InputError("check-kernel compares classifiers of features, and takes no --edges")
     scaling = None if arguments.scaling == "none" else arguments.scaling
     with progress.showing(True, delay=progress.QUIET_SECONDS):
         data = load_data(arguments)

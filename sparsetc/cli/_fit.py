@@ -32,7 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
         _write_labels(job, arguments)
         if arguments.save is not None:
             progress.report(f"writing {arguments.save}")
-            write_model(arguments.save, job.model, job.data.preprocessing.to_tree())
+            steps = job.data.preprocessing
+            write_model(arguments.save, job.model, steps.to_tree() if steps.width else None)
         if arguments.report is not None:
             _write_report(job, arguments.report)
         summary.add_job(job)

@@ -25,6 +25,7 @@ from sparsetc.tables._dataset import Dataset, read_dataset
 from sparsetc.tables._output import check_outputs, check_table_name
 from sparsetc.tables._source import binary_format
 
+SIDE_FILES = ("classes", "hints", "edges")
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 
 
@@ -51,7 +52,7 @@ def check_paths(arguments: argparse.Namespace) -> None:
             "DATA": [arguments.data],
             "MODEL": [arguments.model] if "model" in given else [],
             "--labels": given.get("labels", []),
-            **{f"--{name}": [given[name]] for name in ("classes", "hints") if given.get(name)},
+            **{f"--{name}": [given[name]] for name in SIDE_FILES if given.get(name)},
         },
     )
     if given.get("cache") is not None:
@@ -83,13 +84,14 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
     if arguments.class_prior is not None:
         classes = sorted({*data.labels.classes.tolist(), *(hints or ())})
         model.set_params(class_prior=read_prior(arguments.class_prior, classes))
-    graph, from_cache = None, False
-    if arguments.cache is not None and (width := learner_of(model).width):
+    graph: Any = data.edges
+    from_cache = False
+    if graph is None and arguments.cache is not None and (width := learner_of(model).width):
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
     advice = {} if hints is None else {"hints": hints}
-    job = Job(data, model.fit(data.X, data.y, graph=graph, **advice), from_cache)
+    job = Job(data, model.fit(data.features, data.y, graph=graph, **advice), from_cache)
     if arguments.unlabeled != "" and hints is None:  # it has been told that every label is a class
         warn_of_placeholder(job.fit.space, job.fit.labels)
     return job
@@ -97,8 +99,9 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
 
 def _warn_of_units(data: Dataset) -> None:
     """In place of the model, which knows neither the names nor that scaling has been done."""
-    if data.preprocessing.scale is None and data.preprocessing.text_column is None:
-        warn_of_units(data.X, data.preprocessing.names())
+    steps = data.preprocessing
+    if steps.width and steps.scale is None and steps.text_column is None:
+        warn_of_units(data.X, steps.names())
     warnings.simplefilter("ignore", UnequalUnits)
 
 

@@ -31,6 +31,11 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         f"{TFIDF}, which needs no download and suits millions of rows",
     )
     group.add_argument(
+        "--edges",
+        metavar="FILE",
+        help="a graph: a source, a target and any weight on each line, which --id-column names",
+    )
+    group.add_argument(
         "--impute",
         action="store_true",
         help="fill in missing values: a column's median, or a category of their own",

@@ -20,6 +20,11 @@ from sparsetc.tables._preprocessing import Preprocessing
 
 def run(arguments: argparse.Namespace) -> None:
     summary = Summary(arguments)
+    if arguments.edges is not None:
+        raise InputError(
+            "a saved model cannot follow new edges; run 'sparsetc fit' on all nodes and edges",
+            option="--edges",
+        )
     check_paths(arguments)
     with progress.showing(True):
         progress.report(f"reading {arguments.model}")

@@ -1,20 +1,21 @@
 """`sparsetc suggest`: the rows to label next, with an empty column to fill in."""
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, as_matrix, in_metric
+from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc.cli._job import fit_job, read_job
 from sparsetc.cli._results import for_rows
 from sparsetc.cli._summary import Summary
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._first_queries import first_rows
 from sparsetc.labeling._queries import queries
-from sparsetc.model._space import Space
+from sparsetc.model._space import unsearched_space
 from sparsetc.tables._dataset import Dataset
 from sparsetc.tables._output import write_table
 
@@ -32,7 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
             summary.add_rows(data)
             rows = np.random.default_rng(arguments.seed).choice(free, n, replace=False)
         elif len(data.labels.classes) < 2:
-            space = Space(in_metric(as_matrix(data.X), arguments.metric), None, arguments.metric)
+            space = unsearched_space(data.features, data.edges, arguments.metric)
+            if space.X is not None:
+                space = replace(space, X=in_metric(space.X, space.metric))
             rows = first_rows(space, n, data.labels.rows, barred, draw_seed(arguments.seed))
             summary.add_data(data, data.labels)
             summary.add_error(None)

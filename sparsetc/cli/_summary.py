@@ -52,6 +52,9 @@ class Summary:
     def add_data(self, data: Dataset, labels: Labels) -> None:
         self.add_rows(data)
         self._add_columns(data)
+        if data.edges:
+            n_edges = data.edges.adjacency.nnz // 2
+            self.add("Edges", f"{n_edges:,}, undirected", edges=n_edges)
         classes, counts = labels.classes.tolist(), labels.counts
         text, alone = f"{len(classes):,}", int(np.count_nonzero(counts == 1))
         if not counts.all():
@@ -68,9 +71,10 @@ class Summary:
         weights = {name: float(w) for name, w in getattr(job.model, "weights_", {}).items() if w}
         heaviest = sorted(weights.items(), key=lambda item: -item[1])[:MOST_MODELS_SHOWN]
         blend = ", ".join(f"{weight:.0%} {name}" for name, weight in heaviest)
+        distance = "" if job.data.features is None else f", {arguments.metric} distance"
         self.add(
             "Method",
-            f"{arguments.method}{f' ({blend})' if blend else ''}, {arguments.metric} distance",
+            f"{arguments.method}{f' ({blend})' if blend else ''}{distance}",
             method=arguments.method,
             weights=weights,
             metric=arguments.metric,
@@ -117,7 +121,8 @@ class Summary:
         steps = data.preprocessing
         columns = steps.columns or []
         scaled = steps.scale is not None
-        self.add("Columns", f"{steps.width:,}, {'standardised' if scaled else 'not scaled'}")
+        text = f"{steps.width:,}, {'standardised' if scaled else 'not scaled'}"
+        self.add("Columns", text if steps.width else "none, so only the edges count")
         if own := steps.text_column:
             self.add("", f"{quoted(own.name)} encoded by {own.encoder}", encoder=own.encoder)
         stems = {column.name.rstrip("0123456789") for column in columns}

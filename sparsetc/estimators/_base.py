@@ -43,11 +43,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            It is kept, not copied, to predict new rows. With a graph, the Laplacians accept None.
+            It is kept, not copied, to predict new rows. With a graph it may be None, except for
+            the local and global regularizers.
         y : array of shape (n_rows,)
             Labels of any type, with unlabelled rows marked as `unlabeled` describes.
-        graph : NeighborGraph, optional
-            Saves the search, and brings its own metric.
+        graph : NeighborGraph or WeightedGraph, optional
+            The first saves the search, and brings its own metric. The second holds your own edges.
         """
         return self._fitted(X, y, graph, None)
 

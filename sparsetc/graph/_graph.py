@@ -136,7 +136,8 @@ def check_graph(graph: Any, n_rows: int | None = None) -> NeighborGraph:
     if not isinstance(graph, NeighborGraph):
         raise TypeError(
             f"graph must be a NeighborGraph, got {type(graph).__name__}; make one with "
-            "neighbor_graph(X), NeighborGraph(indices, distances) or NeighborGraph.from_sparse"
+            "neighbor_graph(X), NeighborGraph(indices, distances) or NeighborGraph.from_sparse. "
+            "For similarities, the classifiers take WeightedGraph(adjacency)"
         )
     if n_rows is not None and len(graph.indices) != n_rows:
         raise InputError(f"the graph has {len(graph.indices):,} rows, but X has {n_rows:,}")

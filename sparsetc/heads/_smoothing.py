@@ -1,4 +1,4 @@
-"""Every row's principal components, averaged over the graph: once lightly, and once far."""
+"""Walks over the graph, and every row's principal components averaged by them."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -25,9 +25,36 @@ class Walk:
 
     def __init__(self, links: Any) -> None:
         W = sp.csr_array(links + sp.diags_array(1e-6 * links.sum(axis=1) + 1e-20), dtype=np.float32)
-        W.data /= np.repeat(W.sum(axis=1), np.diff(W.indptr))
+        self.degrees = W.sum(axis=1)
+        W.data /= np.repeat(self.degrees, np.diff(W.indptr))
         layout = Layout(W, factored=False)
         self.matrix, self.order, self.position = layout.walk, layout.order, layout.position
+
+    def spread(self, rows: Array, sources: Array, moving: float, steps: int) -> Array:
+        """Σ (moving × W)^t D⁻¹ s, up to t = `steps` and up to a factor, for `sources` on `rows`."""
+        degrees = self.degrees[rows, None]
+        weighted = sources * (np.median(degrees) / degrees).clip(1e-6, 1e6)
+        return self._summed(rows, weighted, moving, steps, 0)
+
+    def around(self, values: Array, moving: float, steps: int) -> Array:
+        """The same sum for `values` on all rows, and one more step, in place of `values`."""
+        return self._summed(slice(None), values, moving, steps, 1)
+
+    def _summed(self, rows: Any, values: Array, moving: float, steps: int, more: int) -> Array:
+        n, d = len(self.order), values.shape[1]
+        sums = values if isinstance(rows, slice) else np.empty((n, d), np.float32)
+        for first in range(0, d, WIDTHS[-1]):
+            columns, width = slice(first, first + WIDTHS[-1]), min(WIDTHS[-1], d - first)
+            start, now, spare = (new_block(n, width_for(width), np.float32) for _ in range(3))
+            start[self.position[rows], :width] = values[:, columns]
+            now[:] = start
+            for step in range(1, steps + 1):  # divided by `moving` at each, as in `smooth`
+                multiply_shifted(self.matrix, now, np.full(n, moving**-step, "f"), start, spare)
+                now, spare = spare, now
+            for _ in range(more):
+                now, spare = multiply(self.matrix, now, spare), now
+            sums[:, columns] = np.take(now, self.position, axis=0, out=spare)[:, :width]
+        return sums
 
     def smooth(self, values: Array, light: Array, far: Array | None = None) -> None:
         """Fill `light` and `far` from `values`, which may be one of them."""
@@ -63,12 +90,11 @@ class Smoothed:
     @classmethod
     def of(cls, X: Matrix, view: Affine, walk: Walk) -> Self:
         shape = X.shape[0], view(X[:1]).shape[1]
-        dtype = np.float16 if shape[0] * shape[1] > MOST_FLOAT32_VALUES else np.float32
-        light, far = np.empty(shape, dtype), np.empty(shape, dtype)
+        light, far = new_table(*shape), new_table(*shape)
         _fill(light, view, X)
         walk.smooth(light, light, far)
-        _fill(far, Principal.of(_readable(far)).leading(shape[1], 0.25, 1e-3), _readable(far))
-        return cls(view, _readable(light), _readable(far))
+        _fill(far, Principal.of(readable(far)).leading(shape[1], 0.25, 1e-3), readable(far))
+        return cls(view, readable(light), readable(far))
 
 
 def _fill(table: Array, view: Affine, source: Matrix) -> None:
@@ -81,5 +107,10 @@ def _fill(table: Array, view: Affine, source: Matrix) -> None:
     map_blas_ranges(part, len(table), step=rows_per_block(8 * width), stage=STAGE)
 
 
-def _readable(table: Array) -> Matrix:
+def new_table(n_rows: int, n_columns: int) -> Array:
+    is_large = n_rows * n_columns > MOST_FLOAT32_VALUES
+    return np.empty((n_rows, n_columns), np.float16 if is_large else np.float32)
+
+
+def readable(table: Array) -> Matrix:
     return StoredRows(table) if table.dtype == np.float16 else table

@@ -45,11 +45,16 @@ def covering_rows(
 
 def _points(space: Space, features: Features | None, rows: Array, seed: int) -> Array:
     """Each row averaged over the graph, far and lightly. Either alone did worse on some data."""
+    if features is None and (space.network or space.X is None):
+        features = Features(space)
     if features is None:
         if space.graph is None or space.n_rows > 2 * len(rows):
             X, rows = space.X[np.sort(rows)], np.argsort(np.argsort(rows))
             space = Space(X, Index(X, space.metric, seed).graph(N_NEIGHBORS), space.metric)
         features = Features(space)
+    if space.X is None:
+        return features.positions[rows]
+    features = features.on_edges or features
     views = [features.seen_as(name)[0][rows] for name in ("diffused", "smoothed")]
     return np.hstack(views, dtype=np.float32)
 

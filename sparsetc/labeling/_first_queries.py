@@ -1,5 +1,6 @@
 """`first_queries`: the rows to label while there are no labels to fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.checks import check_choice, check_count, draw_seed
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, as_matrix, in_metric
-from sparsetc.graph._graph import METRICS, check_graph
+from sparsetc._runtime.matrix import Array, in_metric
+from sparsetc.graph._graph import METRICS
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.labeling._covering import covering_rows
-from sparsetc.model._space import Space
+from sparsetc.model._space import Space, unsearched_space
 from sparsetc.model._suspicions import warn_of_units
 
 NO_ROWS = np.empty(0, np.intp)
@@ -28,11 +29,12 @@ def first_queries(
     Parameters
     ----------
     X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
+        May be None, with a `WeightedGraph`.
     n : int
         At most the number of rows.
     metric : {"euclidean", "cosine"}
-    graph : NeighborGraph, optional
-        Saves the search, and brings its own metric.
+    graph : NeighborGraph or WeightedGraph, optional
+        The first saves the search, and brings its own metric.
     random_state : int, RandomState or None
 
     Returns
@@ -48,15 +50,16 @@ def first_queries(
     10
     """
     n, seed = check_count("n", n), draw_seed(random_state)
-    rows, metric = as_matrix(X), check_choice("metric", metric, METRICS)
-    if n > rows.shape[0]:
-        raise InputError(f"n={n:,} is more than the number of rows, {rows.shape[0]:,}")
-    warn_of_units(rows, getattr(X, "columns", None))
-    if graph is not None:
-        metric = check_graph(graph, rows.shape[0]).metric
-        warn_if_mismatched(graph, in_metric(rows, metric))
+    space = unsearched_space(X, graph, check_choice("metric", metric, METRICS))
+    if n > space.n_rows:
+        raise InputError(f"n={n:,} is more than the number of rows, {space.n_rows:,}")
+    if space.X is not None:
+        warn_of_units(space.X, getattr(X, "columns", None))
+        space = replace(space, X=in_metric(space.X, space.metric))
+        if space.graph:
+            warn_if_mismatched(space.graph, space.X)
     with progress.showing("auto"):
-        return first_rows(Space(in_metric(rows, metric), graph, metric), n, NO_ROWS, NO_ROWS, seed)
+        return first_rows(space, n, NO_ROWS, NO_ROWS, seed)
 
 
 def first_rows(space: Space, n: int, known: Array, barred: Array, seed: int) -> Array:

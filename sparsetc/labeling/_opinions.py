@@ -4,8 +4,10 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import NotConverged, collecting_warnings, warn
+from sparsetc.heads._smoothing import Walk
 from sparsetc.model._fit import Fit
 from sparsetc.model._member import Member, Recipe
+from sparsetc.model._spreading import spread_candidates
 from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._leave_one_out import Request
 
@@ -30,6 +32,11 @@ def opinions_of(fit: Fit) -> Array:
 
 def _votes(fit: Fit, k: int) -> Array:
     """The logarithm of each class's share among the labels at which a random walk stops."""
+    if network := fit.space.network:  # a solve among hubs is slow, and its votes are flat
+        known = fit.known_features
+        walk = (known.on_edges or known).walk if known else Walk(network.adjacency)
+        spread = spread_candidates(walk, network.adjacency, fit.labels, fit.seed, ("near-spread",))
+        return spread["near-spread"].withheld
     member = Member(Recipe(Laplacian(k, neighborhood="directed"), VOTE_C), fit.space, fit.labels)
     # Leave-one-out's own warnings would advise settings that do not reach this solve.
     with collecting_warnings() as notices:

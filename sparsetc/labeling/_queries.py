@@ -68,7 +68,7 @@ def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
     progress.report("choosing rows to label")
     space, known, explored = fit.space, fit.labels.rows, NO_ROWS
     n_explored = min(round(n * _unexplored(fit.labels)), n_unlabeled - len(barred))
-    if n_explored > 0 and space.X is not None and n_unlabeled > n + 1:
+    if n_explored > 0 and n_unlabeled > n + 1:
         explored = covering_rows(space, fit.known_features, n_explored, known, barred, fit.seed)
     if len(explored) == n:
         return explored

@@ -11,15 +11,23 @@ from sparsetc.graph._index import Index
 from sparsetc.heads._head import stratified_sample
 from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._advisers import Advisers
-from sparsetc.model._candidates import PRIOR, SOLVED, Candidate, fit_heads, head_names, solved
+from sparsetc.model._candidates import (
+    MOST_JUDGED,
+    PRIOR,
+    SOLVED,
+    Candidate,
+    fit_heads,
+    head_names,
+    solved,
+)
 from sparsetc.model._cut import cut_share
 from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._labels import Labels
 from sparsetc.model._member import Member
+from sparsetc.model._network import NETWORK_PRIOR, network_candidates
 from sparsetc.model._space import Space
 from sparsetc.selection._pooling import Pool, fit_pool
 
-MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
 # Rows × classes that a trial solve may have: on a sample, and on all rows, which saves a second.
 CORE_SCORES, WHOLE_SCORES = 16_000, 64_000
 MOST_EXACT = 150  # labels; with more, iterating and probing beats a column for each
@@ -44,9 +52,19 @@ class Audition:
 def audition(features: Features, labels: Labels, advisers: Advisers, seed: int) -> Audition:
     space = features.space
     judged = labels.subset(stratified_sample(labels.codes, MOST_JUDGED, seed))
+    if space.X is None:
+        candidates = network_candidates(features, labels, seed) | advisers.candidates(judged)
+        sample = _unlabeled_sample(space.n_rows, labels.rows, seed)
+        withheld = [candidate.withheld_at(judged.rows) for candidate in candidates.values()]
+        samples = [candidate.at(sample) for candidate in candidates.values()]
+        prior = {name: (NETWORK_PRIOR | advisers.prior)[name] for name in candidates}
+        shares = _shares(withheld, samples, prior, judged)
+        return Audition(judged, sample, candidates, {}, prior, shares)
     names = head_names(features, len(labels.classes))
     candidates = fit_heads(names, features, judged, judged.rows, seed)
     candidates |= advisers.candidates(judged)
+    if features.on_edges:
+        candidates |= network_candidates(features.on_edges, labels, seed)
 
     core = _core(space.n_rows, judged, seed)
     is_whole = len(core) == space.n_rows and len(judged.rows) == len(labels.rows)
@@ -58,24 +76,35 @@ def audition(features: Features, labels: Labels, advisers: Advisers, seed: int) 
     with collecting_warnings():  # a solve that fails scores badly, or is reported by its fit
         trials = {name: solved(member, seed) for name, member in members.items()}
 
-    free = np.delete(np.arange(len(core)), placed.rows)
-    free = free if len(free) >= FEWEST_SAMPLED else np.arange(len(core))
-    free = free[sample_rows(len(free), SAMPLED_ROWS, seed)]
+    free = _unlabeled_sample(len(core), placed.rows, seed)
     samples = [candidate.at(core[free]) for candidate in candidates.values()]
     samples += [trial.at(free) for trial in trials.values()]
     assert small.graph is not None
     usual_cut = cut_share(small.graph, candidates["diffused-0.03"].at(core))
-    prior = {name: (PRIOR | advisers.prior)[name] for name in candidates}
+    prior = {name: (PRIOR | NETWORK_PRIOR | advisers.prior)[name] for name in candidates}
     for name, trial in trials.items():
         prior[name] = PRIOR[name] * _favour(
             usual_cut / cut_share(small.graph, trial.source), judged
         )
 
-    candidates |= trials
-    withheld, _, usual = at_unit_spread([c.withheld for c in candidates.values()], samples, prior)
-    pool = fit_pool(withheld, judged.codes, judged.usable, judged.log_shares, usual, usual)
-    shares = dict(zip(candidates, (pool.weights / pool.weights.sum()).tolist(), strict=True))
+    withheld = [candidate.withheld_at(judged.rows) for candidate in candidates.values()]
+    withheld += [trial.withheld for trial in trials.values()]
+    shares, candidates = _shares(withheld, samples, prior, judged), candidates | trials
     return Audition(judged, core[free], candidates, members if is_whole else {}, prior, shares)
+
+
+def _unlabeled_sample(n_rows: int, labelled: Array, seed: int) -> Array:
+    free = np.delete(np.arange(n_rows), labelled)
+    free = free if len(free) >= FEWEST_SAMPLED else np.arange(n_rows)
+    return free[sample_rows(len(free), SAMPLED_ROWS, seed)]
+
+
+def _shares(
+    withheld: list[Array], samples: list[Array], prior: dict[str, float], judged: Labels
+) -> dict[str, float]:
+    scaled, _, usual = at_unit_spread(withheld, samples, prior)
+    pool = fit_pool(scaled, judged.codes, judged.usable, judged.log_shares, usual, usual)
+    return dict(zip(prior, (pool.weights / pool.weights.sum()).tolist(), strict=True))
 
 
 def at_unit_spread(

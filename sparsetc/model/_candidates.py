@@ -9,7 +9,15 @@ import scipy.linalg
 
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
 from sparsetc._runtime.threads import map_blas_ranges
-from sparsetc.heads._head import Given, Head, Trained, in_blocks, one_hot, shares_of_others
+from sparsetc.heads._head import (
+    Given,
+    Head,
+    Trained,
+    in_blocks,
+    one_hot,
+    shares_of_others,
+    stratified_sample,
+)
 from sparsetc.heads._kernels import Landmarks, fit_kernels
 from sparsetc.heads._mixture import fit_mixture
 from sparsetc.heads._trees import fit_trees
@@ -50,6 +58,8 @@ FOR_TABLES = ("whitened", "rank-0.03", "rank-0.5", *TREES)
 MOST_TREE_CLASSES = 40  # each has trees of its own
 GUESSED_PER_CLASS, FEWEST_GUESSED, MOST_GUESSED = 80, 4000, 12_000
 GUESS_RIDGE = 0.1
+MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
+MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +76,18 @@ class Candidate:
         return in_blocks(self.head.scores, self.source, rows, out)
 
     def withheld_at(self, rows: Array) -> Array:
-        """For ascending labelled rows, among which are all that it was trained on."""
+        """For any labelled rows."""
         scores = np.empty((len(rows), self.withheld.shape[1]), np.float32)
         seen = np.isin(rows, self.trained_on)
-        scores[seen], scores[~seen] = self.withheld, self.at(rows[~seen])
+        scores[seen] = self.withheld[np.searchsorted(self.trained_on, rows[seen])]
+        scores[~seen] = self.at(rows[~seen])
         return scores
+
+
+def trained_labels(labels: Labels, judged: Array, seed: int) -> Labels:
+    """As many labels as a head can afford, among them the `judged` rows."""
+    sampled = labels.rows[stratified_sample(labels.codes, MOST_TRAINED, seed)]
+    return labels.subset(np.searchsorted(labels.rows, np.union1d(sampled, judged)))
 
 
 def head_names(features: Features, n_classes: int) -> list[str]:

@@ -6,16 +6,24 @@ from functools import partial
 
 import numpy as np
 
-from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
 from sparsetc._runtime.threads import side_by_side
-from sparsetc.heads._head import Head, in_blocks, stratified_sample
+from sparsetc.heads._head import Head, in_blocks
 from sparsetc.heads._kernels import KernelHead
-from sparsetc.linalg._components import components
 from sparsetc.model._advisers import Advisers, with_stand_ins
-from sparsetc.model._audition import MOST_JUDGED, SAMPLED_ROWS, Audition, at_unit_spread, audition
+from sparsetc.model._audition import SAMPLED_ROWS, Audition, at_unit_spread, audition
 from sparsetc.model._blend import has_enough_labels
-from sparsetc.model._candidates import KERNELS, SOLVED, TREES, Candidate, fit_heads, solved
+from sparsetc.model._candidates import (
+    KERNELS,
+    MOST_JUDGED,
+    MOST_TRAINED,
+    SOLVED,
+    TREES,
+    Candidate,
+    fit_heads,
+    solved,
+    trained_labels,
+)
 from sparsetc.model._decisions import Decided
 from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._fit import Fit
@@ -28,7 +36,6 @@ from sparsetc.model._space import Space
 from sparsetc.selection._leave_one_out import error_of
 from sparsetc.selection._pooling import Pool, cross_pooled
 
-MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
 # The shares that earn a pass over many rows, in step with its cost. Fewer rows ask for less.
 LEAST_SHARE, LEAST_TREE_SHARE, MANY_ROWS = 0.08, 0.3, 60_000
 LEAST_SOLVED_SHARE = 0.15
@@ -45,6 +52,9 @@ class DefaultLearner(Learner):
     def recipes(self) -> dict[str, Recipe]:
         return SOLVED
 
+    def check_edges_are_used(self) -> None:
+        """Its own candidates follow them."""
+
     def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
         judged = min(n_labels, max(MOST_JUDGED, n_classes))
         kernels = BYTES_PER_KERNEL_VALUE * judged * min(n_labels, max(MOST_TRAINED, n_classes))
@@ -53,8 +63,6 @@ class DefaultLearner(Learner):
         return float(BYTES_PER_ROW * n_rows + per_class * n_classes + kernels)
 
     def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
-        if space.X is None:
-            raise InputError("AutoClassifier needs X; only the Laplacians work on a graph alone")
         features = (last and last.known_features) or Features(space)
         advisers = Advisers.of(features, labels)
         if len(labels.rows) == 0:
@@ -78,8 +86,9 @@ class DefaultLearner(Learner):
     ) -> tuple[Panel, Array]:
         """The panel, and its withheld logits. `labels` are those `given`, with any stand-ins."""
         space = features.space
-        spare = {name: Member(recipe, space, labels) for name, recipe in SOLVED.items()}
-        if space.n_rows > MANY_ROWS:  # ordering a graph takes only one core
+        solvable = {} if space.X is None else SOLVED
+        spare = {name: Member(recipe, space, labels) for name, recipe in solvable.items()}
+        if spare and space.n_rows > MANY_ROWS:  # ordering a graph takes only one core
             systems = [
                 partial(getattr, spare[name], "system") for name in _beyond_trial(space, labels)
             ]
@@ -140,10 +149,8 @@ def _finalists(
     space, judged = features.space, trial.judged
     earning = _earning(trial.shares, space.n_rows)
     candidates = {name: trial.candidates[name] for name in earning if name not in SOLVED}
-    has_more = len(labels.rows) > len(judged.rows)
-    if has_more:
-        sampled = labels.rows[stratified_sample(labels.codes, MOST_TRAINED, seed)]
-        trained = labels.subset(np.searchsorted(labels.rows, np.union1d(sampled, judged.rows)))
+    if len(labels.rows) > len(judged.rows) and space.X is not None:
+        trained = trained_labels(labels, judged.rows, seed)
         names = [name for name in candidates if name in (*KERNELS, *TREES)]  # no others gain
         candidates |= fit_heads(names, features, trained, judged.rows, seed)
 
@@ -199,8 +206,8 @@ def _merged(candidates: list[Candidate], weights: Array) -> list[tuple[Matrix, f
 
 def _reached(features: Features, labels: Labels) -> Array:
     """Copies isolate rows without setting them apart from the rest, so the heads serve them."""
-    numbers, served = components(features.links), features.space.among_copies(N_NEIGHBORS)
+    served = features.space.among_copies(N_NEIGHBORS) & (features.space.X is not None)
     served[labels.rows] = True
     if features.space.hints is not None:
         served |= features.space.hints.evidence.any(axis=1)
-    return np.bincount(numbers, served)[numbers] > 0
+    return features.reached_from(np.flatnonzero(served))

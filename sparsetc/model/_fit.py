@@ -148,7 +148,7 @@ class Fit:
 
     def new_novelty(self, rows: Matrix) -> Array:
         rows = in_metric(rows, self.space.metric)
-        neighbors = self.space.nearest(rows, max(self.width, self.novelty().graph.n_neighbors))
+        neighbors = self.space.nearest(rows, max(self.width, self.novelty().width))
         best = self._new_scores(rows, neighbors).max(axis=1)
         return self.novelty().of_new(self.space, rows, neighbors, best)
 
@@ -182,6 +182,9 @@ class Fit:
                 "their class is a guess"
             )
             warn(Notice(problem, n_rows=int(guessed.sum())))
+        if self.space.network:
+            problem = "new rows have no edges, so they are labelled less well than the fitted ones"
+            warn(f"{problem}, and their probabilities may be too high; fit them with theirs")
         return self.decided.shifted(scores, informed, borrowed)
 
     def _new_scores(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:

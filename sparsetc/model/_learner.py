@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, as_matrix, in_metric
+from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import NotConverged, UnreachedRows, warn
-from sparsetc.graph._graph import check_graph
 from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.linalg._system import DENSE_ROWS
@@ -19,14 +18,14 @@ from sparsetc.model._decisions import Decided
 from sparsetc.model._fit import Fit, active_members, clamped_rows
 from sparsetc.model._hints import read_hints
 from sparsetc.model._labels import Labels, encode_labels
-from sparsetc.model._member import Member, Recipe
+from sparsetc.model._member import Member, Recipe, follows_edges
 from sparsetc.model._prior import class_shares
-from sparsetc.model._space import Space
+from sparsetc.model._space import Space, unsearched_space
 from sparsetc.model._suspicions import warn_of_index, warn_of_placeholder, warn_of_units
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
-BYTES_PER_LABEL_SCORE, BYTES_PER_DENSE_VALUE = 32, 16
+BYTES_PER_LABEL_SCORE, BYTES_PER_DENSE_VALUE, BYTES_PER_LINK = 32, 16, 32
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,13 @@ class Learner(ABC):
     def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
         """`last` is the fit of other labels in the same space, whose work may be reused."""
 
+    def check_edges_are_used(self) -> None:
+        if not any(follows_edges(recipe.regularizer) for recipe in self.recipes().values()):
+            raise InputError(
+                "this model fits rows by their neighbours in X, and would ignore a graph's edges; "
+                "use AutoClassifier, PoissonClassifier or a Laplacian"
+            )
+
     @property
     def width(self) -> int:
         return max(recipe.width for recipe in self.recipes().values())
@@ -62,10 +68,11 @@ class Learner(ABC):
         self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None
     ) -> tuple[Space, Labels]:
         """Check everything that can be checked, and only then search."""
-        rows, metric = as_matrix(X) if X is not None or graph is None else None, self.metric
-        if graph is not None:
-            metric = check_graph(graph, None if rows is None else rows.shape[0]).metric
-        n_rows = len(graph.indices) if rows is None else rows.shape[0]
+        given = unsearched_space(X, graph, self.metric)
+        rows, graph, metric, network = given.X, given.graph, given.metric, given.network
+        n_rows = given.n_rows
+        if network:
+            self.check_edges_are_used()
         if n_rows < 2:
             raise InputError(f"fitting needs at least 2 rows, got n_samples={n_rows}")
         if hints is not None:
@@ -77,7 +84,8 @@ class Learner(ABC):
         class_shares(self.class_prior, labels.classes)
         warn_of_index(X, y)
         require_memory(
-            self.memory_needed(n_rows, len(labels.classes), len(labels.rows)),
+            self.memory_needed(n_rows, len(labels.classes), len(labels.rows))
+            + BYTES_PER_LINK * (network.adjacency.nnz if network else 0),
             f"fitting {n_rows:,} rows, with {min(self.width, n_rows - 1):,} neighbours and "
             f"{len(labels.classes):,} classes,",
             "use fewer neighbours or fewer rows",
@@ -90,7 +98,7 @@ class Learner(ABC):
                 warn_if_mismatched(graph, rows)
             elif self.width:
                 graph = index.graph(self.width)
-        space = Space(rows, graph, metric, index, hints)
+        space = Space(rows, graph, metric, index, hints, network)
         if self.unlabeled is not None and hints is None:
             warn_of_placeholder(space, labels)
         return space, labels
@@ -104,11 +112,13 @@ class Learner(ABC):
             cure = "raise max_iter, loosen tol, or use solver='direct'"
             warn(NotConverged(f"{problem}, so labels may be wrong", cure))
         if count := int(np.count_nonzero(~fit.reached)):
+            guess = "the nearest reached row" if space.X is not None else "the most labels"
             problem = (
                 f"{count:,} of {space.n_rows:,} rows are not reached by any label; they have "
-                "zero scores and the class of the nearest reached row"
+                f"zero scores and the class of {guess}"
             )
-            cure = "see reached_, and label some of them, or raise n_neighbors"
+            cure = "see reached_, and label some of them"
+            cure += "" if space.network else ", or raise n_neighbors"
             warn(UnreachedRows(problem, cure, n_rows=count))
         return fit
 

@@ -17,6 +17,7 @@ from sparsetc.linalg._system import Anchors, Settings, Solution, System
 from sparsetc.model._labels import Labels
 from sparsetc.model._settling import Decisions
 from sparsetc.model._space import Space
+from sparsetc.regularizers._affinity import AffinityModel
 from sparsetc.regularizers._base import GlobalModel
 from sparsetc.regularizers._penalty import Penalty
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, from_forces
@@ -173,8 +174,14 @@ def _readable_by(regularizer: AnyRegularizer, X: Matrix) -> Matrix:
     return X if type(regularizer).__module__.startswith("sparsetc.") else widened(X)
 
 
+def follows_edges(regularizer: AnyRegularizer) -> bool:
+    """Whether it takes a `WeightedGraph` in place of the neighbours."""
+    return isinstance(regularizer, AffinityModel)
+
+
 def make_penalty(regularizer: AnyRegularizer, space: Space) -> Penalty:
-    penalty = regularizer.penalty(_readable_by(regularizer, space.X), space.graph)
+    graph = space.network if space.network and follows_edges(regularizer) else space.graph
+    penalty = regularizer.penalty(_readable_by(regularizer, space.X), graph)
     name = type(regularizer).__name__
     if not isinstance(penalty, Penalty):
         raise TypeError(

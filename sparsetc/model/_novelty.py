@@ -44,7 +44,7 @@ class Novelty:
     """`regional` is the sign that a row shares with its neighbours. `own` holds those that it does
     not: its radius, its distance to the labels, and the negative of its best score."""
 
-    graph: NeighborGraph
+    width: int
     links: Any
     distances: "_Distances | None"
     regional: Array
@@ -57,7 +57,7 @@ class Novelty:
         progress.report("looking for unlabelled classes")
         assert space.graph is not None
         graph = first(space.graph, N_NEIGHBORS)
-        links = links_of(graph) if links is None else links
+        links = links_of(space) if links is None else links
         degrees = np.maximum(links.sum(axis=1), 1e-30)
         parts = links.data / np.repeat(degrees, np.diff(links.indptr)), links.indices, links.indptr
         walk = sp.csr_array(parts, links.shape, np.float32)
@@ -66,7 +66,7 @@ class Novelty:
         withheld = labels.rows[folds >= 0], folds[folds >= 0]
 
         sources = np.zeros((space.n_rows, FOLDS + 1), np.float32)
-        sources[labels.rows] = kept / degrees[labels.rows, None].clip(1)
+        sources[labels.rows] = kept / degrees[labels.rows, None].clip(links.data.min(initial=1))
         mass = _diffused(walk, sources, *WALK)
         mass /= mass.mean(axis=0)
         remote = _beyond(-np.log(mass + NO_MASS), withheld, LEAST_WALK_SPREAD)
@@ -85,7 +85,7 @@ class Novelty:
             _standard(-np.log(mass[:, -1] + SCARCE_MASS)) + _standard(doubt[:, 0])
         )
         regional = _either(unclaimed - UNCLAIMED, remote - REMOTE)
-        return cls(graph, links, distances, regional, own, labels.rows, reached)
+        return cls(graph.n_neighbors, links, distances, regional, own, labels.rows, reached)
 
     @cached_property
     def scores(self) -> Array:
@@ -99,7 +99,7 @@ class Novelty:
         nearest = np.zeros((len(best), FOLDS + 1), np.float32)
         if self.distances is not None:
             in_blocks(self.distances, stored_like(rows, space.X), None, nearest)
-        lists = first(neighbors, self.graph.n_neighbors)
+        lists = first(neighbors, self.width)
         listed = lists.indices >= 0
         regional = np.where(self.reached, self.regional, np.maximum(self.regional, 1))
         regional = (regional[lists.indices] * listed).sum(axis=1) / listed.sum(axis=1).clip(1)

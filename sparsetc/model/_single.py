@@ -16,6 +16,7 @@ from sparsetc.model._space import Space
 
 FADED_SCORE = 1e-4  # about what the solver's own error can be
 FADED_SHARE, FADED_SAMPLE = 0.02, 10_000  # fewer rows than this may just lie on a boundary
+SWAMPING_SHARE, SWAMPING_EXCESS = 0.5, 0.3
 CROWDED_SHARE = 0.2  # with fewer rows trapped among copies, the local models lost little
 
 
@@ -33,6 +34,7 @@ class SingleLearner(Learner):
         if not member.recipe.C_unlabeled and member.converged:
             _warn_if_faded(fit)
             _warn_if_crowded(member)
+            _warn_if_swamped(fit)
         return fit
 
 
@@ -62,6 +64,20 @@ def _warn_if_faded(fit: Fit) -> None:
         )
         cure = "label some of them, raise n_neighbors or bandwidth, or try AutoClassifier"
         warn(WeakGraph(problem, cure))
+
+
+def _warn_if_swamped(fit: Fit) -> None:
+    """Among hubs, a Laplacian's scores are flat, and the slightest lead takes nearly all rows."""
+    if fit.space.network is None:
+        return
+    counts = np.bincount(fit.decided.codes[fit.reached])
+    share, labelled = counts.max() / counts.sum(), fit.labels.counts / len(fit.labels.rows)
+    if share > max(SWAMPING_SHARE, labelled[counts.argmax()] + SWAMPING_EXCESS):
+        problem = (
+            f"one class takes {share:.0%} of the rows, but has {labelled[counts.argmax()]:.0%} of "
+            "the labels, which is how a Laplacian fails on a graph with hubs"
+        )
+        warn(WeakGraph(problem, "use AutoClassifier"))
 
 
 def _warn_if_crowded(member: Member) -> None:

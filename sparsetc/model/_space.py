@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, Matrix, rows_as_stored, sample_rows
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix, rows_as_stored, sample_rows
 from sparsetc.graph._copies import among_copies, copy_groups
-from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._graph import NeighborGraph, check_graph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
+from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
 from sparsetc.model._hints import Hints
 
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
@@ -21,6 +23,8 @@ SUPPORT_ROWS, SUPPORT_NEIGHBORS = 2000, 10  # what "far" is judged by, for a mod
 class Space:
     """X is already in the metric. Either X or the graph may be None.
 
+    A `network` holds the user's own edges. Without X, the graph then lists the strongest of them.
+
     A model from a version 1 file has no index, and searches X anew for each batch, as it did then.
     """
 
@@ -29,6 +33,7 @@ class Space:
     metric: str
     index: Index | None = None
     hints: Hints | None = None
+    network: WeightedGraph | None = None
 
     @property
     def n_rows(self) -> int:
@@ -81,3 +86,15 @@ class Space:
             support = sample_rows(self.X.shape[0], SUPPORT_ROWS)
             lists = self.nearest(rows_as_stored(self.X, support), SUPPORT_NEIGHBORS + 1, support)
         return support, float(np.quantile(squared_radii(lists), WIDE_RADIUS_QUANTILE))
+
+
+def unsearched_space(X: Any, graph: Any, metric: str) -> Space:
+    """The user's X and graph, checked against each other. X is not yet in the metric."""
+    rows = as_matrix(X) if X is not None or graph is None else None
+    network = graph if isinstance(graph, WeightedGraph) else None
+    if network:
+        check_nodes(network, rows)
+        graph = strongest_lists(network, SUPPORT_NEIGHBORS) if rows is None else None
+    elif graph is not None:
+        metric = check_graph(graph, None if rows is None else rows.shape[0]).metric
+    return Space(rows, graph, metric, network=network)

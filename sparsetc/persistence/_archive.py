@@ -1,7 +1,7 @@
 """The container of every file that sparsetc saves: arrays and JSON, with no pickle.
 
 It is an uncompressed ZIP file, whose CRC-32s are the checksums. `manifest.json` holds
-``{"format": "sparsetc", "version": 2, "tree": ...}``. In the tree, an object whose one key starts
+``{"format": "sparsetc", "version": 3, "tree": ...}``. In the tree, an object whose one key starts
 with ``$`` stands for what JSON lacks:
 
     {"$array": "arrays/0.npy"}                       a NumPy array, in that member
@@ -28,7 +28,7 @@ from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.zipped import check_members, read_array
 
 FORMAT = "sparsetc"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 # We do not compress, but a file may have been packed anew on its way.
 MOST_INFLATION = 100

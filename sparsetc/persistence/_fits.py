@@ -22,6 +22,7 @@ from sparsetc.persistence._rows import (
     graph_tree,
     index_from,
     index_tree,
+    network_from,
     require,
     rows_from,
     rows_tree,
@@ -31,6 +32,7 @@ from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._confidence import Confidence
 
 AS_IN_VERSION_1 = dict.fromkeys(("row_scales", "index", "panel", "hints")) | {"plain_softmax": True}
+AS_IN_VERSION_2 = dict.fromkeys(("network", "core"))
 
 
 def fit_tree(fit: Fit) -> dict[str, Any]:
@@ -47,6 +49,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
         **rows_tree(space.X),
         "index": space.index and index_tree(space.index, fit.width),
         "graph": space.graph and graph_tree(space.graph),
+        "network": space.network and space.network.adjacency,
         "metric": space.metric,
         "seed": fit.seed,
         "labels": {name: getattr(fit.labels, name) for name in ("classes", "rows", "codes")},
@@ -64,13 +67,13 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
 
 
 def fit_from(tree: dict[str, Any]) -> Fit:
-    tree = AS_IN_VERSION_1 | tree
+    tree = AS_IN_VERSION_1 | AS_IN_VERSION_2 | tree
     X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
     index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
     graph = None if tree["graph"] is None else graph_from(tree["graph"])
-    space = Space(
-        X, graph, metric, index, None if tree["hints"] is None else Hints(**tree["hints"])
-    )
+    hints = None if tree["hints"] is None else Hints(**tree["hints"])
+    network = None if tree["network"] is None else network_from(tree["network"])
+    space = Space(X, graph, metric, index, hints, network)
     labels = Labels(**tree["labels"])
     members = {name: _member(member, space, labels) for name, member in tree["members"].items()}
     blend = None
@@ -80,7 +83,7 @@ def fit_from(tree: dict[str, Any]) -> Fit:
     decided = Decided(is_informed(tree["scores"]), tree["offsets"], tree["codes"])
     fit = Fit(space, labels, seed, members, blend, tree["scores"], tree["reached"], decided)
     if tree["panel"] is not None:
-        fit.panel = panel_from(tree["panel"], X, len(labels.classes))
+        fit.panel = panel_from(tree["panel"], space, len(labels.classes))
     fit.loo_error, fit.known_withheld = derived.get("error"), derived.get("withheld")
     fit.known_temperature = derived.get("temperature")
     fit.plain_softmax = bool(tree["plain_softmax"])
@@ -104,6 +107,7 @@ def _check(fit: Fit) -> None:
 
     require(fit.active or (fit.panel and fit.known_withheld is not None), "list of models")
     require(space.X is None or space.X.shape[0] == n, "X")
+    require(space.network is None or space.network.adjacency.shape == (n, n), "graph")
     if (hints := space.hints) is not None:
         is_among = set(hints.classes.tolist()) <= set(labels.classes.tolist())
         require(is_among and has(hints.evidence, "f", n, len(hints.classes)), "table of hints")

@@ -9,10 +9,11 @@ from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import Classifier, fit_of, publish
 from sparsetc.estimators._search import LeaveOneOutSearch
 from sparsetc.graph._graph import NeighborGraph
+from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.persistence._archive import read_archive, write_archive
 from sparsetc.persistence._fits import fit_from, fit_tree
 from sparsetc.persistence._parameters import KERNEL_CHECK, pack, unpack
-from sparsetc.persistence._rows import graph_from, graph_tree, require
+from sparsetc.persistence._rows import graph_from, graph_tree, network_from, require
 
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 SVC_STATE = (
@@ -23,7 +24,7 @@ SVC_STATE = (
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write an estimator, fitted or not, or a `NeighborGraph`, as arrays and JSON.
+    """Write an estimator, fitted or not, or a graph of either kind, as arrays and JSON.
 
     The file holds no pickle, so it is safe to open and later releases can read it. It is replaced
     atomically. A fitted classifier's file includes X, which predicting new rows needs.
@@ -66,8 +67,10 @@ def read_model(path: PathLike) -> tuple[Any, Any]:
 def _tree(model: Any) -> dict[str, Any]:
     if isinstance(model, NeighborGraph):
         return {"graph": graph_tree(model)}
+    if isinstance(model, WeightedGraph):
+        return {"network": model.adjacency}
     if not hasattr(model, "fit"):
-        raise TypeError(f"save takes an estimator or a NeighborGraph, then a path; got {model!r}")
+        raise TypeError(f"save takes an estimator or a graph, then a path; got {model!r}")
     tree = {"estimator": pack(model)}
     if isinstance(model, Classifier) and model.__sklearn_is_fitted__():
         tree["fit"] = fit_tree(fit_of(model)) | {"input": _picked(vars(model), INPUT_ATTRIBUTES)}
@@ -85,6 +88,8 @@ def _tree(model: Any) -> dict[str, Any]:
 def _object(tree: dict[str, Any]) -> Any:
     if "graph" in tree:
         return graph_from(tree["graph"])
+    if "network" in tree:
+        return network_from(tree["network"])
     model = unpack(tree["estimator"])
     if "fit" in tree:
         vars(model).update(_picked(tree["fit"]["input"], INPUT_ATTRIBUTES))

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array
 from sparsetc.heads._head import Head
 from sparsetc.heads._kernels import SHAPES, KernelHead, Landmarks
 from sparsetc.heads._trees import TreeHead
 from sparsetc.heads._views import Affine, Ranks, View
 from sparsetc.model._panel import Panel
+from sparsetc.model._space import Space
 from sparsetc.persistence._rows import are_below, require, values_of
 
 NODE_TYPES = {"columns": np.int16, "cuts": np.int16, "children": np.int32, "values": np.float32}
@@ -21,11 +22,12 @@ def panel_tree(panel: Panel) -> dict[str, Any]:
     }
 
 
-def panel_from(tree: dict[str, Any], X: Matrix, n_classes: int) -> Panel:
+def panel_from(tree: dict[str, Any], space: Space, n_classes: int) -> Panel:
+    X = space.X
     heads = [(float(weight), _head(head, X.shape[1])) for weight, head in tree["heads"]]
     shares = {name: float(share) for name, share in tree["shares"].items()}
     on_graph = tree["on_graph"]
-    require(on_graph.shape == (X.shape[0], n_classes) and on_graph.dtype == np.float32, "panel")
+    require(on_graph.shape == (space.n_rows, n_classes) and on_graph.dtype == np.float32, "panel")
     require(all(head.scores(X[:1]).shape == (1, n_classes) for _, head in heads), "panel")
     return Panel(shares, heads, on_graph, bool(tree["converged"]), int(tree["n_iter"]))
 

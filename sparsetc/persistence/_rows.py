@@ -15,6 +15,7 @@ from sparsetc.graph._graph import METRICS, NeighborGraph, unchecked_graph
 from sparsetc.graph._index import Index
 from sparsetc.graph._ranking import MOST_CANDIDATES
 from sparsetc.graph._sparse_cells import SparseCells
+from sparsetc.graph._weighted import WeightedGraph, unchecked_network
 
 
 def rows_tree(X: Matrix) -> dict[str, Any]:
@@ -48,6 +49,12 @@ def graph_from(tree: dict[str, Any]) -> NeighborGraph:
     graph = unchecked_graph(indices, distances, tree["metric"])
     graph.n_searched = tree["searched"]
     return graph
+
+
+def network_from(adjacency: Any) -> WeightedGraph:
+    is_square = sp.issparse(adjacency) and adjacency.shape[0] == adjacency.shape[1]
+    require(is_square and adjacency.dtype == np.float32 and adjacency.data.min() > 0, "graph")
+    return unchecked_network(adjacency)
 
 
 def index_tree(index: Index, width: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from sparsetc._runtime.checks import check_bandwidth, is_auto
 from sparsetc._runtime.matrix import Array
 from sparsetc.graph._graph import NeighborGraph, check_graph, edges_of, narrowed
 from sparsetc.graph._lists import squared, squared_radii
+from sparsetc.graph._weighted import WeightedGraph, check_nodes
 from sparsetc.linalg._sparse import SparseForm
 from sparsetc.regularizers._base import GraphRegularizer
 
@@ -34,9 +35,12 @@ class AffinityModel(GraphRegularizer):
         super().check_parameters()
         check_bandwidth(self.bandwidth)
 
-    def _affinities(self, X: Any, graph: NeighborGraph) -> Any:
+    def _affinities(self, X: Any, graph: NeighborGraph | WeightedGraph) -> Any:
         """W, which is symmetric."""
         self.check_parameters()
+        if isinstance(graph, WeightedGraph):
+            check_nodes(graph, X)
+            return graph.adjacency.astype(np.float64)
         check_graph(graph, None if X is None else np.shape(X)[0])
         nearest = narrowed(graph, self.n_neighbors)
         W = self._one_way(nearest, len(nearest.indices))

@@ -25,9 +25,7 @@ class Regularizer(BaseEstimator, ABC):
 
     def _rows(self, X: Any, graph: NeighborGraph | None) -> Matrix:
         if X is None:
-            raise InputError(
-                f"{type(self).__name__} needs X; only the Laplacians work on a graph alone"
-            )
+            raise InputError(f"{type(self).__name__} needs X; on a graph alone, use AutoClassifier")
         X = as_matrix(X)
         return X if graph is None else in_metric(X, check_graph(graph, X.shape[0]).metric)
 

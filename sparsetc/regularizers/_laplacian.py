@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first
+from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.regularizers._affinity import AffinityForm, AffinityModel, inverse_or_zero
 from sparsetc.regularizers._base import weighted_scores
 from sparsetc.regularizers._penalty import Penalty
@@ -25,8 +26,8 @@ class Laplacian(AffinityModel):
         W must be symmetric, so these take the larger, the smaller and the mean of w_ij and w_ji.
     """
 
-    def penalty(self, X: Any, graph: NeighborGraph) -> Penalty:
-        """L of eq. 4. X may be None."""
+    def penalty(self, X: Any, graph: NeighborGraph | WeightedGraph) -> Penalty:
+        """L of eq. 4. X may be None, and a `WeightedGraph` is W itself."""
         W = self._affinities(X, graph)
         degrees = W.sum(axis=1)
         return Penalty(AffinityForm(sp.diags_array(degrees, format="csr") - W, degrees))

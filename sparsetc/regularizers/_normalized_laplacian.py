@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first
+from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.regularizers._affinity import AffinityForm, AffinityModel, inverse_or_zero
 from sparsetc.regularizers._base import weighted_scores
 from sparsetc.regularizers._penalty import Penalty
@@ -16,8 +17,8 @@ from sparsetc.regularizers._penalty import Penalty
 class NormalizedLaplacian(AffinityModel):
     """As `Laplacian`, whose parameters it takes, with R = I − D^(−1/2) W D^(−1/2) (eq. 7, 8)."""
 
-    def penalty(self, X: Any, graph: NeighborGraph) -> Penalty:
-        """L_n of eq. 7. X may be None."""
+    def penalty(self, X: Any, graph: NeighborGraph | WeightedGraph) -> Penalty:
+        """L_n of eq. 7. X may be None, and a `WeightedGraph` is W itself."""
         W = self._affinities(X, graph)
         degrees = W.sum(axis=1)
         roots = np.sqrt(degrees)

@@ -11,11 +11,13 @@ from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import collecting_warnings
+from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.model._labels import Labels, check_not_quantities, labels_of, natural_type
 from sparsetc.tables._anndata import warn_of_own_axes
 from sparsetc.tables._arrays import Vectors
-from sparsetc.tables._cells import Cells, trimmed
+from sparsetc.tables._cells import Cells, listed, trimmed
 from sparsetc.tables._columns import NumberColumn, VectorColumn, require_plain
+from sparsetc.tables._edges import read_edges
 from sparsetc.tables._features import choose_features, join_blocks
 from sparsetc.tables._label_file import from_array
 from sparsetc.tables._label_values import report_look_alikes
@@ -25,7 +27,7 @@ from sparsetc.tables._narrow import narrowed, used_columns
 from sparsetc.tables._place import Place
 from sparsetc.tables._preprocessing import Preprocessing, first_index
 from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import Source, read_source, table_of
+from sparsetc.tables._source import Source, binary_format, read_source, table_of
 from sparsetc.tables._table import Table
 from sparsetc.tables._text_column import is_blank
 
@@ -50,7 +52,7 @@ class Rows:
 class Dataset(Rows):
     """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
 
-    The `skipped` rows are listed in a file of labels, but blank.
+    The `skipped` rows are listed in a file of labels, but blank. With `edges`, X may lack columns.
     """
 
     y: Array
@@ -60,6 +62,11 @@ class Dataset(Rows):
     n_imputed: int
     shown: dict[str, Cells]
     skipped: Array
+    edges: WeightedGraph | None
+
+    @property
+    def features(self) -> Matrix | None:
+        return self.X if self.X.shape[1] else None
 
 
 def read_dataset(
@@ -83,6 +90,8 @@ def read_dataset(
     shown = _shown(source, settings)
     y, skipped = read_labels(source, ids, settings, needed=needs_labels)
     labels = _encoded(y, " with ".join(settings.labels) or path, needs_labels)
+
+    edges = _edges(source, ids, settings)
 
     left_out: dict[str, str] = {}
     if isinstance(source, Table):
@@ -108,6 +117,7 @@ def read_dataset(
         n_imputed=n_imputed,
         shown=shown,
         skipped=skipped,
+        edges=edges,
     )
 
 
@@ -147,6 +157,18 @@ def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | 
     name = source.find(name, "--id-column")
     require_plain(source, name)
     return name, source.typed[name] if source.typed else trimmed(source.columns[name])
+
+
+def _edges(source: Source, ids: Cells | None, settings: Settings) -> WeightedGraph | None:
+    if settings.edges is None:
+        return None
+    if ids is None and isinstance(source, Table) and binary_format(settings.edges) != "npz":
+        raise InputError(
+            f"--edges needs --id-column NAME, the column of {source.path} that names the nodes; "
+            f"it has {listed(source.columns)}",
+            option="--id-column",
+        )
+    return read_edges(settings.edges, source.n_rows, ids, settings, source.notes)
 
 
 def _shown(source: Source, settings: Settings) -> dict[str, Cells]:

@@ -84,7 +84,7 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
         features.columns.insert(0, column)
         features.blocks.insert(0, block)
         features.left_out |= dict.fromkeys(unasked, "is not the text; see --numeric, --categorical")
-    if not features.columns:
+    if not features.columns and settings.edges is None:
         first = list(features.left_out.items())[:MOST_LISTED]
         reasons = "".join(f"; {quoted(name)} {reason}" for name, reason in first)
         cure = "; name any free text in --text-column" if FREE_TEXT in reasons else ""
@@ -94,6 +94,8 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
 
 def join_blocks(blocks: Sequence[Block], table: Table) -> Array:
     n_rows, width = table.n_rows, sum(block.width for block in blocks)
+    if width == 0:
+        return np.empty((n_rows, 0))
     narrow = n_rows * width > MOST_FLOAT64_VALUES and all(map(_suits_float32, blocks))
     require_memory(
         n_rows * width * (4 if narrow else 8),

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +23,7 @@ from sparsetc.tables._cells import (
 )
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._csv import read_csv
+from sparsetc.tables._identifiers import plain_ids, rows_named
 from sparsetc.tables._json_lines import is_json, read_json_lines
 from sparsetc.tables._label_values import NO_LABEL, GivenLabels, Origin
 from sparsetc.tables._layout import split_head
@@ -254,35 +254,17 @@ def _refuse_reordered(table: Table, name: str) -> None:
 
 def _is_ascending(cells: Cells) -> bool:
     try:
-        return bool((np.diff(to_array(_keys(cells).cast(pa.float64()))) == 1).all())
+        return bool((np.diff(to_array(plain_ids(cells).cast(pa.float64()))) == 1).all())
     except pa.ArrowInvalid:
         return False
 
 
 def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
-    require_plain(table, key)
-    keys, known = as_text(table.columns[key]), as_text(ids)
-    if not pc.all(pc.is_in(keys, known)).as_py():
-        keys, known = _keys(table.columns[key]), _keys(ids)
-    rows = to_array(pc.index_in(keys, known).fill_null(-1))
-    counts = pc.value_counts(known)
-    shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    rows = rows_named(table, key, ids)
     again = np.ones(len(rows), bool)
     again[np.unique(rows, return_index=True)[1]] = False
-    for faulty, fault in (
-        (rows < 0, "which no row of the data has; correct or remove it"),
-        (to_array(pc.is_in(keys, shared)), "which several rows of the data have; tell them apart"),
-        (again, "as on an earlier line; keep one of them"),
-    ):
-        if faulty.any():
-            row = first_true(faulty)
-            raise table.where(row, key).error(f"is {quoted(keys[row].as_py())}, {fault}")
-    return rows
-
-
-def _keys(cells: Cells) -> Cells:
-    """Identifiers as text, without the padding or the ".0" that they gain on their way."""
-    if pa.types.is_floating(cells.type):
-        with suppress(pa.ArrowException):  # Arrow would write a large one with an exponent
-            cells = cells.cast(pa.int64())
-    return pc.replace_substring_regex(trimmed(as_text(cells)), r"^(\d+)\.0$", r"\1")
+    if again.any():
+        row = first_true(again)
+        name = quoted(plain_ids(table.columns[key])[row].as_py())
+        raise table.where(row, key).error(f"is {name}, as on an earlier line; keep one of them")
+    return rows.astype(np.intp)

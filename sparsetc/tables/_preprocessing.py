@@ -118,6 +118,8 @@ class Preprocessing:
 
     def learn(self, X: Matrix, path: str, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
+        if X.shape[1] == 0:
+            return X, 0
         gaps = _scaling.count_gaps(X, path, self.impute, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
