@@ -29,9 +29,9 @@ class WriteError(OSError):
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A binary stream that takes the place of `path` once the block has ended without an error."""
-    with _as_write_error(path):
+    with writing(path):
         descriptor = descriptor_of(path)
-        if descriptor is not None or _is_device(path):
+        if is_stream(path):
             # Opening /dev/stdout anew would empty the file to which the shell appends it.
             raw = _Forward(path if descriptor is None else os.dup(descriptor), "w")
             with io.BufferedWriter(raw) as stream:
@@ -44,7 +44,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """As `atomic_write`, for a library that opens the file itself. It starts empty."""
-    with _as_write_error(path):
+    with writing(path):
         target = _checked_target(path)
         with _draft_beside(target) as draft, open(draft, "xb") as file:
             with suppress(OSError):  # there may be no old file, or no modes on this disk
@@ -57,7 +57,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 def check_writable(path: PathLike) -> None:
     """Raise now the `WriteError` that `atomic_write` would raise after the work."""
-    with _as_write_error(path):
+    with writing(path):
         if (descriptor := descriptor_of(path)) is not None:
             os.write(descriptor, b"")
         elif not _is_device(path):
@@ -70,6 +70,11 @@ def discard_drafts() -> None:
     for draft in list(_drafts):
         with suppress(OSError):
             draft.unlink()
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether it is standard output, a pipe or a device, beside which nothing can be kept."""
+    return descriptor_of(path) is not None or _is_device(path)
 
 
 def descriptor_of(path: PathLike) -> int | None:
@@ -122,7 +127,8 @@ def _draft_beside(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _as_write_error(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn any OSError into a `WriteError`."""
     try:
         yield
     except (WriteError, BrokenPipeError):

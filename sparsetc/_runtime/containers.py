@@ -12,6 +12,10 @@ from sparsetc._runtime.errors import InputError
 ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def refuse_other_than_matrix(X: Any) -> None:
     """NumPy would read such an X one element at a time, or fail in words of its own."""
     if cure := _cure(X):

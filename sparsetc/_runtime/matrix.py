@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from sparsetc._runtime.containers import refuse_other_than_matrix
+from sparsetc._runtime.containers import is_dask, refuse_other_than_matrix
 from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 
@@ -47,6 +47,7 @@ def as_matrix(X: Any) -> Matrix:
     """Check X, and copy it only where its type or layout makes that necessary."""
     if isinstance(X, StoredRows):
         return X
+    X = X.compute() if is_dask(X) else X
     names = getattr(X, "columns", None)
     if names is not None and hasattr(X, "select_dtypes"):
         X = _frame_values(X)

@@ -1,9 +1,19 @@
 """Refuse work that cannot fit, before it starts."""
 
 import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import proclimits
+
+PROCESS_BYTES = 450e6  # Python, the libraries and the compiled kernels, before any data
+MACHINE_SHARE = 0.75  # that a plan takes by itself; the system and other programs need the rest
+
+_allowed: ContextVar[float | None] = ContextVar("sparsetc_memory", default=None)
+_held: ContextVar[float] = ContextVar("sparsetc_held", default=0.0)
 
 
 @cache
@@ -13,9 +23,56 @@ def memory_limit() -> float:
     return budget.limit if budget else proclimits.get_machine_memory_bytes() or math.inf
 
 
+@contextmanager
+def limited_to(n_bytes: float | None) -> Iterator[None]:
+    """Hold the whole process, and not only its data, to `--max-memory`."""
+    token = _allowed.set(n_bytes if n_bytes and n_bytes < memory_limit() else None)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+@contextmanager
+def holding(n_bytes: float) -> Iterator[None]:
+    """Around work that has so much less room, such as beside a loaded model."""
+    token = _held.set(_held.get() + n_bytes)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def is_limited() -> bool:
+    return _allowed.get() is not None
+
+
+def room() -> float:
+    """The bytes of data for work that can choose its own size."""
+    return (_allowed.get() or MACHINE_SHARE * memory_limit()) - PROCESS_BYTES - _held.get()
+
+
+def fits(n_bytes: float) -> bool:
+    return n_bytes <= (room() if is_limited() else memory_limit())
+
+
 def require_memory(n_bytes: float, work: str, advice: str) -> None:
-    if n_bytes > memory_limit():
-        raise MemoryError(
-            f"{work} needs about {n_bytes / 1e9:,.1f} GB of memory, and this machine has "
-            f"{memory_limit() / 1e9:,.1f} GB; {advice}"
-        )
+    if not fits(n_bytes):
+        raise out_of_memory(n_bytes, work, advice)
+
+
+def out_of_memory(n_bytes: float, work: str, advice: str) -> MemoryError:
+    limit = f"this machine has {memory_limit() / 1e9:,.1f} GB"
+    if allowed := _allowed.get():
+        n_bytes, limit = n_bytes + allowed - room(), f"--max-memory allows {allowed / 1e9:,.2f} GB"
+    needed = f"{n_bytes / 1e9:,.{2 if allowed else 1}f}"
+    return MemoryError(f"{work} needs about {needed} GB of memory, and {limit}; {advice}")
+
+
+def peak_bytes() -> int:
+    """The most that this process has held; 0 where the system does not say."""
+    if sys.platform != "linux":
+        return 0
+    # getrusage would count what the parent held when it started this process.
+    with open("/proc/self/status") as status:
+        return next((1024 * int(line.split()[1]) for line in status if "VmHWM" in line), 0)

@@ -89,6 +89,16 @@ def showing(verbose: bool | str, delay: float = 0.0) -> Iterator[None]:
         display.close()
 
 
+@contextmanager
+def hidden() -> Iterator[None]:
+    """For a step that is repeated many times, and whose own stages would flicker."""
+    token = _display.set(None)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
 def report(stage: str, detail: str = "") -> None:
     """Say what is being done. Whatever changes within a stage belongs in `detail`."""
     if (display := _display.get()) is not None:

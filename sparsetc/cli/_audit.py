@@ -2,19 +2,21 @@
 
 import argparse
 
-import sparsetc
-from sparsetc._runtime import progress
-from sparsetc.cli._job import run_job
+from sparsetc.cli._job import fit_job, read_job
 from sparsetc.cli._results import for_rows, rounded
 from sparsetc.cli._summary import Summary
+from sparsetc.cli._working import working_on
+from sparsetc.estimators._base import using_fit
+from sparsetc.labeling._audit import checked_audit
 from sparsetc.tables._output import write_table
 
 
 def run(arguments: argparse.Namespace) -> None:
     summary = Summary(arguments)
-    with progress.showing(True):
-        job = run_job(arguments)
-        audit = sparsetc.audit_labels(job.model)
+    with working_on(arguments) as space:
+        job = fit_job(arguments, *read_job(arguments, space)[:2])
+        with using_fit(job.model):
+            audit = checked_audit(job.fit)
         columns = {
             "given": audit.given,
             "suggested": audit.suggested,

@@ -2,20 +2,29 @@
 
 import argparse
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import atomic_write
+from sparsetc._runtime.cluster import connected
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.cli._job import Job, run_job
-from sparsetc.cli._results import confidence, mark_guesses, rounded, write_results
+from sparsetc.cli._blocks import BlockJob, CoreResults
+from sparsetc.cli._data import settings_of
+from sparsetc.cli._job import Job, fit_job, read_job
+from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, write_results
+from sparsetc.cli._streaming import Streamed, block_job, stream
 from sparsetc.cli._summary import Summary
+from sparsetc.cli._working import working_on
+from sparsetc.estimators._base import using_fit
+from sparsetc.model._new_rows import Labeller
 from sparsetc.persistence._models import write_model
 from sparsetc.tables._cells import as_text
+from sparsetc.tables._parts import Parts
 
 LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
 
@@ -26,10 +35,15 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--show is for the report; add --report FILE", option="--report")
     if arguments.report is not None and find_spec("matplotlib") is None:
         raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
-    with progress.showing(True):
-        job = run_job(arguments)
+    with working_on(arguments) as space, connected(arguments.scheduler) as client:
+        data, hints, parts = read_job(arguments, space)
+        job, streamed = fit_job(arguments, data, hints), None
+        columns = _columns(job)
         # The labels come first, so that they are safe whatever becomes of the rest.
-        _write_labels(job, arguments)
+        if parts is None:
+            write_results(arguments, data, spelt(columns, job.model.classes_))
+        else:
+            streamed = stream(arguments, _block_job(arguments, job, parts, columns), space, client)
         if arguments.save is not None:
             progress.report(f"writing {arguments.save}")
             steps = job.data.preprocessing
@@ -38,22 +52,40 @@ def run(arguments: argparse.Namespace) -> None:
             _write_report(job, arguments.report)
         summary.add_job(job)
         summary.add_error(job)
-    _add_outcome(summary, job)
+    summary.add_streaming(streamed)
+    _add_outcome(summary, job, streamed)
     summary.show()
 
 
-def _write_labels(job: Job, arguments: argparse.Namespace) -> None:
-    model = job.model
-    columns = {
-        "label": model.transduction_,
-        "confidence": confidence(model.classes_, model.transduction_, model.label_distributions_),
-        "given": job.data.y,
-        "reached": model.reached_,
-        "novelty": rounded(job.fit.novelty().scores),
-    }
-    guessed = np.setdiff1d(job.data.without_text, job.data.labels.rows)
-    mark_guesses(columns, guessed, len(model.classes_))
-    write_results(arguments, job.data, columns)
+def _columns(job: Job) -> dict[str, Array]:
+    fit = job.fit
+    given = np.full(len(fit.reached), -1, np.int32)
+    given[fit.labels.rows] = fit.labels.codes
+    with using_fit(job.model):
+        columns = {
+            "label": fit.decided.codes,
+            "confidence": confidence(fit.decided.codes, fit.distributions()),
+            "given": given,
+            "reached": fit.reached,
+            "novelty": rounded(fit.novelty().scores),
+        }
+    mark_guesses(
+        columns, np.setdiff1d(job.data.without_text, fit.labels.rows), len(fit.labels.classes)
+    )
+    return columns
+
+
+def _block_job(
+    arguments: argparse.Namespace, job: Job, parts: Parts, columns: dict[str, Array]
+) -> BlockJob:
+    fit, steps = job.fit, job.data.preprocessing
+    assert fit.core is not None
+    fit.known_features = fit.known_distributions = None  # the pieces need their memory
+    # Every piece must be read as the core was, whatever its own cells suggest.
+    settings = replace(settings_of(arguments), decimal=arguments.decimal or steps.decimal)
+    return block_job(
+        parts, steps, settings, Labeller.ready(fit), CoreResults(fit.core.rows, columns)
+    )
 
 
 def _write_report(job: Job, path: str) -> None:
@@ -72,26 +104,29 @@ def _write_report(job: Job, path: str) -> None:
         return {name: cells.take(rows).to_pylist() for name, cells in shown.items()}
 
     page = render_report(job.fit, title=os.path.basename(data.path), row_names=names, beside=beside)
-    with atomic_write(path) as stream:
-        stream.write(page.encode(errors="replace"))
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))
 
 
-def _add_outcome(summary: Summary, job: Job) -> None:
+def _add_outcome(summary: Summary, job: Job, streamed: Streamed | None) -> None:
     model, labels = job.model, job.fit.labels
-    summary.add_predictions(model.classes_, model.transduction_)
-    unreached = int(np.count_nonzero(~model.reached_))
+    counts = np.bincount(job.fit.decided.codes, minlength=len(labels.classes))
+    summary.add_predictions(labels.classes, streamed.counts if streamed else counts)
+    unreached = streamed.unreached if streamed else int(np.count_nonzero(~model.reached_))
     summary.add("Unreached rows", f"{unreached:,}", unreached=unreached)
     overruled = int((model.transduction_[labels.rows] != labels.classes[labels.codes]).sum())
     text = f"{overruled:,} of the given labels; see 'sparsetc audit'" if overruled else ""
     summary.add("Overruled", text, overruled=overruled, converged=bool(model.converged_))
     novelty = job.fit.novelty()
     novel, cluster = int(np.count_nonzero(novelty.scores > 0.5)), novelty.largest_cluster()
+    novel = streamed.novel if streamed else novel
     text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
     summary.add("Novel rows", text, novel=novel, largest_novel_cluster=len(cluster))
     is_large = len(cluster) >= max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(novelty.scores))
     if is_large and model.reached_[cluster].any():  # unreached rows have had their warning
+        row = job.fit.numbered(cluster[novelty.scores[cluster].argmax()])
         warn(
-            f"{len(cluster):,} rows, such as row {cluster[novelty.scores[cluster].argmax()]}, form "
+            f"{len(cluster):,} rows{' of the core' * bool(streamed)}, such as row {row}, form "
             "a cluster that seems to be of no labelled class, so their labels are probably wrong; "
             "see the column 'novelty', and label some of them"
         )

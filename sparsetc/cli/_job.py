@@ -1,31 +1,35 @@
-"""What `fit`, `audit` and `suggest` share: check the paths, read the data and fit a model."""
+"""What `fit`, `audit` and `suggest` share: read the data, or a core of it, and fit a model."""
 
 import argparse
+import os
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import pyarrow as pa
 import scipy.sparse as sp
 
 import sparsetc
-from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
-from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.memory import is_limited, require_memory
 from sparsetc._runtime.notices import UnequalUnits
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
-from sparsetc.cli._results import writes_anndata
+from sparsetc.cli._workspace import Workspace
 from sparsetc.estimators._base import Classifier, fit_of, learner_of
+from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
+from sparsetc.model._learner import Learner
 from sparsetc.model._suspicions import warn_of_placeholder, warn_of_units
-from sparsetc.persistence._cache import cached_graph, prepare_cache
+from sparsetc.persistence._cache import cached_graph
 from sparsetc.regularizers._registry import BY_METHOD, regularizer_class
+from sparsetc.tables._core_data import read_core
 from sparsetc.tables._dataset import Dataset, read_dataset
-from sparsetc.tables._output import check_outputs, check_table_name
-from sparsetc.tables._source import binary_format
+from sparsetc.tables._parts import Parts
+from sparsetc.tables._spool import open_parts
 
-SIDE_FILES = ("classes", "hints", "edges")
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 
 
@@ -40,43 +44,39 @@ class Job:
         return fit_of(self.model)
 
 
-def check_paths(arguments: argparse.Namespace) -> None:
-    given = vars(arguments)
-    if not writes_anndata(arguments):
-        check_table_name(arguments.output)
-    elif binary_format(arguments.data) != "h5ad":
-        raise InputError(f"{arguments.output} would be a copy of DATA, which is no .h5ad file")
-    check_outputs(
-        {f"--{name}": given.get(name) for name in ("output", "save", "report")},
-        {
-            "DATA": [arguments.data],
-            "MODEL": [arguments.model] if "model" in given else [],
-            "--labels": given.get("labels", []),
-            **{f"--{name}": [given[name]] for name in SIDE_FILES if given.get(name)},
-        },
-    )
-    if given.get("cache") is not None:
-        prepare_cache(arguments.cache)
-
-
-def run_job(arguments: argparse.Namespace) -> Job:
-    return fit_job(arguments, *read_job(arguments))
-
-
 def read_job(
-    arguments: argparse.Namespace, *, needs_labels: bool = True
-) -> tuple[Dataset, dict[Any, Array] | None]:
-    """The data, and any hints."""
-    check_paths(arguments)
-    model, names = _new_model(arguments), class_names(arguments)
-    data = read_dataset(
-        arguments.data,
-        settings_of(arguments),
-        check_size=lambda X, n_classes: _check_memory(model, X, n_classes, arguments),
-        needs_labels=needs_labels and not (names or arguments.hints),
-    )
+    arguments: argparse.Namespace, space: Workspace, *, needs_labels: bool = True
+) -> tuple[Dataset, dict[Any, Array] | None, Parts | None]:
+    """The data, and any hints. If the data is only a core, also the parts of its file."""
+    learner, names = learner_of(_new_model(arguments)), class_names(arguments)
+    settings, data, parts = settings_of(arguments), None, None
+    needs_labels = needs_labels and not (names or arguments.hints)
+    try:
+        check_size = partial(_check_memory, learner, arguments)
+        data = read_dataset(arguments.data, settings, check_size, needs_labels=needs_labels)
+    except MemoryError as error:
+        require_streamable(arguments, error)
+    pa.default_memory_pool().release_unused()
+    if data is None:  # only here is all that the attempt held freed
+        parts = open_parts(arguments.data, settings, (), space.spool)
+        fit_bytes = partial(_core_bytes, learner, arguments.metric)
+        data = read_core(parts, settings, arguments.seed, fit_bytes, needs_labels=needs_labels)
     _warn_of_units(data)
-    return data, hints_of(arguments, data, names)
+    return data, hints_of(arguments, data, names), parts
+
+
+def can_be_read_again(path: str) -> bool:
+    return os.path.isfile(path) or os.path.isdir(path)
+
+
+def require_streamable(arguments: argparse.Namespace, error: MemoryError) -> None:
+    for option in ("edges", "hints"):
+        if vars(arguments).get(option):
+            raise MemoryError(
+                f"{error} (--{option} is for all rows, so no core will do)"
+            ) from error
+    if not can_be_read_again(arguments.data):
+        raise MemoryError(f"{error}; a file could be read in blocks, unlike a pipe") from error
 
 
 def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array] | None) -> Job:
@@ -94,6 +94,8 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
     job = Job(data, model.fit(data.features, data.y, graph=graph, **advice), from_cache)
     if arguments.unlabeled != "" and hints is None:  # it has been told that every label is a class
         warn_of_placeholder(job.fit.space, job.fit.labels)
+    if data.file_rows is not None:
+        job.fit.core = Core(data.file_rows, data.n_file_rows)
     return job
 
 
@@ -115,14 +117,21 @@ def _new_model(arguments: argparse.Namespace) -> Classifier:
     return (sparsetc.AutoClassifier if blends else sparsetc.PoissonClassifier)(**shared)
 
 
+def _core_bytes(
+    learner: Learner, metric: str, n_rows: int, row_bytes: float, n_classes: int, n_labels: int
+) -> float:
+    copies = 2 if metric == "cosine" else 1
+    return copies * n_rows * row_bytes + learner.memory_needed(n_rows, n_classes, n_labels)
+
+
 def _check_memory(
-    model: Classifier, X: Matrix, n_classes: int, arguments: argparse.Namespace
+    learner: Learner, arguments: argparse.Namespace, X: Matrix, n_classes: int, n_labels: int
 ) -> None:
     n_rows = X.shape[0]
     held = X.data.nbytes + X.indices.nbytes if sp.issparse(X) else _bytes_held(X, arguments)
     cheaper = "--method local-linear, " if arguments.method == "auto" else ""
     require_memory(
-        held + learner_of(model).memory_needed(n_rows, n_classes),
+        held + learner.memory_needed(n_rows, n_classes, n_labels),
         f"labelling {n_rows:,} rows of {X.shape[1]:,} columns",
         f"use {cheaper}fewer rows or a larger machine",
     )
@@ -132,7 +141,9 @@ def _bytes_held(X: Array, arguments: argparse.Namespace) -> int:
     """The memory that dense rows take: none while they can be read from their file."""
     # Rows of a narrow type are brought to unit length as they are read.
     rescaled = arguments.scale == "standard" or (arguments.metric == "cosine" and X.itemsize > 2)
+    # The system can drop a map's pages, but until it does they count towards --max-memory.
+    own = X.nbytes if is_limited() or not is_mapped(X) else 0
     if rescaled or X.dtype.name not in READ_IN_PLACE:
-        return X.size * max(4, X.itemsize)
-    may_be_filled = arguments.impute and X.dtype.kind == "f"
-    return X.nbytes if may_be_filled or not is_mapped(X) else 0
+        return own + X.size * max(4, X.itemsize)
+    may_be_filled = arguments.impute and X.dtype.kind == "f" and is_mapped(X)
+    return own + X.nbytes * may_be_filled

@@ -72,6 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     fit = command("fit", "label every row of a file from the few that have labels")
     _options.add_data_options(fit)
     _options.add_model_options(fit)
+    _options.add_size_options(fit, streams=True)
     output = _options.add_output_options(fit)
     output.add_argument("--save", metavar="FILE", help="keep the model, for 'sparsetc predict'")
     output.add_argument("--report", metavar="FILE", help="write a report as one HTML page")
@@ -80,16 +81,19 @@ def build_parser() -> argparse.ArgumentParser:
     predict = command("predict", "label new rows with a saved model")
     predict.add_argument("model", metavar="MODEL", help="a file from 'sparsetc fit --save'")
     _options.add_file_options(predict)
+    _options.add_size_options(predict, streams=True)
     _options.add_output_options(predict)
 
     audit = command("audit", "rank the given labels by how strongly the data contradicts them")
     _options.add_data_options(audit)
     _options.add_model_options(audit)
+    _options.add_size_options(audit, streams=False)
     _options.add_show_option(_options.add_output_options(audit), "the output")
 
     suggest = command("suggest", "choose the rows that are most worth labelling next")
     _options.add_data_options(suggest)
     _options.add_model_options(suggest)
+    _options.add_size_options(suggest, streams=False)
     output = _options.add_output_options(suggest)
     output.add_argument(
         "-n", type=_options.count, default=10, metavar="N", help="how many rows; 10 by default"
@@ -131,6 +135,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or Exit.DONE)
+    arguments.owns_process = argv is None
     if argv is None and vars(arguments).get("jobs", -1) > 0:
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.jobs)))
     try:

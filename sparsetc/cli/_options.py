@@ -1,12 +1,14 @@
 """Groups of options that several commands share. Nothing here may import NumPy."""
 
 import argparse
+import re
 from contextlib import suppress
 
 from sparsetc.regularizers._registry import BY_METHOD
 from sparsetc.text._names import DEFAULT_ENCODER, TFIDF
 
 METHODS = ("auto", *BY_METHOD, "poisson")
+SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([kmgt])(i?)b?")
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -98,7 +100,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Everything that `_job.run_job` needs."""
+    """Everything that `_job.fit_job` needs."""
     group = parser.add_argument_group("the model")
     group.add_argument(
         "--method",
@@ -139,6 +141,21 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--cache", metavar="DIR", help="keep the graph and the texts' vectors here, for reruns"
     )
+
+
+def add_size_options(parser: argparse.ArgumentParser, *, streams: bool) -> None:
+    group = parser.add_argument_group("more than fits in memory")
+    group.add_argument(
+        "--max-memory",
+        type=_size,
+        metavar="SIZE",
+        help="such as 8GB; the machine's by default. Beyond it, a core of the rows is solved"
+        + ", and the others are labelled in blocks" * streams,
+    )
+    if streams:
+        group.add_argument(
+            "--scheduler", metavar="ADDRESS", help="label the blocks on this Dask cluster"
+        )
 
 
 def add_seed_option(parser: argparse._ActionsContainer) -> None:
@@ -207,6 +224,12 @@ def _share(text: str) -> float:
         if 0 < float(text) < 1:
             return float(text)
     raise argparse.ArgumentTypeError(f"must lie between 0 and 1, as 0.95 does, got {text!r}")
+
+
+def _size(text: str) -> int:
+    if not (match := SIZE.fullmatch(text.strip().lower())) or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"must be a size, such as 800MB or 8GB, got {text!r}")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1))
 
 
 def _jobs(text: str) -> int:

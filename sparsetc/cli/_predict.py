@@ -1,21 +1,36 @@
 """`sparsetc predict`: label new rows with a saved model."""
 
 import argparse
-import warnings
+import os
 from typing import Any
 
-from sparsetc._runtime import progress
+import numpy as np
+
+from sparsetc._runtime import memory, progress
+from sparsetc._runtime.cluster import connected
 from sparsetc._runtime.errors import InputError
+from sparsetc.cli._blocks import new_columns
 from sparsetc.cli._data import settings_of
-from sparsetc.cli._job import check_paths
-from sparsetc.cli._results import mark_guesses, rounded, write_results
+from sparsetc.cli._job import can_be_read_again, require_streamable
+from sparsetc.cli._results import spelt, write_results
+from sparsetc.cli._streaming import block_job, bytes_per_new_row, stream
 from sparsetc.cli._summary import Summary
-from sparsetc.labeling._novelty import novelty_scores
+from sparsetc.cli._working import working_on
+from sparsetc.estimators._base import final_classifier, fit_of
+from sparsetc.model._new_rows import Labeller, warn_of_guesses
 from sparsetc.persistence._models import read_model
+from sparsetc.tables._anndata import warn_of_own_axes
+from sparsetc.tables._arrays import Vectors
 from sparsetc.tables._columns import NumberColumn
-from sparsetc.tables._dataset import read_new_rows
+from sparsetc.tables._dataset import for_new_rows, read_new_rows
 from sparsetc.tables._features import Column
+from sparsetc.tables._parts import WholeFile
 from sparsetc.tables._preprocessing import Preprocessing
+from sparsetc.tables._settings import Settings
+from sparsetc.tables._source import Source
+from sparsetc.tables._spool import open_parts
+
+MEMORY_PER_MODEL_BYTE = 2.0  # the arrays, and what novelty adds to them
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,24 +40,57 @@ def run(arguments: argparse.Namespace) -> None:
             "a saved model cannot follow new edges; run 'sparsetc fit' on all nodes and edges",
             option="--edges",
         )
-    check_paths(arguments)
-    with progress.showing(True):
+    with working_on(arguments) as space, connected(arguments.scheduler) as client:
         progress.report(f"reading {arguments.model}")
+        n_bytes = MEMORY_PER_MODEL_BYTE * os.path.getsize(arguments.model)
+        if memory.is_limited():
+            memory.require_memory(n_bytes, f"using {arguments.model}", "allow more")
         model, tree = read_model(arguments.model)
         steps = _preprocessing(model, tree, arguments.model)
-        getattr(model, "best_estimator_", model).set_params(n_jobs=arguments.jobs)
-        data = read_new_rows(arguments.data, steps, settings_of(arguments))
-        with warnings.catch_warnings():  # the columns have been matched by name already
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            probabilities, novelty = model.predict_proba(data.X), novelty_scores(model, data.X)
-        labels = model.classes_[probabilities.argmax(axis=1)]
-        columns = {"label": labels, "confidence": rounded(probabilities.max(axis=1))}
-        columns["novelty"] = rounded(novelty)
-        mark_guesses(columns, data.without_text, len(model.classes_))
-        write_results(arguments, data, columns)
-    summary.add_rows(data)
-    summary.add_predictions(model.classes_, labels)
+        steps, settings = for_new_rows(steps, settings_of(arguments))
+        labeller = Labeller.ready(fit_of(final_classifier(model)[0]))
+        with memory.holding(n_bytes):
+            in_blocks = client and can_be_read_again(arguments.data)
+            if in_blocks or not _label_at_once(arguments, steps, settings, labeller, summary):
+                parts = open_parts(arguments.data, settings, steps.column_names, space.spool)
+                if isinstance(parts, WholeFile) and isinstance(
+                    whole := parts.beside((), 0), Vectors
+                ):
+                    warn_of_own_axes(whole)
+                streamed = stream(
+                    arguments, block_job(parts, steps, settings, labeller), space, client
+                )
+                summary.add_file(parts.head(), parts.n_rows, steps.width)
+                summary.add_streaming(streamed)
+                summary.add_predictions(model.classes_, streamed.counts)
     summary.show()
+
+
+def _label_at_once(
+    arguments: argparse.Namespace,
+    steps: Preprocessing,
+    settings: Settings,
+    labeller: Labeller,
+    summary: Summary,
+) -> bool:
+    """False if the rows are too many for that."""
+    classes = labeller.fit.labels.classes
+
+    def check_size(source: Source) -> None:
+        n_bytes = source.n_rows * bytes_per_new_row(labeller.fit)
+        memory.require_memory(n_bytes, f"labelling {source.n_rows:,} rows", "split them")
+
+    try:
+        data = read_new_rows(arguments.data, steps, settings, check_size)
+    except MemoryError as error:
+        require_streamable(arguments, error)
+        return False
+    columns, guessed = new_columns(labeller, data)
+    warn_of_guesses(labeller.fit, int(guessed.sum()), int(guessed.argmax()), len(guessed))
+    write_results(arguments, data, spelt(columns, classes))
+    summary.add_rows(data)
+    summary.add_predictions(classes, np.bincount(columns["label"], minlength=len(classes)))
+    return True
 
 
 def _preprocessing(model: Any, tree: dict[str, Any] | None, path: str) -> Preprocessing:

@@ -3,6 +3,7 @@
 import argparse
 
 import numpy as np
+import pyarrow as pa
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array
@@ -35,19 +36,29 @@ def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -
     return {name: data.ids if rows is None else data.ids.take(rows), **columns}
 
 
+def in_file(data: Rows, rows: Array) -> Array:
+    return rows if data.file_rows is None else data.file_rows[rows]
+
+
 def for_rows(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
     """`columns` of chosen rows, between what finds those rows in their file and what they hold."""
     lines = {} if data.lines is None else {"line": data.lines[rows]}
-    table = with_ids(data, {"row": rows, **lines, **columns}, rows)
+    table = with_ids(data, {"row": in_file(data, rows), **lines, **columns}, rows)
     taken = set(map(folded, table))
     for name, cells in data.shown.items():
         table[f"{name} (data)" if folded(name) in taken else name] = cells.take(rows)
     return table
 
 
-def confidence(classes: Array, labels: Array, probabilities: Array) -> Array:
-    chosen = probabilities[np.arange(len(labels)), np.searchsorted(classes, labels)]
-    return rounded(chosen)
+def confidence(codes: Array, probabilities: Array) -> Array:
+    return rounded(probabilities[np.arange(len(codes)), codes])
+
+
+def spelt(columns: dict[str, Array], classes: Array) -> dict[str, Cells]:
+    """The columns, with classes in place of their codes, among which −1 is none."""
+    names = pa.array(classes)
+    coded = {name: columns[name] for name in ("label", "given") if name in columns}
+    return columns | {name: names.take(pa.array(own, mask=own < 0)) for name, own in coded.items()}
 
 
 def mark_guesses(columns: dict[str, Array], rows: Array, n_classes: int) -> None:

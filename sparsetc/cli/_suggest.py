@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsetc._runtime import progress
 from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc.cli._job import fit_job, read_job
-from sparsetc.cli._results import for_rows
+from sparsetc.cli._results import for_rows, in_file
 from sparsetc.cli._summary import Summary
+from sparsetc.cli._working import working_on
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._first_queries import first_rows
 from sparsetc.labeling._queries import queries
@@ -22,8 +22,8 @@ from sparsetc.tables._output import write_table
 
 def run(arguments: argparse.Namespace) -> None:
     summary, columns = Summary(arguments), {}
-    with progress.showing(True):
-        data, hints = read_job(arguments, needs_labels=False)
+    with working_on(arguments) as workspace:
+        data, hints, _ = read_job(arguments, workspace, needs_labels=False)
         free = _unlabeled(data)
         n = min(arguments.n, len(free))
         # A person who skipped a row would skip it again.
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
             summary.add_error(job)
         columns["label"] = np.full(len(rows), None)
         write_table(arguments.output, for_rows(data, rows, columns))
-    summary.add("Suggested", f"{len(rows):,} rows", suggested=rows.tolist())
+    summary.add("Suggested", f"{len(rows):,} rows", suggested=in_file(data, rows).tolist())
     summary.show()
 
 

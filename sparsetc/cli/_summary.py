@@ -14,12 +14,14 @@ from sparsetc._runtime.atomic import descriptor_of
 from sparsetc._runtime.errors import quoted, shortened
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
+from sparsetc.cli._streaming import Streamed
 from sparsetc.labeling._error import error_estimate
 from sparsetc.model._labels import Labels
 from sparsetc.tables._cells import MOST_LISTED, listed
 from sparsetc.tables._columns import CategoryColumn
 from sparsetc.tables._dataset import Dataset, Rows
 from sparsetc.tables._label_values import class_name
+from sparsetc.tables._source import Source
 
 STDOUT = 1
 MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines
@@ -43,11 +45,33 @@ class Summary:
             self.lines.append((heading, text))
 
     def add_rows(self, rows: Rows) -> None:
-        n_rows, n_columns = rows.X.shape
-        self.add("Read", f"{rows.path} ({rows.format})", data=rows.path, notes=rows.notes)
-        for note in rows.notes:
+        self.add_file(rows, rows.n_file_rows, rows.X.shape[1])
+        if rows.file_rows is not None:
+            text = f"{len(rows.file_rows):,} rows, with every label, since not all fit in memory"
+            self.add("Core", text, core_rows=len(rows.file_rows))
+
+    def add_file(self, source: Rows | Source, n_rows: int, n_columns: int) -> None:
+        self.add("Read", f"{source.path} ({source.format})", data=source.path, notes=source.notes)
+        for note in source.notes:
             self.add("", note)
         self.add("Rows", f"{n_rows:,}", rows=n_rows, columns=n_columns)
+
+    def add_streaming(self, streamed: Streamed | None) -> None:
+        if streamed is None:
+            unused = "unused, since all rows fit in memory" if self.arguments.scheduler else ""
+            return self.add("Cluster", unused)
+        text = f"{streamed.rows:,} rows, in {streamed.blocks:,} blocks"
+        text += f", of which {streamed.resumed:,} were done already" * (streamed.resumed > 0)
+        text += f", on a cluster of {streamed.workers:,}" * (streamed.workers > 0)
+        self.add(
+            "Streamed",
+            text,
+            streamed_rows=streamed.rows,
+            blocks=streamed.blocks,
+            resumed_blocks=streamed.resumed,
+            workers=streamed.workers,
+            streaming_seconds=round(streamed.seconds, 2),
+        )
 
     def add_data(self, data: Dataset, labels: Labels) -> None:
         self.add_rows(data)
@@ -91,8 +115,7 @@ class Summary:
         text = f"{counts.sum():,} ({', '.join(shown)})" if counts.any() else "0"
         self.add(heading, text, **{key: per_class})
 
-    def add_predictions(self, classes: Array, labels: Array) -> None:
-        counts = np.bincount(np.searchsorted(classes, labels), minlength=len(classes))
+    def add_predictions(self, classes: Array, counts: Array) -> None:
         self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
 
     def add_error(self, job: Job | None) -> None:

@@ -10,16 +10,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetc._runtime.checks import check_choice, draw_seed
+from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError, blaming_input
-from sparsetc._runtime.matrix import Array, Matrix, as_matrix
+from sparsetc._runtime.lazy import LazyRows
+from sparsetc._runtime.matrix import Array, as_matrix
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.progress import showing
 from sparsetc._runtime.threads import use_threads
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import Fit
 from sparsetc.model._labels import label_values, natural_type
+from sparsetc.model._large import fit_any_size
 from sparsetc.model._learner import Learner
 from sparsetc.model._markers import is_unlabeled_beside
+from sparsetc.model._new_rows import Labeller, NewRows, warn_of_guesses
 from sparsetc.model._relabeling import relabeled
 from sparsetc.model._suspicions import warn_of_index
 
@@ -44,7 +48,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         ----------
         X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
             It is kept, not copied, to predict new rows. With a graph it may be None, except for
-            the local and global regularizers.
+            the local and global regularizers. It may be a Dask array or DataFrame. If it is too
+            large for memory, the model is solved on a core of it, with a warning.
         y : array of shape (n_rows,)
             Labels of any type, with unlabelled rows marked as `unlabeled` describes.
         graph : NeighborGraph or WeightedGraph, optional
@@ -56,9 +61,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self._fit = None
         with working(self):
             learner, seed = self._learner(), draw_seed(self.random_state)
-            space, labels = learner.prepare(X, y, graph, seed, hints)
             note_columns(self, X)
-            self._publish(learner.fit(space, labels, seed))
+            self._publish(fit_any_size(learner, X, y, graph, seed, hints))
         return self
 
     def add_labels(self, rows: Any, labels: Any) -> Self:
@@ -72,6 +76,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             New classes are welcome. None, NaN or the `unlabeled` marker withdraws a row's label.
         """
         with using_fit(self) as last:
+            if last.core:
+                raise InputError(
+                    "this model was solved on a core of its rows; fit it again instead"
+                )
             changed = relabeled(last.labels, rows, labels, self.unlabeled, last.space)
             self._publish(self._learner().fit(last.space, changed, last.seed, last))
         return self
@@ -127,13 +135,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _publish(self, fit: Fit) -> None:
         self._fit, self.classes_ = fit, fit.labels.classes
-        self.scores_, self.reached_ = fit.scores, fit.reached
-        self.transduction_ = self.classes_[fit.decided.codes]
+        self.scores_, self.reached_ = fit.all_rows.scores, fit.all_rows.reached
+        self.transduction_ = self.classes_[fit.all_rows.decided.codes]
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
 
     def _new_decisions(self, X: Any) -> Array:
         with using_fit(self) as fit:
-            return fit.new_decisions(checked_new_rows(self, X))
+            new = label_new_rows(self, X, Labeller(fit))
+            warn_of_guesses(fit, int(new.guessed.sum()), int(new.guessed.argmax()), len(new.codes))
+            return new.decisions(fit)
 
 
 # The rest of the package reaches a classifier's insides through these functions alone. As methods
@@ -156,7 +166,7 @@ def fit_of(model: Classifier) -> Fit:
 def note_columns(model: Classifier, X: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_`."""
     if X is not None:
-        validate_data(model, X, skip_check_array=True)
+        validate_data(model, _header(X), skip_check_array=True)
 
 
 @contextmanager
@@ -165,15 +175,23 @@ def working(model: Classifier) -> Iterator[None]:
         yield
 
 
-def checked_new_rows(model: Classifier, X: Any) -> Matrix:
+def label_new_rows(model: Classifier, X: Any, labeller: Labeller) -> NewRows:
     if fit_of(model).space.X is None:
         raise InputError(
             "this model was fitted on a graph with X=None, so it cannot predict new rows"
         )
-    rows = as_matrix(X)
+    rows = LazyRows(X) if is_dask(X) else as_matrix(X)
     with blaming_input():
-        validate_data(model, X, skip_check_array=True, reset=False)
-    return rows
+        validate_data(model, _header(X), skip_check_array=True, reset=False)
+    if not is_dask(X):
+        return labeller.label(rows)
+    labeller.label(labeller.fit.space.X[:1])  # or each thread would arrange the index
+    return NewRows.joined(rows.mapped(Labeller.label, labeller))
+
+
+def _header(X: Any) -> Any:
+    """For scikit-learn, which does not see the names of a Dask DataFrame's columns."""
+    return X.head(0) if is_dask(X) and hasattr(X, "columns") else X
 
 
 def final_classifier(model: Any, X: Any = None) -> tuple[Any, Any]:

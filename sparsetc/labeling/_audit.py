@@ -1,6 +1,6 @@
 """`audit_labels`: the given labels, ranked by how strongly the other data contradicts them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -76,9 +76,14 @@ def audit_labels(model: Any) -> LabelAudit:
     (7, 2, 0)
     """
     with using_fit(model, "audit_labels") as fit:
-        if len(fit.labels.rows) == 0:
-            raise InputError("there are no labels to audit, only hints")
-        return audit(fit)
+        result = checked_audit(fit)
+        return replace(result, rows=fit.numbered(result.rows))
+
+
+def checked_audit(fit: Fit) -> LabelAudit:
+    if len(fit.labels.rows) == 0:
+        raise InputError("there are no labels to audit, only hints")
+    return audit(fit)
 
 
 def audit(fit: Fit) -> LabelAudit:

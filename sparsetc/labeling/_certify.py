@@ -52,15 +52,18 @@ def certify(
         if not isinstance(value, Real) or not 0 < float(value) < 1:
             raise InputError(f"{name} must be a share between 0 and 1, got {value!r}", option=name)
     with using_fit(model, "certify") as fit:
-        rows, classes = checked_rows(rows, fit.space.n_rows), fit.labels.classes
+        if fit.core and fit.core.results is None:
+            raise InputError("this model holds only a core of its rows; run 'sparsetc certify'")
+        codes = fit.all_rows.decided.codes
+        rows, classes = checked_rows(rows, len(codes)), fit.labels.classes
         values = label_values(labels, len(rows))
         blank, wrong = is_unlabeled(values, "auto"), np.ones(len(rows), bool)
         found = typed_like(natural_type(values[~blank]), classes)
-        wrong[~blank] = found != classes[fit.decided.codes[rows[~blank]]]
-        unlabeled = np.ones(fit.space.n_rows, bool)
-        unlabeled[fit.labels.rows] = False
+        wrong[~blank] = found != classes[codes[rows[~blank]]]
+        unlabeled = np.ones(len(codes), bool)
+        unlabeled[fit.numbered(fit.labels.rows)] = False
         check_sample(unlabeled, rows, blank)
-        confidences = fit.distributions()[np.arange(len(unlabeled)), fit.decided.codes]
+        confidences = fit.distributions()[np.arange(len(unlabeled)), codes]
     return certificate(confidences, unlabeled, rows, wrong, precision, confidence)
 
 

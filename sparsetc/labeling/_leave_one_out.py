@@ -1,5 +1,6 @@
 """`leave_one_out`: eq. 24, for users."""
 
+from dataclasses import replace
 from typing import Any
 
 from sparsetc._runtime.checks import check_choice, check_count, draw_seed
@@ -36,4 +37,5 @@ def leave_one_out(
         raise InputError("n_probes must be at least 2, for the probes to give a standard error")
     with using_fit(model, "leave_one_out") as fit:
         seed = fit.seed if random_state is None else draw_seed(random_state)
-        return fit.leave_one_out(Request(method, n_probes, seed))
+        result = fit.leave_one_out(Request(method, n_probes, seed))
+        return replace(result, rows=fit.numbered(result.rows))

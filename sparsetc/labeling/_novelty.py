@@ -1,9 +1,11 @@
 """`novelty_scores`: how far a row seems to belong to no labelled class."""
 
+from dataclasses import replace
 from typing import Any
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._base import checked_new_rows, final_classifier, using_fit
+from sparsetc.estimators._base import final_classifier, label_new_rows, using_fit
+from sparsetc.model._new_rows import Labeller
 
 
 def novelty_scores(model: Any, X: Any = None) -> Array:
@@ -30,6 +32,8 @@ def novelty_scores(model: Any, X: Any = None) -> Array:
     True
     """
     with using_fit(model, "novelty_scores") as fit:
-        if X is None:
-            return fit.novelty().scores.copy()
-        return fit.new_novelty(checked_new_rows(*final_classifier(model, X)))
+        if X is not None:
+            labeller = Labeller(fit, replace(fit.novelty(), links=None))
+            return label_new_rows(*final_classifier(model, X), labeller).novelty
+        results = fit.core and fit.core.results
+        return (results.novelty if results else fit.novelty().scores).copy()

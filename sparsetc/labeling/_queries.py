@@ -55,7 +55,7 @@ def suggest_queries(model: Any, n: int) -> Array:
     True
     """
     with using_fit(model, "suggest_queries") as fit:
-        return queries(fit, check_count("n", n))
+        return fit.numbered(queries(fit, check_count("n", n)))
 
 
 def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.memory import memory_limit, require_memory
+from sparsetc._runtime.memory import fits, require_memory
 from sparsetc._runtime.threads import side_by_side
 from sparsetc.linalg._components import components
 from sparsetc.linalg._direct import DirectSystem, cholesky
@@ -82,11 +82,11 @@ class SparseForm(Form):
         if solver == "direct":
             require_memory(n_bytes, f"a direct solve for {n:,} rows", "use solver='auto'")
             return self._direct(anchors)
-        fits = n_bytes < memory_limit() / 4
-        if fits and (band <= THIN_BAND or n * band**2 <= CHEAP_FACTORISATION):
+        has_room = fits(4 * n_bytes)
+        if has_room and (band <= THIN_BAND or n * band**2 <= CHEAP_FACTORISATION):
             return self._direct(anchors)
         # Whoever limits the iterations wants a quick answer, not a factorisation.
-        rescues = fits and n * band**2 <= AFFORDABLE_FACTORISATION and settings.max_iter is None
+        rescues = has_room and n * band**2 <= AFFORDABLE_FACTORISATION and settings.max_iter is None
         rescue = (lambda: self._direct(anchors)) if rescues else None
         return self._iterative(anchors, settings, rescue)
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparsetc._runtime.grouping import ranks_within
-from sparsetc._runtime.matrix import Array, Matrix, in_metric, row_blocks
-from sparsetc._runtime.notices import Notice, warn
-from sparsetc.graph._graph import NeighborGraph
+from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc.graph._index import Index
 from sparsetc.model._blend import Blend, stacked, withheld_by
+from sparsetc.model._core import AllRows, Core
 from sparsetc.model._decisions import Decided, is_informed
 from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._labels import Labels
@@ -32,6 +31,7 @@ class Fit:
     `loo_error` is set by `AutoClassifier` alone, and is NaN where the labels are too few. The
     `known_` fields hold what their methods have computed; the withheld scores and
     the calibration are saved. A version 1 file keeps its `plain_softmax` for probabilities.
+    With a `core`, the space holds only some of the user's rows.
     """
 
     space: Space
@@ -52,6 +52,7 @@ class Fit:
     known_confidence: Confidence | None = None
     known_novelty: Novelty | None = None
     plain_softmax: bool = False
+    core: Core | None = None
 
     def __getstate__(self) -> dict[str, object]:
         # These are large, and only caches.
@@ -146,52 +147,30 @@ class Fit:
             self.known_novelty = replace(novelty, labelled=self.labels.rows)
         return self.known_novelty
 
-    def new_novelty(self, rows: Matrix) -> Array:
-        rows = in_metric(rows, self.space.metric)
-        neighbors = self.space.nearest(rows, max(self.width, self.novelty().width))
-        best = self._new_scores(rows, neighbors).max(axis=1)
-        return self.novelty().of_new(self.space, rows, neighbors, best)
-
     def decisions(self, rows: Array | slice) -> Array:
         """For fitted rows, values whose largest is the class."""
         decided = self.decided
         return decided.shifted(self.scores[rows], decided.informed[rows], decided.codes[rows])
 
+    @property
+    def all_rows(self) -> "Fit | AllRows":
+        """What has `scores`, `reached` and `decided` for every row that the user gave."""
+        return (self.core and self.core.results) or self
+
+    def numbered(self, rows: Array) -> Array:
+        """Fitted rows, as positions among all that the user gave."""
+        return self.core.rows[rows] if self.core else rows
+
     def distributions(self) -> Array:
-        """Each fitted row's probabilities."""
+        """The probabilities of `all_rows`."""
         if self.known_distributions is None:
-            decisions, clamped = self.decisions(slice(None)), clamped_rows(self.active)
-            decisions[clamped] = self.scores[clamped]
+            scores, decided = self.all_rows.scores, self.all_rows.decided
+            decisions = decided.shifted(scores, decided.informed, decided.codes)
+            clamped = clamped_rows(self.active)
+            places = clamped if self.all_rows is self else self.numbered(clamped)
+            decisions[places] = self.scores[clamped]
             self.known_distributions = self.probabilities(decisions)
         return self.known_distributions
-
-    def new_decisions(self, rows: Matrix) -> Array:
-        """For new rows, values whose largest is the class. Warns of those that are guesses."""
-        rows = in_metric(rows, self.space.metric)
-        neighbors = self.space.nearest(rows, self.width) if self.width else None
-        scores = self._new_scores(rows, neighbors)
-        informed, borrowed = is_informed(scores), np.full(len(scores), self.labels.counts.argmax())
-        if neighbors is not None:
-            nearest = neighbors.indices[:, 0]
-            borrowed = np.where(nearest < 0, borrowed, self.decided.codes[nearest])
-            informed &= (nearest >= 0) & self.reached[nearest]
-        if (guessed := self.space.far(rows, neighbors) | ~informed).any():
-            problem = (
-                f"{guessed.sum():,} of {len(scores):,} new rows (the first is row "
-                f"{guessed.argmax()}) are far from every fitted row that a label reached; "
-                "their class is a guess"
-            )
-            warn(Notice(problem, n_rows=int(guessed.sum())))
-        if self.space.network:
-            problem = "new rows have no edges, so they are labelled less well than the fitted ones"
-            warn(f"{problem}, and their probabilities may be too high; fit them with theirs")
-        return self.decided.shifted(scores, informed, borrowed)
-
-    def _new_scores(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
-        if self.panel and neighbors:
-            return self.panel.extend(self.space, rows, neighbors)
-        parts = [member.extend(rows, neighbors) for member in self.active]
-        return (self.blend.of(parts, self.labels) if self.blend else parts[0]).astype(np.float64)
 
 
 def _with_surest(labels: Labels, scores: Array) -> Labels:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from sklearn.utils import column_or_1d
 
 from sparsetc._runtime.checks import is_auto
+from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError, blaming_input, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import NumbersAsClasses, warn
@@ -87,6 +88,7 @@ def label_values(y: Any, n_rows: int) -> Array:
     """y as a flat array, with no value changed by the conversion, and None for its own nulls."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
+    y = y.compute() if is_dask(y) else y
     if sp.issparse(y):
         raise InputError("y must be dense, with one label per row; got a sparse matrix")
     # NumPy would turn NaN beside strings into "nan", integers beside a null into floats, and

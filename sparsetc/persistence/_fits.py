@@ -7,6 +7,7 @@ from sparsetc.estimators._parameters import checked_settings
 from sparsetc.graph._graph import METRICS
 from sparsetc.linalg._system import Solution
 from sparsetc.model._blend import Blend
+from sparsetc.model._core import AllRows, Core
 from sparsetc.model._decisions import Decided, is_informed
 from sparsetc.model._fit import Fit
 from sparsetc.model._hints import Hints
@@ -57,6 +58,7 @@ def fit_tree(fit: Fit) -> dict[str, Any]:
         "weights": blend and blend.weights,
         "panel": fit.panel and panel_tree(fit.panel),
         "hints": space.hints and values_of(space.hints),
+        "core": fit.core and _core_tree(fit.core),
         "plain_softmax": fit.plain_softmax,
         "scores": fit.scores,
         "reached": fit.reached,
@@ -93,6 +95,8 @@ def fit_from(tree: dict[str, Any]) -> Fit:
             saved["weights"].shape == (3,) and saved["covariance"].shape == (3, 3), "confidence"
         )
         fit.known_confidence = Confidence(saved["weights"], saved["covariance"], *counts)
+    if tree["core"] is not None:
+        fit.core = _core(tree["core"], fit)
     _check(fit)
     return fit
 
@@ -122,6 +126,27 @@ def _check(fit: Fit) -> None:
     require(fit.known_temperature is None or float(fit.known_temperature) > 0, "calibration")
     for solution in (member.solution for member in fit.members.values() if member.solution):
         require(has(solution.scores, "f", n, c) and solution.forces.shape == (m, c), "solution")
+
+
+def _core_tree(core: Core) -> dict[str, Any]:
+    results = core.results and {
+        **{name: getattr(core.results, name) for name in ("scores", "reached", "novelty")},
+        **{name: getattr(core.results.decided, name) for name in ("informed", "codes")},
+    }
+    return {"rows": core.rows, "n_rows": core.n_rows, "results": results}
+
+
+def _core(tree: dict[str, Any], fit: Fit) -> Core:
+    rows, n, c, saved = tree["rows"], int(tree["n_rows"]), len(fit.labels.classes), tree["results"]
+    require(rows.shape == (fit.space.n_rows,) and are_below(rows, n), "core")
+    if saved is None:
+        return Core(rows, n)
+    decided = Decided(saved["informed"], fit.decided.offsets, saved["codes"])
+    masks = saved["reached"], decided.informed
+    require(all(each.shape == (n,) for each in (*masks, decided.codes, saved["novelty"])), "core")
+    require(all(each.dtype == bool for each in masks) and are_below(decided.codes, c), "core")
+    require(saved["scores"].shape == (n, c) and saved["scores"].dtype.kind == "f", "core")
+    return Core(rows, n, AllRows(saved["scores"], saved["reached"], saved["novelty"], decided))
 
 
 def _member_tree(member: Member) -> dict[str, Any]:

@@ -45,6 +45,12 @@ def load(path: PathLike) -> Any:
         )
     elif preprocessing and any(each.get("encoder") for each in preprocessing.get("columns") or ()):
         warn(f"the model in {path} predicts from vectors here; 'sparsetc predict' takes its text")
+    core = isinstance(model, Classifier) and model.__sklearn_is_fitted__() and fit_of(model).core
+    if core and core.results is None:
+        warn(
+            f"the model in {path} holds a core of {len(core.rows):,} of {core.n_rows:,} rows, so "
+            "transduction_ is of those alone; the output of 'sparsetc fit' has all"
+        )
     return model
 
 

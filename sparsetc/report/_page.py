@@ -57,7 +57,7 @@ def render_report(
     """`beside` gives further columns for the rows that are listed."""
     import_matplotlib("figure")
     n_rows = fit.space.n_rows
-    named = _namer(row_names, n_rows)
+    named = _namer(row_names, fit)
     audit = _audit.audit(fit)
     n_queries = min(LISTED_ROWS, n_rows - len(audit.rows))
     queries = _queries.queries(fit, n_queries) if n_queries else np.empty(0, int)
@@ -72,15 +72,18 @@ def render_report(
     return _html.document(str(title), filter(None, rows))
 
 
-def _namer(row_names: Any, n_rows: int) -> Namer:
+def _namer(row_names: Any, fit: Fit) -> Namer:
     if row_names is None:
-        return lambda rows: rows.tolist()
+        return lambda rows: fit.numbered(rows).tolist()
+    n_rows = len(fit.all_rows.reached)
     if isinstance(row_names, str) or not hasattr(row_names, "__len__"):
         raise TypeError(f"row_names must be a sequence of names, got {type(row_names).__name__}")
     if len(row_names) != n_rows:
         raise InputError(f"row_names has {len(row_names):,} names, but there are {n_rows:,} rows")
     names = list(row_names)
-    return lambda rows: [names[row] for row in rows]
+    return lambda rows: [
+        names[row] for row in (rows if fit.all_rows is fit else fit.numbered(rows))
+    ]
 
 
 def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
@@ -91,6 +94,8 @@ def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
         suspects = "unknown", "too few labels to check"
     unreached = np.count_nonzero(~fit.reached)
     reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
+    if fit.core:
+        reach = f"a core of all {fit.core.n_rows:,}, which this page describes; {reach}"
     if not fit.converged:
         reach += "; the solve did not converge"
     return [

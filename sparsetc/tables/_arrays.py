@@ -4,7 +4,7 @@ import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -51,7 +51,7 @@ class Vectors:
     """`named` holds what came with the rows: a .npz file's arrays, or LIBSVM's labels.
 
     Single cells have a table `beside` them, whose first column names them. Their matrix has a
-    `name`, and if it holds genes, `column_names`.
+    `name`, and if it holds genes, `column_names`. A part of a file is as in `Table`.
     """
 
     path: str
@@ -62,10 +62,28 @@ class Vectors:
     beside: Table | None = None
     name: str | None = None
     column_names: list[str] | None = None
+    file_rows: Array | None = None
+    n_file_rows: int | None = None
 
     @property
     def n_rows(self) -> int:
         return self.X.shape[0]
+
+    def taken(self, rows: Array) -> "Vectors":
+        named = {
+            n: each.ravel()[rows] for n, each in self.named.items() if each.size == self.n_rows
+        }
+        X, beside = self.X[rows], self.beside and self.beside.taken(rows)
+        X = X if sp.issparse(X) else np.asarray(X)
+        return replace(
+            self,
+            X=X,
+            named=named,
+            notes=[*self.notes],
+            beside=beside,
+            file_rows=rows,
+            n_file_rows=self.n_rows,
+        )
 
     def find(self, name: str, wanted_by: str) -> Array:
         values = self.named.get(name)

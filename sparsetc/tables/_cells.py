@@ -71,6 +71,10 @@ def distinct(cells: Cells) -> tuple[Cells, Array]:
 
 def spellings(cells: Cells) -> tuple[list[str], Array]:
     """As `distinct`, for the cells as Python strings."""
+    if pa.types.is_integer(cells.type) or cells.type == pa.float64():  # spell only a few
+        numbers, places = distinct(cells)
+        values, positions = distinct(as_text(numbers))
+        return values.to_pylist(), positions[places]
     values, positions = distinct(as_text(cells))
     return values.to_pylist(), positions
 

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from sparsetc.tables._place import Place
 from sparsetc.tables._records import Part, split_rows, whole_lines
 from sparsetc.tables._table import Table, column_names
 from sparsetc.tables._text import Text
+from sparsetc.tables._text_pieces import TextPieces
 
 TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 MOST_FOOTER_LINES = 5  # a total, a source and a few footnotes
@@ -39,20 +40,45 @@ def read_csv(
 
     `free_text` names a column that may hold anything, even what looks like a footnote.
     """
-    text = _without_line_quotes(text)
+    text = _unquoted(text) if _has_line_quotes(text) else text
     layout = find_layout(text, known_names, no_header, free_text)
+    table = _rows_of(text, layout, gaps=gaps, has_footer=not free_text)
+    if table is None:
+        raise Place(text.path).error("has a header but no rows")
+    return table
+
+
+def read_csv_pieces(
+    pieces: TextPieces, known_names: Sequence[str], no_header: bool, free_text: str | None
+) -> Iterator[Table]:
+    """As `read_csv`, for a file that is too large. The tables share one list of notes."""
+    is_quoted = _has_line_quotes(pieces.head)
+    head = _unquoted(pieces.head) if is_quoted else pieces.head
+    layout, has_rows = find_layout(head, known_names, no_header, free_text), False
+    for text, following in pairwise(chain(pieces.split(layout.delimiter), [None])):
+        assert text is not None
+        own = layout if text.first_line == 1 else replace(layout, first_line=1)
+        text, has_footer = _unquoted(text) if is_quoted else text, not (free_text or following)
+        if text.content.strip() and (table := _rows_of(text, own, False, has_footer)):
+            has_rows = True
+            yield table
+    if not has_rows:
+        raise Place(head.path).error("has a header but no rows")
+
+
+def _rows_of(text: Text, layout: Layout, gaps: bool, has_footer: bool) -> Table | None:
     columns, lines = _body(text, layout)
     empty = _are_empty(columns, len(lines))
     kept = ~(_rows_equal(columns, layout.header) | empty)
-    for row in () if free_text else _footer(columns, np.flatnonzero(kept)):
+    for row in _footer(columns, np.flatnonzero(kept)) if has_footer else ():
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
-        raise Place(text.path).error("has a header but no rows")
+        return None
     kept |= empty & gaps
     if layout.delimiter == NONE and empty.any():  # "" is how programs write a row without text
         raw = text.content.splitlines()
-        kept[empty] |= [raw[line - 1] == b'""' for line in lines[empty]]
+        kept[empty] |= [raw[line - text.first_line] == b'""' for line in lines[empty]]
     if not kept.all():
         columns, lines = _taken(columns, np.flatnonzero(kept)), lines[kept]
     format = f"{text.encoding} text with {DELIMITERS.get(layout.delimiter, 'one column')}"
@@ -67,11 +93,12 @@ def read_csv(
     )
 
 
-def _without_line_quotes(text: Text) -> Text:
-    """The text without the quotes that Excel puts around lines it had opened as one column."""
-    head = list(islice(io.BytesIO(text.content), 3))
-    if not all(map(QUOTED_LINE.fullmatch, head)):
-        return text
+def _has_line_quotes(text: Text) -> bool:
+    """Excel puts quotes around the lines of a file that it had opened as one column."""
+    return all(map(QUOTED_LINE.fullmatch, islice(io.BytesIO(text.content), 3)))
+
+
+def _unquoted(text: Text) -> Text:
     return replace(text, content="\n".join(whole_lines(text)).encode())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -31,12 +32,17 @@ from sparsetc.tables._source import Source, binary_format, read_source, table_of
 from sparsetc.tables._table import Table
 from sparsetc.tables._text_column import is_blank
 
+SizeCheck: TypeAlias = Callable[[Matrix, int, int], None]  # X, its classes and its labels
+
 FEW_CLASSES = 20  # more than this, with under two rows to a class, are no classes
 
 
 @dataclass(frozen=True)
 class Rows:
-    """X, and what ties it to its file: the `ids` from `id_column`, and the `lines` of text."""
+    """X, and what ties it to its file: the `ids` from `id_column`, and the `lines` of text.
+
+    If X is only a part of its file, it has the `file_rows`, among `n_file_rows`.
+    """
 
     path: str
     format: str
@@ -46,6 +52,8 @@ class Rows:
     lines: Array | None
     notes: list[str]
     without_text: Array
+    file_rows: Array | None
+    n_file_rows: int
 
 
 @dataclass(frozen=True)
@@ -72,23 +80,34 @@ class Dataset(Rows):
 def read_dataset(
     path: str,
     settings: Settings,
-    check_size: Callable[[Matrix, int], None] | None = None,
+    check_size: SizeCheck | None = None,
     *,
     needs_labels: bool = True,
 ) -> Dataset:
-    """X and y. `check_size(X, n_classes)` may refuse the job before a mapped X is read."""
+    """X and y. `check_size` may refuse the job before a mapped X is read."""
     progress.report(f"reading {path}")
     if settings.encoder is not None and settings.text_column is None:
         raise InputError("--encoder needs --text-column NAME", option="--text-column")
-    source = read_source(path, settings)
+    return dataset_of(read_source(path, settings), settings, check_size, needs_labels)
+
+
+def dataset_of(
+    source: Source,
+    settings: Settings,
+    check_size: SizeCheck | None,
+    needs_labels: bool,
+    given: tuple[Array, Array] | None = None,
+) -> Dataset:
+    """`given` is what `read_labels` would return, if that has been read already."""
+    path = source.path
     if settings.text_column is not None and not isinstance(source, Table):
         raise Place(path).error("holds vectors, and no column for --text-column", "--text-column")
     if check_size is not None and isinstance(source, Vectors):
-        check_size(source.X, 2)  # even the labels of so many rows may not fit
-    id_column, ids = _identifiers(source, settings.id_column)
+        check_size(source.X, 2, 0)  # even the labels of so many rows may not fit
+    id_column, ids = identifiers(source, settings.id_column)
     settings = replace(settings, id_column=settings.id_column or id_column)
     shown = _shown(source, settings)
-    y, skipped = read_labels(source, ids, settings, needed=needs_labels)
+    y, skipped = given or read_labels(source, ids, settings, needed=needs_labels)
     labels = _encoded(y, " with ".join(settings.labels) or path, needs_labels)
 
     edges = _edges(source, ids, settings)
@@ -102,11 +121,11 @@ def read_dataset(
     else:
         X, steps = _unnamed_features(source, settings)
     if check_size is not None:
-        check_size(X, len(labels.classes))
+        check_size(X, len(labels.classes), len(labels.rows))
     steps.impute = settings.impute
     is_table = isinstance(source, Table)
     scaling = "none" if settings.scale == "auto" and not is_table else settings.scale
-    X, n_imputed = steps.learn(X, path, scaling)
+    X, n_imputed = steps.learn(X, source, scaling)
     rows = _rows(source, steps, X, id_column, ids)
     return Dataset(
         **vars(rows),
@@ -121,19 +140,33 @@ def read_dataset(
     )
 
 
-def read_new_rows(path: str, steps: Preprocessing, settings: Settings) -> Rows:
+def read_new_rows(
+    path: str,
+    steps: Preprocessing,
+    settings: Settings,
+    check_size: Callable[[Source], None] = lambda _: None,
+) -> Rows:
     progress.report(f"reading {path}")
-    steps = steps.with_text_of(settings)
-    if steps.text_column:
-        settings = replace(settings, text_column=steps.text_column.name)
-    names = [column.name for column in steps.columns or ()]
-    source = read_source(path, settings, names)
+    steps, settings = for_new_rows(steps, settings)
+    source = read_source(path, settings, steps.column_names)
+    check_size(source)
     if isinstance(source, Vectors):
         warn_of_own_axes(source)
+    return new_rows_of(source, steps, settings)
+
+
+def for_new_rows(steps: Preprocessing, settings: Settings) -> tuple[Preprocessing, Settings]:
+    """Both, in agreement on any text."""
+    steps = steps.with_text_of(settings)
+    text = steps.text_column
+    return steps, replace(settings, text_column=text.name) if text else settings
+
+
+def new_rows_of(source: Source, steps: Preprocessing, settings: Settings) -> Rows:
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(source, Table):
         id_column = source.get(steps.id_column)
-    return _rows(source, steps, steps.apply(source, settings), *_identifiers(source, id_column))
+    return _rows(source, steps, steps.apply(source, settings), *identifiers(source, id_column))
 
 
 def _rows(
@@ -144,12 +177,13 @@ def _rows(
         lines = source.lines
         if (text := steps.text_column) and text.width == steps.width:
             blank = np.flatnonzero(is_blank(source.columns[source.find(text.name, "the model")]))
-    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes, blank)
+    place = source.file_rows, source.n_file_rows or source.n_rows
+    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes, blank, *place)
 
 
-def _identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
+def identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
     if isinstance(source, Vectors) and source.beside:
-        return _identifiers(source.beside, name or next(iter(source.beside.columns)))
+        return identifiers(source.beside, name or next(iter(source.beside.columns)))
     if name is None:
         return None, None
     if isinstance(source, Vectors):

@@ -197,7 +197,7 @@ class _Chooser:
             if _roles.is_index(name, numbers.values):
                 self.features.left_out[name] = "is an index"
                 return
-            if _roles.is_counter(name, numbers.values):
+            if _roles.is_counter(name, numbers.values, self.table.n_file_rows or self.table.n_rows):
                 return self._leave_out(name, _roles.IDENTIFIER, "--numeric")
             if _roles.may_be_category(numbers.values):
                 self.coded.append(name)

@@ -26,7 +26,7 @@ def read_labels(
     """
     marker, notes, texts = settings.unlabeled, source.notes, None
     if isinstance(source, Table) and settings.text_column:
-        texts = source.columns[source.find(settings.text_column, "--text-column")]
+        texts = source.columns.get(source.get(settings.text_column) or "")
     files = [
         (path, read_label_file(path, source.n_rows, ids, settings, texts))
         for path in settings.labels
@@ -50,7 +50,7 @@ def read_labels(
             return classes, np.flatnonzero(listed_rows)
         if given.rows is not None and len(given.rows) < source.n_rows:
             listed_rows[given.rows] = True
-        kept = np.flatnonzero(_is_labeled(classes))
+        kept = np.flatnonzero(is_labeled(classes))
         rows = kept if given.rows is None else given.rows[kept]
         _overrule(y, rows, classes[kept], path, notes)
         marks = path if minus_marks else marks
@@ -61,16 +61,16 @@ def read_labels(
             'or --unlabeled "" if it is a class',
             option="--unlabeled",
         )
-    return y, np.flatnonzero(listed_rows & ~_is_labeled(y))
+    return y, np.flatnonzero(listed_rows & ~is_labeled(y))
 
 
-def _is_labeled(y: Array) -> Array:
+def is_labeled(y: Array) -> Array:
     return np.not_equal(y, np.array(None))
 
 
 def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]) -> None:
     """Put `classes` in `rows` of y, and note the labels that change."""
-    earlier = _is_labeled(y)
+    earlier = is_labeled(y)
     if len(rows) and earlier.any() and type(classes[0]) is not type(y[first_true(earlier)]):
         y[earlier] = [class_name(each) for each in y[earlier]]  # text can hold both kinds
         classes = np.array([class_name(each) for each in classes], object)

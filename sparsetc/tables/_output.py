@@ -1,7 +1,8 @@
 """Write a table of results as CSV or Parquet, and refuse bad output paths before the work."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -49,13 +50,20 @@ def check_table_name(path: str) -> None:
 
 
 def write_table(path: str, columns: Mapping[str, Cells]) -> None:
-    table = pa.table(dict(columns))
+    write_tables(path, iter([pa.table(dict(columns))]))
+
+
+def write_tables(path: str, tables: Iterator[pa.Table]) -> None:
+    """One below the other, without holding more than one."""
+    first = next(tables)
     with atomic_write(path) as stream:
         if path.lower().endswith(".parquet"):
-            pq.write_table(table, stream)
+            with pq.ParquetWriter(stream, first.schema) as writer:
+                for table in chain([first], tables):
+                    writer.write_table(table)
         else:
-            _write_csv(pa.table({name: [name] for name in columns}), stream)
-            _write_csv(table, stream)
+            for table in chain([pa.table({n: [n] for n in first.column_names}), first], tables):
+                _write_csv(table, stream)
 
 
 def guarded(cells: Cells) -> Cells:

@@ -78,14 +78,15 @@ class ParquetParts:
     schema: pa.Schema
 
     @classmethod
-    def at(cls, path: str) -> Self:
+    def at(cls, path: str, copy_of: str | None = None) -> Self:
+        """`copy_of` is the user's own file, for messages."""
         found, partitions = _parts(path) if os.path.isdir(path) else ({path: {}}, pa.schema([]))
         described = [_described(name, keys) for name, keys in found.items()]
         files = [file for file, _ in described]
         schemas = [schema for file, schema in described if sum(file.group_rows)]
         if not schemas:
-            raise Place(path).error("has no rows")
-        schema = schemas[0] if len(schemas) == 1 else _unified(schemas, path)
+            raise Place(copy_of or path).error("has no rows")
+        schema = schemas[0] if len(schemas) == 1 else _unified(schemas, copy_of or path)
         added = [field for field in partitions if field.name not in schema.names]
         return cls(path, [f for f in files if sum(f.group_rows)], pa.schema([*schema, *added]))
 

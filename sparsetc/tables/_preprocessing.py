@@ -110,17 +110,21 @@ class Preprocessing:
         first = self.columns[0] if self.columns else None
         return first if isinstance(first, TextColumn) else None
 
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns or ()]
+
     def names(self) -> list[str] | None:
         """For each column of X, the table's column that it came from."""
         if self.columns is None:
             return None
         return [column.name for column in self.columns for _ in range(column.width)]
 
-    def learn(self, X: Matrix, path: str, scaling: str) -> tuple[Matrix, int]:
+    def learn(self, X: Matrix, source: Source, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
         if X.shape[1] == 0:
             return X, 0
-        gaps = _scaling.count_gaps(X, path, self.impute, self.kept)
+        gaps = _scaling.count_gaps(X, source, self.impute, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
             X = _scaling.filled(X, self.fill)
@@ -157,7 +161,7 @@ class Preprocessing:
             )
         if self.kept is not None:
             X = narrowed(X, self.kept)
-        if _scaling.count_gaps(X, source.path, impute, self.kept).any():
+        if _scaling.count_gaps(X, source, impute, self.kept).any():
             X = _scaling.filled(X, self.fill)
         return self._rescaled(X)
 

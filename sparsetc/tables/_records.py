@@ -65,11 +65,11 @@ def split_rows(
     try:
         columns, uneven = _parse(pa.py_buffer(content)[start:], delimiter, width, n_lines)
     except pa.ArrowInvalid as error:
-        _refuse_stray_quote(content, start, delimiter, text.path)
+        _refuse_stray_quote(content, start, delimiter, text)
         raise row_too_long(Place(text.path)) from error
     n_rows = len(columns[0]) + len(uneven)
     if check_quotes and n_rows != n_lines:
-        _refuse_stray_quote(content, start, delimiter, text.path)
+        _refuse_stray_quote(content, start, delimiter, text)
     rows = np.delete(np.arange(n_rows), [row.number - 1 for row in uneven])
     parts = [Part(columns, rows, np.full(len(rows), width)), *_evened(uneven, delimiter, text.path)]
 
@@ -77,7 +77,7 @@ def split_rows(
     breaks = np.zeros(n_rows, int)
     for part in parts if n_rows != n_lines else ():
         breaks[part.lines] = sum(to_array(pc.count_substring(each, "\n")) for each in part.columns)
-    lines = first_line + np.arange(n_rows) + np.cumsum(breaks) - breaks
+    lines = first_line + text.first_line - 1 + np.arange(n_rows) + np.cumsum(breaks) - breaks
     return [part._replace(lines=lines[part.lines]) for part in parts]
 
 
@@ -163,13 +163,21 @@ def _without_spaces(content: bytes, delimiter: str) -> bytes:
     return content
 
 
-def _refuse_stray_quote(content: bytes, start: int, delimiter: str, path: str) -> None:
-    """Raise for a quote that swallows the rows after it, as Arrow lets it."""
+def open_quote(content: bytes | bytearray, start: int, delimiter: str) -> int | None:
+    """The position of the first quote that begins a cell and is never closed."""
+    if content.find(b'"', start) < 0:
+        return None
     within_cell = rf'(?<=[^{delimiter}\n])"'
     sound = re.compile(f'(?:[^"]++|{within_cell}|{_closed_quotes(delimiter)})*+'.encode())
-    if (match := sound.match(content, start)) and match.end() < len(content):
-        line = content.count(b"\n", 0, match.end()) + 1
-        raise Place(path, line).error('opens a quote (") that is not closed; remove it')
+    match = sound.match(content, start)
+    return match.end() if match and match.end() < len(content) else None
+
+
+def _refuse_stray_quote(content: bytes, start: int, delimiter: str, text: Text) -> None:
+    """Raise for a quote that swallows the rows after it, as Arrow lets it."""
+    if (position := open_quote(content, start, delimiter)) is not None:
+        line = content.count(b"\n", 0, position) + text.first_line
+        raise Place(text.path, line).error('opens a quote (") that is not closed; remove it')
 
 
 def _closed_quotes(delimiter: str) -> str:

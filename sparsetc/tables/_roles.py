@@ -45,11 +45,11 @@ def is_index(name: str, values: Array) -> bool:
     return name.startswith(UNNAMED) and _are_whole(values)
 
 
-def is_counter(name: str, values: Array) -> bool:
-    """Whether whole numbers all differ, and have no gaps or a name such as "Order no"."""
+def is_counter(name: str, values: Array, n_rows: int) -> bool:
+    """Whether whole numbers all differ, and span `n_rows` or have a name such as "Order no"."""
     if len(values) < FEWEST_ROWS or not _are_different_whole_numbers(values):
         return False
-    return np.ptp(values) == len(values) - 1 or not COUNTER_WORDS.isdisjoint(_words(name))
+    return np.ptp(values) < n_rows or not COUNTER_WORDS.isdisjoint(_words(name))
 
 
 def may_be_identifier(values: Array) -> bool:

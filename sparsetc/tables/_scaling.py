@@ -7,12 +7,13 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, column_means, row_blocks, sample_rows
+from sparsetc.tables._source import Source
 
 MEDIAN_SAMPLE_ROWS = 2000  # the median of so many lies within about two percentiles
 ROUNDING = 1e-12  # a spread this small beside the mean is the noise of a constant column
 
 
-def count_gaps(X: Matrix, path: str, impute: bool, numbers: Array | None = None) -> Array:
+def count_gaps(X: Matrix, source: Source, impute: bool, numbers: Array | None = None) -> Array:
     """Each column's number of NaNs. Raises an error for infinity, and for NaN unless `impute`.
 
     `numbers` are the columns' own in the file, where those differ.
@@ -26,19 +27,22 @@ def count_gaps(X: Matrix, path: str, impute: bool, numbers: Array | None = None)
             continue
         faulty = np.isinf(block) if impute else ~np.isfinite(block)
         if faulty.any():
-            raise _not_finite(X, path, numbers, *(np.argwhere(faulty)[0] + (rows.start, 0)))
+            raise _not_finite(X, source, numbers, *(np.argwhere(faulty)[0] + (rows.start, 0)))
         missing = np.isnan(block)
         np.add.at(gaps, X.indices[rows][missing[:, 0]] if sparse else missing.nonzero()[1], 1)
     return gaps
 
 
-def _not_finite(X: Matrix, path: str, numbers: Array | None, row: int, column: int) -> InputError:
+def _not_finite(
+    X: Matrix, source: Source, numbers: Array | None, row: int, column: int
+) -> InputError:
     if sp.issparse(X):
         row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, X.indices[row]
     if np.isnan(X[row, column]):
         fault = "has a missing value (NaN); fill it in, or add --impute"
     else:
         fault = "is infinite; correct it, or make it NaN and add --impute"
+    path, row = source.path, row if source.file_rows is None else source.file_rows[row]
     own = [column] if numbers is None else numbers[column : column + 1]
     where = ", ".join([path, f"row {row}", *(f"column {number}" for number in own)])
     return InputError(f"{where} (counting from 0) {fault}", path=path, option="--impute")

@@ -34,10 +34,7 @@ READERS: dict[str, Callable[[str], Source]] = {
 def read_source(path: str, settings: Settings, known_names: Sequence[str] = ()) -> Source:
     """`known_names` are columns that the file should have, such as a model's."""
     kind = binary_format(path)
-    if settings.obsm is not None and kind != "h5ad":
-        raise Place(path).error("is no .h5ad file, which --obsm is for", "--obsm")
-    if settings.sheet is not None and not is_workbook(path):
-        raise Place(path).error("is no .xlsx file, which --sheet is for", "--sheet")
+    check_options(path, kind, settings)
     if kind == "h5ad":
         return read_anndata(path, settings.obsm, known_names)
     if kind:
@@ -49,6 +46,13 @@ def read_source(path: str, settings: Settings, known_names: Sequence[str] = ()) 
     if is_libsvm(text):
         return read_libsvm(text)
     return read_csv(text, names, no_header=settings.no_header, free_text=settings.text_column)
+
+
+def check_options(path: str, kind: str | None, settings: Settings) -> None:
+    if settings.obsm is not None and kind != "h5ad":
+        raise Place(path).error("is no .h5ad file, which --obsm is for", "--obsm")
+    if settings.sheet is not None and not is_workbook(path):
+        raise Place(path).error("is no .xlsx file, which --sheet is for", "--sheet")
 
 
 def read_table(

@@ -3,7 +3,7 @@
 import difflib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sparsetc._runtime.errors import quoted
@@ -19,7 +19,8 @@ class Table:
     """Columns of strings from a text file, or of strings, numbers and lists from Parquet.
 
     `typed` holds Parquet's columns as they were, for labels and identifiers. A table
-    `is_regrouped` if saving it changed the order of its rows.
+    `is_regrouped` if saving it changed the order of its rows. One that is only a part of its file
+    has the `file_rows`, among `n_file_rows`.
     """
 
     path: str
@@ -31,6 +32,18 @@ class Table:
     notes: list[str] = field(default_factory=list)
     typed: dict[str, Cells] = field(default_factory=dict)
     is_regrouped: bool = False
+    file_rows: Array | None = None
+    n_file_rows: int | None = None
+
+    def taken(self, rows: Array) -> "Table":
+        columns, typed = (
+            {name: cells.take(rows) for name, cells in each.items()}
+            for each in (self.columns, self.typed)
+        )
+        table = replace(self, columns=columns, typed=typed, n_rows=len(rows), notes=[*self.notes])
+        table.lines = None if self.lines is None else self.lines[rows]
+        table.file_rows, table.n_file_rows = rows, self.n_rows
+        return table
 
     def get(self, name: str) -> str | None:
         """The table's own spelling of a column's name."""
@@ -60,6 +73,7 @@ class Table:
 
     def where(self, row: int, name: str) -> Place:
         if self.lines is None:
+            row = row if self.file_rows is None else self.file_rows[row]
             return Place(self.path, row=int(row), column=name)
         return Place(self.path, int(self.lines[row]), column=name)
 

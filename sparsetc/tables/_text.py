@@ -59,9 +59,7 @@ def read_text(
         sheet, content = sheet_as_csv(path, sheet, names)
         return Text(path, content, "UTF-8", sheet)
     raw = _read_bytes(path)
-    refuse_foreign(raw[:HEAD_BYTES], path)
-    marked = next((name for name, marks in BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
-    encoding = marked or encoding or _unmarked_encoding(raw, path)
+    encoding = encoding_of(raw, encoding, path)
     content = _as_utf8(raw, encoding, path).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     refuse_foreign(content[:HEAD_BYTES], path)
     _refuse_binary(content, path)
@@ -71,6 +69,22 @@ def read_text(
         raise Place(path).error("is empty")
     _refuse_long_line(content, path)
     return Text(path, content, encoding)
+
+
+def encoding_of(raw: bytes, named: str | None, path: str) -> str:
+    refuse_foreign(raw[:HEAD_BYTES], path)
+    marked = next((name for name, marks in BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
+    return marked or named or _unmarked_encoding(raw, path)
+
+
+def unknown_encoding(name: str) -> InputError:
+    return InputError(
+        f"--encoding {name} is unknown; try cp1251, gbk or cp932", option="--encoding"
+    )
+
+
+def damaged(path: str, cause: Exception) -> InputError:
+    return Place(path).error(f"is cut short or damaged ({cause}); copy it again")
 
 
 def _read_bytes(path: str) -> bytes:
@@ -88,7 +102,7 @@ def _read_bytes(path: str) -> bytes:
     except (MemoryError, InputError):
         raise
     except Exception as error:  # each of xopen's decompressors has an error class of its own
-        raise Place(path).error(f"is cut short or damaged ({error}); copy it again") from error
+        raise damaged(path, error) from error
     return whole.getvalue()
 
 
@@ -146,8 +160,7 @@ def _as_utf8(raw: bytes, encoding: str, path: str) -> bytes:
     try:
         return raw.decode(encoding).encode()
     except LookupError as error:
-        message = f"--encoding {encoding} is unknown; try cp1251, gbk or cp932"
-        raise InputError(message, option="--encoding") from error
+        raise unknown_encoding(encoding) from error
     except UnicodeError as error:
         raise _place_of(raw, getattr(error, "start", 0), path).error(
             f"is not {encoding} text; save the file as UTF-8, or name its encoding with --encoding",

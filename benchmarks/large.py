@@ -1,0 +1,115 @@
+"""More than fits in memory: `python -m benchmarks.large [fashion] [rows] [cluster]`.
+
+`rows` needs 13 GB of disk, and half an hour.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks import record
+from benchmarks.command import run_command
+from benchmarks.data.cache import Data, folder
+from benchmarks.data.fashion import fashion_1m, labelled_rows
+from benchmarks.data.generated import BLOCK, mixture_blocks
+
+KEPT = ("process_s", "peak_gb", "core_rows", "streaming_seconds", "expected_error", "warnings")
+MILLIONS, GENERATED_LABELS = (10, 50), 2000
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+def parquet_folder(name: str, build: Callable[[], Iterable[Data]], labelled: np.ndarray) -> Path:
+    """A column for each feature, and `label`. The true classes lie beside the folder."""
+    path = folder() / name
+    if not path.with_suffix(".npy").exists():
+        path.mkdir(exist_ok=True)
+        start, truths = 0, []
+        for number, (X, truth) in enumerate(build()):
+            hidden = ~np.isin(np.arange(start, start := start + len(X)), labelled)
+            columns = {f"x{place}": values for place, values in enumerate(X.T.copy())}
+            table = pa.table(columns | {"label": pa.array(truth, mask=hidden)})
+            pq.write_table(table, path / f"part-{number}.parquet", use_dictionary=False)
+            truths.append(truth.astype(np.int8))
+        np.save(path.with_suffix(".npy"), np.concatenate(truths))
+    return path
+
+
+def fashion_folder(per_class: int) -> Path:
+    X, truth = fashion_1m()
+    blocks = [(X[row : row + BLOCK], truth[row : row + BLOCK]) for row in range(0, len(X), BLOCK)]
+    return parquet_folder(
+        f"fashion-1m-{per_class}", lambda: blocks, labelled_rows(truth, per_class, 0)
+    )
+
+
+def fitted(data: Path, *options: str) -> tuple[dict[str, Any], np.ndarray]:
+    with tempfile.TemporaryDirectory(dir=folder()) as scratch:
+        output = Path(scratch) / "labels.parquet"
+        summary = run_command(
+            "fit", data, "--label-column", "label", "--scale", "none", "-o", output, *options
+        )
+        table = pq.read_table(output, columns=["label", "given"])
+    labels, free = table["label"].to_numpy(), table["given"].is_null().to_numpy(False)
+    error = 100 * np.mean((labels != np.load(data.with_suffix(".npy")))[free])
+    return {key: summary[key] for key in KEPT if key in summary} | {
+        "error": round(error, 2)
+    }, labels
+
+
+def fashion() -> dict[str, Any]:
+    return {
+        f"fashion-1m, {10 * per_class:,} labels, {name}": fitted(
+            fashion_folder(per_class), *options
+        )[0]
+        for per_class in (10, 100, 1000)
+        for name, options in (("whole", ()), ("1GB", ("--max-memory", "1GB")))
+    }
+
+
+def rows() -> dict[str, Any]:
+    labelled = np.arange(GENERATED_LABELS) * (10**6 * MILLIONS[0] // GENERATED_LABELS)
+    results = {}
+    for millions in MILLIONS:
+        blocks = mixture_blocks(10**6 * millions)
+        data = parquet_folder(f"mixture-{millions}m", blocks.__iter__, labelled)
+        results[f"{millions}M rows, 8GB"] = fitted(data, "--max-memory", "8GB")[0]
+    return results
+
+
+def cluster() -> dict[str, Any]:
+    from distributed import LocalCluster
+
+    data, options, results = fashion_folder(100), ("--max-memory", "1GB"), {}
+    local = fitted(data, *options)[1]
+    for count in (1, 2):
+        with LocalCluster(
+            n_workers=count, threads_per_worker=1, dashboard_address=None, env=ONE_THREAD
+        ) as workers:
+            # The first job on a worker imports the package and loads its kernels.
+            for name in ("first job", "second job"):
+                result, labels = fitted(data, *options, "--scheduler", workers.scheduler_address)
+                result["differing_labels"] = int(np.count_nonzero(labels != local))
+                results[f"fashion-1m, {count} workers, {name}"] = result
+    return results
+
+
+def main() -> None:
+    parts = {each.__name__: each for each in (fashion, rows, cluster)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
+    for name in parser.parse_args().parts or parts:
+        results = parts[name]()
+        record.update(record.RESULTS / "large.json", results)
+        keys = list(dict.fromkeys(key for result in results.values() for key in result))
+        lines = ([name, *(own.get(key, "") for key in keys)] for name, own in results.items())
+        print(record.markdown(["", *keys], lines))
+
+
+if __name__ == "__main__":
+    main()

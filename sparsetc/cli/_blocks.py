@@ -1,0 +1,106 @@
+"""Label one block of a file's rows. This is all that a cluster's workers run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array, as_matrix
+from sparsetc._runtime.notices import collecting_warnings
+from sparsetc._runtime.threads import use_threads
+from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, with_ids
+from sparsetc.model._new_rows import Labeller
+from sparsetc.tables._cells import MOST_LISTED
+from sparsetc.tables._dataset import Rows, new_rows_of
+from sparsetc.tables._parts import Parts
+from sparsetc.tables._preprocessing import Preprocessing
+from sparsetc.tables._settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class CoreResults:
+    """What the solve gave the core's `rows`. `label` and `given` are codes, and −1 is none."""
+
+    rows: Array
+    columns: dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class BlockJob:
+    """Without a `core`, all rows are new ones."""
+
+    parts: Parts
+    steps: Preprocessing
+    settings: Settings
+    labeller: Labeller
+    piece_rows: int
+    core: CoreResults | None
+
+    def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
+        """The block's part of the output, and of the summary."""
+        tables, guessed, classes = [], [], self.labeller.fit.labels.classes
+        counts = np.zeros(len(classes), int)
+        with progress.hidden(), collecting_warnings() as notices:
+            for source in self.parts.pieces(block, self.piece_rows):
+                rows = new_rows_of(source, self.steps, self.settings)
+                columns, own = self._columns(rows)
+                counts += np.bincount(columns["label"], minlength=len(counts))
+                tables.append(pa.table(with_ids(rows, spelt(columns, classes))))
+                guessed.append(own)
+        table, far = pa.concat_tables(tables), np.concatenate(guessed)
+        return table, {
+            "counts": counts.tolist(),
+            "guessed": len(far),
+            "first_guessed": far[:1].tolist(),
+            "unreached": int(np.count_nonzero(~np.asarray(table["reached"]))) if self.core else 0,
+            "novel": int(np.count_nonzero(np.asarray(table["novelty"]) > 0.5)),
+            "warnings": [str(notice) for notice in notices[:MOST_LISTED]],
+        }
+
+    def _columns(self, rows: Rows) -> tuple[dict[str, Array], Array]:
+        """The results of a piece, and the file's rows whose class is a guess."""
+        numbers = rows.file_rows
+        assert numbers is not None
+        if self.core is None:
+            columns, guessed = new_columns(self.labeller, rows)
+            return columns, numbers[guessed]
+        first, last = np.searchsorted(self.core.rows, (numbers[0], numbers[-1] + 1))
+        own = self.core.rows[first:last] - numbers[0]
+        others = np.delete(np.arange(len(numbers)), own)
+        new, guessed = new_columns(self.labeller, rows, others) if len(others) else ({}, others)
+        columns = {}
+        for name, values in self.core.columns.items():
+            columns[name] = np.empty(len(numbers), values.dtype)
+            columns[name][own], columns[name][others] = values[first:last], new.get(name, -1)
+        return columns, numbers[others][guessed]
+
+
+def new_columns(
+    labeller: Labeller, rows: Rows, chosen: Array | None = None
+) -> tuple[dict[str, Array], Array]:
+    """The results of new rows, or of those `chosen` beside a core; and which are guesses."""
+    fit, blank = labeller.fit, rows.without_text
+    new = labeller.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
+    chances = fit.probabilities(new.decisions(fit))
+    columns = {
+        "label": new.codes,
+        "confidence": confidence(new.codes, chances),
+        **({} if chosen is None else {"reached": new.reached}),
+        "novelty": rounded(new.novelty),
+    }
+    mark_guesses(columns, blank if chosen is None else np.isin(chosen, blank), chances.shape[1])
+    return columns, new.guessed
+
+
+def label_on_worker(job: BlockJob, block: range) -> tuple[pa.Table, dict[str, Any]]:
+    try:
+        with use_threads(1):  # a worker runs a block on each of its threads
+            return job.label(block)
+    except FileNotFoundError as error:
+        raise InputError(
+            f"a worker cannot find {error.filename}; the workers need the data, and the folder of "
+            "the output, at the same paths as this machine"
+        ) from error

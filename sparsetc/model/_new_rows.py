@@ -1,0 +1,87 @@
+"""Label rows that a model was not fitted on, from one search among those that it was."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array, Matrix, in_metric
+from sparsetc._runtime.notices import Notice, warn
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.model._decisions import is_informed
+from sparsetc.model._fit import Fit
+from sparsetc.model._novelty import Novelty
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """A row is `guessed` if it is not `reached`, or if it is far from every fitted row."""
+
+    scores: Array
+    codes: Array
+    reached: Array
+    guessed: Array
+    novelty: Array
+
+    @classmethod
+    def joined(cls, pieces: list[Self]) -> Self:
+        columns = zip(*(vars(piece).values() for piece in pieces), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def decisions(self, fit: Fit) -> Array:
+        """Values whose largest is the class."""
+        return fit.decided.shifted(self.scores, self.reached, self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """Without `novelty`, the rows get none."""
+
+    fit: Fit
+    novelty: Novelty | None = None
+
+    @classmethod
+    def ready(cls, fit: Fit) -> Self:
+        """With all that is learnt on first use, so that threads and workers need not repeat it."""
+        labeller = cls(fit, replace(fit.novelty(), links=None))
+        fit.probabilities(labeller.label(fit.space.X[:1]).decisions(fit))
+        return labeller
+
+    def label(self, rows: Matrix) -> NewRows:
+        fit, space = self.fit, self.fit.space
+        rows = in_metric(rows, space.metric)
+        width = max(fit.width, self.novelty.width if self.novelty else 0)
+        found = space.nearest(rows, width) if width else None
+        neighbors = found if fit.width else None
+        scores = self._scores(rows, neighbors)
+        reached, borrowed = is_informed(scores), np.full(len(scores), fit.labels.counts.argmax())
+        if neighbors is not None:
+            nearest = neighbors.indices[:, 0]
+            borrowed = np.where(nearest < 0, borrowed, fit.decided.codes[nearest])
+            reached &= (nearest >= 0) & fit.reached[nearest]
+        codes = np.where(reached, (scores + fit.decided.offsets).argmax(axis=1), borrowed)
+        novelty = np.zeros(0)
+        if self.novelty and found:
+            novelty = self.novelty.of_new(space, rows, found, scores.max(axis=1))
+        return NewRows(scores, codes, reached, space.far(rows, neighbors) | ~reached, novelty)
+
+    def _scores(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
+        fit = self.fit
+        if fit.panel and neighbors:
+            return fit.panel.extend(fit.space, rows, neighbors)
+        parts = [member.extend(rows, neighbors) for member in fit.active]
+        return (fit.blend.of(parts, fit.labels) if fit.blend else parts[0]).astype(np.float64)
+
+
+def warn_of_guesses(fit: Fit, count: int, first: int, n_rows: int, kind: str = "new") -> None:
+    if count:
+        problem = (
+            f"{count:,} of {n_rows:,} {kind} rows (the first is row {first}) are far from every "
+            "fitted row that a label reached; their class is a guess"
+        )
+        warn(Notice(problem, n_rows=count))
+    if fit.space.network:
+        warn(
+            "new rows have no edges, so they are labelled less well than the fitted ones, and "
+            "their probabilities may be too high; fit them with theirs"
+        )
