@@ -14,7 +14,7 @@ import sparsetc
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.memory import is_limited, require_memory
 from sparsetc._runtime.notices import UnequalUnits
-from sparsetc.cli._data import settings_of
+from sparsetc.cli._data import settings_of, threads_of
 from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
 from sparsetc.cli._workspace import Workspace
@@ -109,7 +109,7 @@ def _warn_of_units(data: Dataset) -> None:
 
 def _new_model(arguments: argparse.Namespace) -> Classifier:
     shared = {"metric": arguments.metric, "unlabeled": None, "random_state": arguments.seed}
-    shared["n_jobs"] = arguments.jobs
+    shared["n_jobs"] = threads_of(arguments)
     if arguments.method in BY_METHOD:
         regularizer = regularizer_class(BY_METHOD[arguments.method])()
         return sparsetc.TransductiveClassifier(regularizer, **shared)

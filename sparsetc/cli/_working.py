@@ -8,6 +8,7 @@ from sparsetc._runtime import memory, progress
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.threads import use_threads
+from sparsetc.cli._data import threads_of
 from sparsetc.cli._results import writes_anndata
 from sparsetc.cli._workspace import Workspace
 from sparsetc.persistence._cache import prepare_cache
@@ -25,7 +26,7 @@ def working_on(arguments: argparse.Namespace) -> Iterator[Workspace]:
         False,
     )
     try:
-        with progress.showing(True), memory.limited_to(limit), use_threads(arguments.jobs):
+        with progress.showing(True), memory.limited_to(limit), use_threads(threads_of(arguments)):
             yield space
         is_done = True
     finally:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from sparsetc.regularizers._ranks import rank_distances
 
 SHAPES = ("linear", "gaussian", "exponential")
 GAUSSIAN_BANDWIDTH = 4.0  # twice the mean squared distance, at a radius of 1
+KERNEL_ROWS = 1024
 JITTER = 0.01  # on the landmarks' own kernel matrix, which near-copies make singular
 
 
@@ -128,15 +129,16 @@ def fit_kernels(
     landmarks: Landmarks, rows: Matrix, targets: Array, settings: list[tuple[str, float]]
 ) -> Iterator[Trained]:
     """A head for each shape and ridge. The rows are the landmarks' own, or more than those."""
-    kernel = landmarks.kernels(rows, np.float64)
+    points = rows if landmarks.view is None else landmarks.view(rows)
     is_exact = len(targets) == landmarks.points.shape[0]
+    kernel = landmarks.between(points if is_exact else landmarks.points, np.float64)
     for shape in dict.fromkeys(shape for shape, _ in settings):
         ridges = [ridge for own, ridge in settings if own == shape]
         if is_exact:
             solutions = _exact(kernel(shape), targets, ridges)
         else:
-            among = landmarks.between(landmarks.points, np.float64)(shape)
-            solutions = _on_landmarks(kernel(shape), among, targets, ridges)
+            blocks = partial(_kernel_blocks, landmarks, points, shape)
+            solutions = _on_landmarks(blocks, kernel(shape), targets, ridges)
         for coefficients, intercept, withheld in solutions:
             bias = (intercept - targets.mean(axis=0)).astype(np.float32)
             head = KernelHead(landmarks, {shape: coefficients.astype(np.float32)}, bias)
@@ -154,20 +156,44 @@ def _exact(K: Array, targets: Array, ridges: list[float]) -> Iterator[tuple[Arra
         yield coefficients, intercept, targets - coefficients / stiffness[:, None]
 
 
+def _kernel_blocks(
+    landmarks: Landmarks, points: Matrix, shape: str, centre: Array
+) -> Iterator[tuple[slice, Array]]:
+    """K less `centre`, which is cheaper to compute twice than to hold."""
+    for start in range(0, points.shape[0], KERNEL_ROWS):
+        rows = slice(start, start + KERNEL_ROWS)
+        values = landmarks.between(points[rows], np.float64)(shape)
+        yield rows, np.subtract(values, centre, out=values)
+
+
 def _on_landmarks(
-    K: Array, among: Array, targets: Array, ridges: list[float]
+    blocks: Callable[[Array], Iterator[tuple[slice, Array]]],
+    among: Array,
+    targets: Array,
+    ridges: list[float],
 ) -> Iterator[tuple[Array, Array, Array]]:
     """As `_exact`, for functions that are sums over the landmarks alone (Nyström)."""
-    centre, mean = K.mean(axis=0), targets.mean(axis=0)
-    K = K - centre
-    gram, moments = K.T @ K, K.T @ targets
+    n, mean, centre = len(targets), targets.mean(axis=0), among.mean(axis=0)
+    gram, moments, drift = np.zeros_like(among), np.zeros((len(among), len(mean))), 0 * centre
+    for rows, K in blocks(centre):
+        gram += K.T @ K
+        moments += K.T @ (targets[rows] - mean)
+        drift += K.sum(axis=0) / n
+    gram -= np.outer(n * drift, drift)
+    centre = centre + drift
     for ridge in ridges:
-        root = _inverse_root(gram + ridge * (among + JITTER * np.eye(len(among))))
-        coefficients = root.T @ (root @ moments)
-        whitened = scipy.linalg.blas.dtrmm(1.0, root, K.T, lower=True)
-        leverages = np.einsum("ij,ij->j", whitened, whitened) + 1 / len(K)
-        residuals = (targets - mean - K @ coefficients) / (1 - leverages).clip(1e-6)[:, None]
-        yield coefficients, mean - centre @ coefficients, targets - residuals
+        matrix = ridge * among
+        matrix += gram
+        matrix.flat[:: len(matrix) + 1] += ridge * JITTER
+        root = _inverse_root(matrix)
+        del matrix
+        coefficients, withheld = root.T @ (root @ moments), np.empty(targets.shape)
+        for rows, K in blocks(centre):
+            residuals = targets[rows] - mean - K @ coefficients
+            whitened = scipy.linalg.blas.dtrmm(1.0, root, K.T, lower=True, overwrite_b=True)
+            leverages = np.einsum("ij,ij->j", whitened, whitened) + 1 / n
+            withheld[rows] = targets[rows] - residuals / (1 - leverages).clip(1e-6)[:, None]
+        yield coefficients, mean - centre @ coefficients, withheld
 
 
 def _inverse_root(matrix: Array) -> Array:

@@ -16,7 +16,6 @@ from sparsetc.model._blend import has_enough_labels
 from sparsetc.model._candidates import (
     KERNELS,
     MOST_JUDGED,
-    MOST_TRAINED,
     SOLVED,
     TREES,
     Candidate,
@@ -44,7 +43,7 @@ DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbour
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
-BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 30
+BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 80
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class DefaultLearner(Learner):
 
     def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
         judged = min(n_labels, max(MOST_JUDGED, n_classes))
-        kernels = BYTES_PER_KERNEL_VALUE * judged * min(n_labels, max(MOST_TRAINED, n_classes))
+        kernels = BYTES_PER_KERNEL_VALUE * judged**2
         per_class = BYTES_PER_SCORE * n_rows + BYTES_PER_LABEL_SCORE * n_labels
         per_class += BYTES_PER_JUDGED_SCORE * judged
         return float(BYTES_PER_ROW * n_rows + per_class * n_classes + kernels)
