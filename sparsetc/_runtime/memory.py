@@ -1,5 +1,6 @@
 """Refuse work that cannot fit, before it starts."""
 
+import ctypes
 import math
 import sys
 from collections.abc import Iterator
@@ -67,6 +68,14 @@ def out_of_memory(n_bytes: float, work: str, advice: str) -> MemoryError:
         n_bytes, limit = n_bytes + allowed - room(), f"--max-memory allows {allowed / 1e9:,.2f} GB"
     needed = f"{n_bytes / 1e9:,.{2 if allowed else 1}f}"
     return MemoryError(f"{work} needs about {needed} GB of memory, and {limit}; {advice}")
+
+
+def release_freed() -> None:
+    """Between stages. Arrow and glibc each keep what was freed, and neither can use the other's."""
+    if "pyarrow" in sys.modules:
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def peak_bytes() -> int:

@@ -12,6 +12,7 @@ from sparsetc._runtime.atomic import atomic_write
 from sparsetc._runtime.cluster import connected
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.memory import release_freed
 from sparsetc._runtime.notices import warn
 from sparsetc.cli._blocks import BlockJob, CoreResults
 from sparsetc.cli._data import settings_of
@@ -81,6 +82,7 @@ def _block_job(
     fit, steps = job.fit, job.data.preprocessing
     assert fit.core is not None
     fit.known_features = fit.known_distributions = None  # the pieces need their memory
+    release_freed()
     # Every piece must be read as the core was, whatever its own cells suggest.
     settings = replace(settings_of(arguments), decimal=arguments.decimal or steps.decimal)
     return block_job(

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
 import scipy.sparse as sp
 
 import sparsetc
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
-from sparsetc._runtime.memory import is_limited, require_memory
+from sparsetc._runtime.memory import is_limited, release_freed, require_memory
 from sparsetc._runtime.notices import UnequalUnits
 from sparsetc.cli._data import settings_of, threads_of
 from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
 from sparsetc.cli._workspace import Workspace
-from sparsetc.estimators._base import Classifier, fit_of, learner_of
+from sparsetc.estimators._base import Classifier, fit_as_core, fit_of, learner_of
 from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
@@ -56,11 +55,12 @@ def read_job(
         data = read_dataset(arguments.data, settings, check_size, needs_labels=needs_labels)
     except MemoryError as error:
         require_streamable(arguments, error)
-    pa.default_memory_pool().release_unused()
+    release_freed()
     if data is None:  # only here is all that the attempt held freed
         parts = open_parts(arguments.data, settings, (), space.spool)
         fit_bytes = partial(_core_bytes, learner, arguments.metric)
         data = read_core(parts, settings, arguments.seed, fit_bytes, needs_labels=needs_labels)
+        release_freed()
     _warn_of_units(data)
     return data, hints_of(arguments, data, names), parts
 
@@ -90,12 +90,13 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
-    advice = {} if hints is None else {"hints": hints}
-    job = Job(data, model.fit(data.features, data.y, graph=graph, **advice), from_cache)
+    if data.file_rows is None:
+        model.fit(data.features, data.y, graph, **({} if hints is None else {"hints": hints}))
+    else:
+        fit_as_core(model, data.X, data.y, graph, hints, Core(data.file_rows, data.n_file_rows))
+    job = Job(data, model, from_cache)
     if arguments.unlabeled != "" and hints is None:  # it has been told that every label is a class
         warn_of_placeholder(job.fit.space, job.fit.labels)
-    if data.file_rows is not None:
-        job.fit.core = Core(data.file_rows, data.n_file_rows)
     return job
 
 

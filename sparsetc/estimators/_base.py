@@ -18,9 +18,10 @@ from sparsetc._runtime.notices import warn
 from sparsetc._runtime.progress import showing
 from sparsetc._runtime.threads import use_threads
 from sparsetc.graph._graph import METRICS
+from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
 from sparsetc.model._labels import label_values, natural_type
-from sparsetc.model._large import fit_any_size
+from sparsetc.model._large import fit_any_size, fit_core
 from sparsetc.model._learner import Learner
 from sparsetc.model._markers import is_unlabeled_beside
 from sparsetc.model._new_rows import Labeller, NewRows, warn_of_guesses
@@ -156,6 +157,13 @@ def learner_of(model: Classifier) -> Learner:
 
 def publish(model: Classifier, fit: Fit) -> None:
     model._publish(fit)  # noqa: SLF001
+
+
+def fit_as_core(model: Classifier, X: Any, y: Any, graph: Any, hints: Any, core: Core) -> None:
+    with working(model):
+        note_columns(model, X)
+        seed = draw_seed(model.random_state)
+        publish(model, fit_core(learner_of(model), X, y, graph, seed, hints, core))
 
 
 def fit_of(model: Classifier) -> Fit:

@@ -181,7 +181,8 @@ def _beyond_trial(space: Space, labels: Labels) -> list[str]:
     n_labels = len(labels.rows)
     if n_labels > MOST_JUDGED and n_labels >= DENSE_LABELS * space.n_rows:
         return ["local-linear"]
-    return ["laplacian"] if space.n_rows > SMOOTHED_REACH * n_labels else []
+    # The solve costs little beside the rows that a core is to label.
+    return ["laplacian"] if space.is_core or space.n_rows > SMOOTHED_REACH * n_labels else []
 
 
 def _view(name: str) -> str:

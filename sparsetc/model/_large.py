@@ -32,7 +32,7 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
         if _bytes_for(learner, rows, 2, 0, rows.n_rows) + 8 * rows.n_rows * rows.n_columns > (
             memory.room()
         ):
-            return _fit_on_core(learner, rows, y, seed)
+            return _fit_and_stream(learner, rows, y, seed)
     X, y = (each.compute() if is_dask(each) else each for each in (X, y))
     try:
         space, labels = learner.prepare(X, y, graph, seed, hints)
@@ -40,8 +40,18 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
         if not may_sample:
             raise
         warn_of_index(X, y)
-        return _fit_on_core(learner, LazyRows(X), y, seed)
+        return _fit_and_stream(learner, LazyRows(X), y, seed)
     return learner.fit(space, labels, seed)
+
+
+def fit_core(
+    learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints: Any, core: Core
+) -> Fit:
+    """X and y are those of the core's rows."""
+    space, labels = learner.prepare(X, y, graph, seed, hints)
+    fit = learner.fit(replace(space, is_core=True), labels, seed)
+    fit.core = core
+    return fit
 
 
 def _bytes_for(learner: Learner, rows: LazyRows, n_classes: int, n_labels: int, size: int) -> float:
@@ -50,7 +60,7 @@ def _bytes_for(learner: Learner, rows: LazyRows, n_classes: int, n_labels: int, 
     return size * per_row + learner.memory_needed(size, n_classes, n_labels)
 
 
-def _fit_on_core(learner: Learner, rows: LazyRows, y: Any, seed: int) -> Fit:
+def _fit_and_stream(learner: Learner, rows: LazyRows, y: Any, seed: int) -> Fit:
     n_rows, labels = rows.n_rows, encode_labels(y, learner.unlabeled, rows.n_rows)
     counts = len(labels.classes), len(labels.rows)
     results = n_rows * (BYTES_PER_RESULT + BYTES_PER_SCORE * len(labels.classes))
@@ -65,7 +75,7 @@ def _fit_on_core(learner: Learner, rows: LazyRows, y: Any, seed: int) -> Fit:
     given = np.full(size, None)
     given[own.rows] = own.classes[own.codes].tolist()
     space, _ = replace(learner, unlabeled=None).prepare(rows.taken(chosen), given, None, seed)
-    fit = learner.fit(space, own, seed)
+    fit = learner.fit(replace(space, is_core=True), own, seed)
     problem = (
         f"all {n_rows:,} rows do not fit in memory, so the model was solved on a core of {size:,}, "
         "with every label; the others were labelled from their neighbours in it"

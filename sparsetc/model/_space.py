@@ -24,6 +24,7 @@ class Space:
     """X is already in the metric. Either X or the graph may be None.
 
     A `network` holds the user's own edges. Without X, the graph then lists the strongest of them.
+    A space `is_core` if it stands for many more rows.
 
     A model from a version 1 file has no index, and searches X anew for each batch, as it did then.
     """
@@ -34,6 +35,7 @@ class Space:
     index: Index | None = None
     hints: Hints | None = None
     network: WeightedGraph | None = None
+    is_core: bool = False
 
     @property
     def n_rows(self) -> int:

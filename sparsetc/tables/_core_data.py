@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from sparsetc._runtime import memory, progress
@@ -54,6 +53,7 @@ def read_core(
 
     core_size(partial(bytes_for, row_bytes, 2, 0), parts.n_rows, 0)  # a quick refusal
     labelled, classes, skipped, notes = _labels(parts, head, settings, size, needs_labels)
+    memory.release_freed()
     counts = max(2, len(set(classes))), len(labelled)
     while True:  # categories and texts may make X wider than the head suggests
         n_rows = core_size(partial(bytes_for, row_bytes, *counts), parts.n_rows, len(labelled))
@@ -67,7 +67,7 @@ def read_core(
             row_bytes = 1.1 * error.args[0] if isinstance(error, _TooWide) else 4 * row_bytes
         finally:
             del source
-            pa.default_memory_pool().release_unused()
+            memory.release_freed()
 
 
 class _TooWide(MemoryError):

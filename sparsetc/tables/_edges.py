@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from sparsetc._runtime import progress
+from sparsetc._runtime import memory, progress
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc.graph._weighted import WeightedGraph, both_ways, one_way, unchecked_network
@@ -47,7 +47,7 @@ def read_edges(
     else:
         ids = pa.array(np.arange(n_rows)) if ids is None else ids
         sources, targets, weights = _from_table(_table(path, ids, settings), ids, settings, notes)
-    pa.default_memory_pool().release_unused()
+    memory.release_freed()
     directed = one_way(sources, targets, weights, n_rows)
     if directed.nnz == 0:
         raise Place(path).error("has no edge between two different nodes")
