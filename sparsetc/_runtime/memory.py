@@ -11,6 +11,8 @@ from functools import cache
 import proclimits
 
 PROCESS_BYTES = 450e6  # Python, the libraries and the compiled kernels, before any data
+# A first run compiles. Every run leaves room for that, so that all take the same core.
+COMPILER_BYTES, COMPILER_SHARE = 300e6, 2 / 3
 MACHINE_SHARE = 0.75  # that a plan takes by itself; the system and other programs need the rest
 
 _allowed: ContextVar[float | None] = ContextVar("sparsetc_memory", default=None)
@@ -50,7 +52,8 @@ def is_limited() -> bool:
 
 def room() -> float:
     """The bytes of data for work that can choose its own size."""
-    return (_allowed.get() or MACHINE_SHARE * memory_limit()) - PROCESS_BYTES - _held.get()
+    left = (_allowed.get() or MACHINE_SHARE * memory_limit()) - PROCESS_BYTES
+    return left - min(COMPILER_BYTES, COMPILER_SHARE * max(left, 0)) - _held.get()
 
 
 def fits(n_bytes: float) -> bool:
@@ -65,7 +68,10 @@ def require_memory(n_bytes: float, work: str, advice: str) -> None:
 def out_of_memory(n_bytes: float, work: str, advice: str) -> MemoryError:
     limit = f"this machine has {memory_limit() / 1e9:,.1f} GB"
     if allowed := _allowed.get():
-        n_bytes, limit = n_bytes + allowed - room(), f"--max-memory allows {allowed / 1e9:,.2f} GB"
+        n_bytes += _held.get()
+        for_compiler = n_bytes * COMPILER_SHARE / (1 - COMPILER_SHARE)
+        n_bytes += PROCESS_BYTES + min(COMPILER_BYTES, for_compiler)
+        limit = f"--max-memory allows {allowed / 1e9:,.2f} GB"
     needed = f"{n_bytes / 1e9:,.{2 if allowed else 1}f}"
     return MemoryError(f"{work} needs about {needed} GB of memory, and {limit}; {advice}")
 

@@ -25,6 +25,7 @@ FIT = f"--label-column kind --id-column key --json {SMALL}"
 @pytest.fixture(autouse=True)
 def _only_data_counts(monkeypatch):
     monkeypatch.setattr(memory, "PROCESS_BYTES", 0)
+    monkeypatch.setattr(memory, "COMPILER_BYTES", 0)
     monkeypatch.setattr(_spool, "PIECE_BYTES", 100_000)
 
 
@@ -220,7 +221,8 @@ def test_a_killed_process_resumes(run, table):
 import os, signal, sys
 from sparsetc._runtime import memory
 from sparsetc.cli import _main, _workspace
-memory.PROCESS_BYTES, keep, kept = 0, _workspace.Workspace.keep, []
+memory.PROCESS_BYTES = memory.COMPILER_BYTES = 0
+keep, kept = _workspace.Workspace.keep, []
 def dying(*arguments):
     kept.append(keep(*arguments))
     if len(kept) == 2:
