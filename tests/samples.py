@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.datasets import load_digits
 
 from sparsetc.regularizers import (
@@ -46,3 +47,15 @@ def digits(n=None):
 
 def accuracy(model, truth):
     return np.mean(model.transduction_ == truth)
+
+
+def communities(n=600, n_edges=4000, seed=0):
+    """A connected graph with hubs and three classes. Returns its adjacency, y and the truth."""
+    generator, truth = np.random.default_rng(seed), np.arange(n) % 3
+    odds = np.arange(1, n // 3 + 1) ** -0.7
+    ends = 3 * generator.choice(n // 3, (2, n_edges), p=odds / odds.sum())
+    classes = generator.integers(3, size=(2, n_edges))
+    ends += np.where(generator.random(n_edges) < 0.7, classes[0], classes)
+    ends = np.c_[ends, [np.arange(3, n), np.arange(n - 3)]]
+    W = sp.csr_array((ends[0] != ends[1], ends), (n, n))
+    return (W + W.T).astype(float), np.where(np.arange(n) % 20 == 0, truth, -1), truth
