@@ -12,7 +12,7 @@ import proclimits
 
 PROCESS_BYTES = 450e6  # Python, the libraries and the compiled kernels, before any data
 # A first run compiles. Every run leaves room for that, so that all take the same core.
-COMPILER_BYTES, COMPILER_SHARE = 250e6, 2 / 3
+COMPILER_BYTES, COMPILER_SHARE = 270e6, 2 / 3
 MACHINE_SHARE = 0.75  # that a plan takes by itself; the system and other programs need the rest
 
 _allowed: ContextVar[float | None] = ContextVar("sparsetc_memory", default=None)

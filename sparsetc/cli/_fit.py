@@ -94,6 +94,7 @@ def _write_report(job: Job, path: str) -> None:
     from sparsetc.report._page import render_report
 
     progress.report(f"writing {path}")
+    release_freed()
     data = job.data
     names = None
     if data.ids is not None:

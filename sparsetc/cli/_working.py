@@ -16,6 +16,7 @@ from sparsetc.tables._output import check_outputs, check_table_name
 from sparsetc.tables._source import binary_format
 
 SIDE_FILES = ("classes", "hints", "edges")
+ENCODER_BYTES = 200e6  # the default network, with its runtime
 
 
 @contextmanager
@@ -26,7 +27,12 @@ def working_on(arguments: argparse.Namespace) -> Iterator[Workspace]:
         False,
     )
     try:
-        with progress.showing(True), memory.limited_to(limit), use_threads(threads_of(arguments)):
+        with (
+            progress.showing(True),
+            memory.limited_to(limit),
+            memory.holding(ENCODER_BYTES if vars(arguments).get("text_column") else 0),
+            use_threads(threads_of(arguments)),
+        ):
             yield space
         is_done = True
     finally:

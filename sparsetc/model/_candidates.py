@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 
+from sparsetc._runtime import memory
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
 from sparsetc._runtime.threads import map_blas_ranges
 from sparsetc.heads._head import (
@@ -59,6 +60,7 @@ MOST_TREE_CLASSES = 40  # each has trees of its own
 GUESSED_PER_CLASS, FEWEST_GUESSED, MOST_GUESSED = 80, 4000, 12_000
 GUESS_RIDGE = 0.1
 MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
+SIDE_BY_SIDE_BYTES = 500e6  # with less room, heads are fitted one at a time
 MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
 
 
@@ -122,8 +124,13 @@ def fit_heads(
         source, view = features.seen_as(seen)
         family = [name for name in KERNELS if name in names and KERNELS[name][0] == seen]
         jobs.append(partial(kernels, family, source, Landmarks.of(view, source[landmarks])))
-    results = map_blas_ranges(lambda job, _: jobs[job](), len(jobs), step=1, stage="fitting heads")
-    found = {name: candidate for result in results for name, candidate in result.items()}
+
+    def run(start: int, stop: int) -> list[tuple[str, Candidate]]:
+        return [pair for job in jobs[start:stop] for pair in job().items()]
+
+    step = 1 if memory.room() > SIDE_BY_SIDE_BYTES else max(len(jobs), 1)
+    results = map_blas_ranges(run, len(jobs), step=step, stage="fitting heads")
+    found = dict(pair for pairs in results for pair in pairs)
     return {name: found[name] for name in names}
 
 
