@@ -10,7 +10,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/models.md", "docs/text.md", "docs/trust.md"]
+    "page",
+    ["README.md"]
+    + [f"docs/{name}.md" for name in ("python", "models", "text", "trust", "graphs", "large-data")],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
