@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetc._runtime.checks import check_choice, draw_seed
-from sparsetc._runtime.containers import is_dask
+from sparsetc._runtime.containers import is_dask, refuse_other_than_matrix
 from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.lazy import LazyRows
 from sparsetc._runtime.matrix import Array, as_matrix
@@ -174,6 +174,8 @@ def fit_of(model: Classifier) -> Fit:
 def note_columns(model: Classifier, X: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_`."""
     if X is not None:
+        if not is_dask(X):
+            refuse_other_than_matrix(X)
         validate_data(model, _header(X), skip_check_array=True)
 
 

@@ -9,7 +9,7 @@ import scipy.linalg
 
 from sparsetc._runtime import memory
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
-from sparsetc._runtime.threads import map_blas_ranges
+from sparsetc._runtime.threads import map_blas_ranges, thread_count, use_threads
 from sparsetc.heads._head import (
     Given,
     Head,
@@ -60,7 +60,7 @@ MOST_TREE_CLASSES = 40  # each has trees of its own
 GUESSED_PER_CLASS, FEWEST_GUESSED, MOST_GUESSED = 80, 4000, 12_000
 GUESS_RIDGE = 0.1
 MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
-SIDE_BY_SIDE_BYTES = 500e6  # with less room, heads are fitted one at a time
+SIDE_BY_SIDE_BYTES = 500e6  # of room, for each further head that is fitted at once
 MOST_TRAINED = 10_000  # labels for a head; the models of eq. 3 use them all
 
 
@@ -125,12 +125,11 @@ def fit_heads(
         family = [name for name in KERNELS if name in names and KERNELS[name][0] == seen]
         jobs.append(partial(kernels, family, source, Landmarks.of(view, source[landmarks])))
 
-    def run(start: int, stop: int) -> list[tuple[str, Candidate]]:
-        return [pair for job in jobs[start:stop] for pair in job().items()]
-
-    step = 1 if memory.room() > SIDE_BY_SIDE_BYTES else max(len(jobs), 1)
-    results = map_blas_ranges(run, len(jobs), step=step, stage="fitting heads")
-    found = dict(pair for pairs in results for pair in pairs)
+    with use_threads(int(min(thread_count(), 1 + max(memory.room(), 0) / SIDE_BY_SIDE_BYTES))):
+        results = map_blas_ranges(
+            lambda at, _: jobs[at](), len(jobs), step=1, stage="fitting heads"
+        )
+    found = {name: candidate for result in results for name, candidate in result.items()}
     return {name: found[name] for name in names}
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
-from sparsetc._runtime.threads import side_by_side
+from sparsetc._runtime.threads import blas_threads, side_by_side
 from sparsetc.heads._head import Head, in_blocks
 from sparsetc.heads._kernels import KernelHead
 from sparsetc.model._advisers import Advisers, with_stand_ins
@@ -43,7 +43,7 @@ DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbour
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
-BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 80
+BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 45
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,12 @@ class DefaultLearner(Learner):
 
     def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
         judged = min(n_labels, max(MOST_JUDGED, n_classes))
-        kernels = BYTES_PER_KERNEL_VALUE * judged**2
         per_class = BYTES_PER_SCORE * n_rows + BYTES_PER_LABEL_SCORE * n_labels
-        per_class += BYTES_PER_JUDGED_SCORE * judged
-        return float(BYTES_PER_ROW * n_rows + per_class * n_classes + kernels)
+        # The kernels are gone before the judged scores are pooled.
+        work = judged * max(BYTES_PER_KERNEL_VALUE * judged, BYTES_PER_JUDGED_SCORE * n_classes)
+        return float(BYTES_PER_ROW * n_rows + per_class * n_classes + work)
 
+    @blas_threads(1)  # they gain nothing beside ours, and their number would change the rounding
     def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
         features = (last and last.known_features) or Features(space)
         advisers = Advisers.of(features, labels)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array, Matrix, in_metric
 from sparsetc._runtime.notices import Notice, warn
+from sparsetc._runtime.threads import blas_threads
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.model._decisions import is_informed
 from sparsetc.model._fit import Fit
@@ -47,6 +48,7 @@ class Labeller:
         fit.probabilities(labeller.label(fit.space.X[:1]).decisions(fit))
         return labeller
 
+    @blas_threads(1)  # so that rounding is the same here as on a worker
     def label(self, rows: Matrix) -> NewRows:
         fit, space = self.fit, self.fit.space
         rows = in_metric(rows, space.metric)

@@ -48,6 +48,14 @@ def test_threads_forks_and_n_jobs_give_the_same_scores():
             np.testing.assert_array_equal(pool.apply_async(fit_scores).get(120), expected)
 
 
+def test_blas_threads_do_not_change_the_default_model():
+    X, y, _ = clouds(1500, 1200, per_class=100)
+    with threadpool_limits(2, user_api="blas"):
+        one, two = (AutoClassifier(n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
+        np.testing.assert_array_equal(one.label_distributions_, two.label_distributions_)
+        np.testing.assert_array_equal(one.predict_proba(X + 0.1), two.predict_proba(X + 0.1))
+
+
 def test_a_seed_repeats_and_the_global_generator_is_untouched():
     X, y, _ = clouds(4000, 8, per_class=200)
     before = np.random.get_state()  # noqa: NPY002
