@@ -4,8 +4,9 @@
 """
 
 import argparse
+import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from benchmarks.data.generated import BLOCK, mixture_blocks
 KEPT = ("process_s", "peak_gb", "core_rows", "streaming_seconds", "expected_error", "warnings")
 MILLIONS, GENERATED_LABELS = (10, 50), 2000
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+Results = Iterator[tuple[str, dict[str, Any]]]
 
 
 def parquet_folder(name: str, build: Callable[[], Iterable[Data]], labelled: np.ndarray) -> Path:
@@ -57,35 +60,29 @@ def fitted(data: Path, *options: str) -> tuple[dict[str, Any], np.ndarray]:
         table = pq.read_table(output, columns=["label", "given"])
     labels, free = table["label"].to_numpy(), table["given"].is_null().to_numpy(False)
     error = 100 * np.mean((labels != np.load(data.with_suffix(".npy")))[free])
-    return {key: summary[key] for key in KEPT if key in summary} | {
-        "error": round(error, 2)
-    }, labels
+    kept = {key: summary[key] for key in KEPT if key in summary}
+    return kept | {"error": round(error, 2)}, labels
 
 
-def fashion() -> dict[str, Any]:
-    return {
-        f"fashion-1m, {10 * per_class:,} labels, {name}": fitted(
-            fashion_folder(per_class), *options
-        )[0]
-        for per_class in (10, 100, 1000)
-        for name, options in (("whole", ()), ("1GB", ("--max-memory", "1GB")))
-    }
+def fashion() -> Results:
+    for per_class in (10, 100, 1000):
+        for name, options in (("whole", ()), ("1GB", ("--max-memory", "1GB"))):
+            result = fitted(fashion_folder(per_class), *options)[0]
+            yield f"fashion-1m, {10 * per_class:,} labels, {name}", result
 
 
-def rows() -> dict[str, Any]:
+def rows() -> Results:
     labelled = np.arange(GENERATED_LABELS) * (10**6 * MILLIONS[0] // GENERATED_LABELS)
-    results = {}
     for millions in MILLIONS:
         blocks = mixture_blocks(10**6 * millions)
         data = parquet_folder(f"mixture-{millions}m", blocks.__iter__, labelled)
-        results[f"{millions}M rows, 8GB"] = fitted(data, "--max-memory", "8GB")[0]
-    return results
+        yield f"{millions}M rows, 8GB", fitted(data, "--max-memory", "8GB")[0]
 
 
-def cluster() -> dict[str, Any]:
+def cluster() -> Results:
     from distributed import LocalCluster
 
-    data, options, results = fashion_folder(100), ("--max-memory", "1GB"), {}
+    data, options = fashion_folder(100), ("--max-memory", "1GB")
     local = fitted(data, *options)[1]
     for count in (1, 2):
         with LocalCluster(
@@ -95,20 +92,17 @@ def cluster() -> dict[str, Any]:
             for name in ("first job", "second job"):
                 result, labels = fitted(data, *options, "--scheduler", workers.scheduler_address)
                 result["differing_labels"] = int(np.count_nonzero(labels != local))
-                results[f"fashion-1m, {count} workers, {name}"] = result
-    return results
+                yield f"fashion-1m, {count} workers, {name}", result
 
 
 def main() -> None:
     parts = {each.__name__: each for each in (fashion, rows, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
-    for name in parser.parse_args().parts or parts:
-        results = parts[name]()
-        record.update(record.RESULTS / "large.json", results)
-        keys = list(dict.fromkeys(key for result in results.values() for key in result))
-        lines = ([name, *(own.get(key, "") for key in keys)] for name, own in results.items())
-        print(record.markdown(["", *keys], lines))
+    for part in parser.parse_args().parts or parts:
+        for name, result in parts[part]():
+            record.update(record.RESULTS / "large.json", {name: result})
+            print(name, json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
