@@ -23,7 +23,7 @@ from sparsetc.regularizers import Laplacian, LocalLinear
 from tests.samples import REGULARIZERS, clouds
 
 VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
-VERSION_2 = VERSION_1.with_name("version2")
+VERSION_2, VERSION_3 = VERSION_1.with_name("version2"), VERSION_1.with_name("version3")
 X, Y, TRUTH = clouds(60, 6)
 MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
@@ -128,6 +128,22 @@ def test_version_2_models_open_for_ever(name):
     np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
     np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
     assert "new" in model.add_labels([0], ["new"]).classes_
+
+
+@pytest.mark.parametrize("name", ["edges", "edges-and-features", "core"])
+def test_version_3_models_open_for_ever(name):
+    expected, model = np.load(VERSION_3 / "expected.npz"), load(VERSION_3 / f"{name}.stc")
+    np.testing.assert_allclose(model.label_distributions_, expected[name], atol=1e-3)
+    if name == "core":
+        found = model.predict_proba(expected["rows"])
+        np.testing.assert_allclose(found, expected["core-proba"], atol=1e-3)
+    else:
+        assert 7 in model.add_labels([0], [7]).classes_
+
+
+def test_a_version_3_graph_opens_for_ever():
+    found, expected = load(VERSION_3 / "graph.stc"), np.load(VERSION_3 / "expected.npz")
+    np.testing.assert_array_equal(found.adjacency.toarray(), expected["adjacency"])
 
 
 def test_a_version_2_model_of_text_opens_for_ever(tmp_path):
