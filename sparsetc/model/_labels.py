@@ -70,8 +70,7 @@ def encode_labels(
             "(first_queries chooses some), or give AutoClassifier hints"
         )
     labels = labels_of(rows, values[rows], hinted)
-    if hinted is None:
-        check_not_quantities(labels)
+    check_not_quantities(labels, hinted)
     return labels
 
 
@@ -146,9 +145,11 @@ def typed_like(values: Array, classes: Array) -> Array:
     return converted if (converted == values).all() else values
 
 
-def check_not_quantities(labels: Labels) -> None:
-    """Refuse numbers that are mostly seen once, unless they count the classes off."""
+def check_not_quantities(labels: Labels, hinted: Array | None = None) -> None:
+    """Refuse numbers that are mostly seen once, unless they count the classes off or are hinted."""
     classes, n_labels = labels.classes, len(labels.rows)
+    if hinted is not None:
+        classes = classes[~np.isin(classes, hinted)]
     if classes.dtype.kind not in "iuf" or len(classes) <= n_labels / 2:
         return
     fractional = bool((classes % 1).any())

@@ -141,3 +141,14 @@ def test_bad_hints_name_their_fault(y, hints, message):
 def test_hints_need_the_default_candidates():
     with pytest.raises(ValueError, match="default candidates"):
         AutoClassifier([Laplacian()]).fit(X, None, hints=HINTS)
+
+
+def test_a_placeholder_among_the_labels_is_pointed_out_with_hints_too():
+    with pytest.warns(UserWarning, match="'unknown', which is read as a class"):
+        fitted(np.where(np.arange(800) < 80, TRUTH, "unknown"))
+
+
+def test_quantities_are_refused_with_hints_too():
+    hints = dict(enumerate(HINTS.values()))
+    with pytest.raises(ValueError, match="continuous quantities"):
+        fitted(np.where(np.arange(800) < 200, X[:, 0], np.nan), hints)
