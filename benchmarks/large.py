@@ -21,7 +21,7 @@ from benchmarks.data.fashion import fashion_1m, labelled_rows
 from benchmarks.data.generated import BLOCK, mixture_blocks
 
 KEPT = ("process_s", "peak_gb", "core_rows", "streaming_seconds", "expected_error", "warnings")
-MILLIONS, GENERATED_LABELS = (10, 50), 2000
+MILLIONS, GENERATED_LABELS, JOBS = (10, 50), 2000, 6
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 Results = Iterator[tuple[str, dict[str, Any]]]
@@ -89,10 +89,10 @@ def cluster() -> Results:
             n_workers=count, threads_per_worker=1, dashboard_address=None, env=ONE_THREAD
         ) as workers:
             # The first job on a worker imports the package and loads its kernels.
-            for name in ("first job", "second job"):
+            for job in range(1, JOBS + 1):
                 result, labels = fitted(data, *options, "--scheduler", workers.scheduler_address)
                 result["differing_labels"] = int(np.count_nonzero(labels != local))
-                yield f"fashion-1m, {count} workers, {name}", result
+                yield f"fashion-1m, {count} workers, job {job}", result
 
 
 def main() -> None:

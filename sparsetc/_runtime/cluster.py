@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import sparsetc
 from sparsetc._runtime.errors import InputError, shortened
 from sparsetc._runtime.extras import optional
+from sparsetc._runtime.memory import reusing_freed
+from sparsetc._runtime.threads import use_threads
 
 T = TypeVar("T")
 
@@ -63,6 +65,12 @@ def unpacked(version: str, content: bytes) -> Any:
 
 
 @contextmanager
+def on_worker() -> Iterator[None]:
+    with use_threads(1), reusing_freed():  # Dask runs a task on each of its threads
+        yield
+
+
+@contextmanager
 def sending_model() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -75,6 +83,10 @@ def completed(
     """Each block with `task(shared, block)`, as soon as a worker has it."""
     import distributed
 
+    # Any task that names ours imports the package, so no worker need wait for the model to do it.
+    for worker in client.nthreads():
+        early = client.submit(callable, task, workers=worker, allow_other_workers=True, pure=False)
+        distributed.fire_and_forget(early)
     with sending_model():
         model = client.submit(unpacked, *packed(shared), pure=False)
     futures = client.map(task, [model] * len(blocks), blocks, pure=False)

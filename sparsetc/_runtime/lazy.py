@@ -12,7 +12,6 @@ from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix, rows_as_stored, rows_per_block
 from sparsetc._runtime.stored import StoredRows
-from sparsetc._runtime.threads import use_threads
 
 T = TypeVar("T")
 
@@ -87,7 +86,7 @@ def _taken(part: Any, start: int, rows: Array) -> Matrix:
 
 
 def _on_part(task: Callable[[Any, Matrix], T], shared: object, part: Any, start: int) -> list[T]:
-    with use_threads(1):  # Dask runs a part on each of its threads
+    with cluster.on_worker():
         return _in_pieces(partial(task, shared), _checked(part, start))
 
 

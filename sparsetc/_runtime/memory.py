@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ PROCESS_BYTES = 450e6  # Python, the libraries and the compiled kernels, before 
 # A first run compiles. Every run leaves room for that, so that all take the same core.
 COMPILER_BYTES, COMPILER_SHARE = 270e6, 2 / 3
 MACHINE_SHARE = 0.75  # that a plan takes by itself; the system and other programs need the rest
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's names
+FIRST_MMAP_BYTES, MOST_MMAP_BYTES = 128 << 10, 32 << 20  # the range of glibc's own threshold
 
 _allowed: ContextVar[float | None] = ContextVar("sparsetc_memory", default=None)
 _held: ContextVar[float] = ContextVar("sparsetc_held", default=0.0)
@@ -82,6 +85,25 @@ def release_freed() -> None:
         sys.modules["pyarrow"].default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+@contextmanager
+def reusing_freed() -> Iterator[None]:
+    """Dask has glibc return each freed array at once; page faults then take 40% of the time."""
+    given = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    is_set = (
+        sys.platform == "linux" and given.isdecimal() and "MALLOC_MMAP_THRESHOLD_" not in os.environ
+    )
+    if not is_set or not (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        yield
+        return
+    mallopt(M_MMAP_THRESHOLD, MOST_MMAP_BYTES)
+    mallopt(M_TRIM_THRESHOLD, 2 * MOST_MMAP_BYTES)
+    try:
+        yield
+    finally:
+        mallopt(M_MMAP_THRESHOLD, FIRST_MMAP_BYTES)
+        mallopt(M_TRIM_THRESHOLD, int(given))
 
 
 def peak_bytes() -> int:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sparsetc._runtime import progress
+from sparsetc._runtime import cluster, progress
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, as_matrix
 from sparsetc._runtime.notices import collecting_warnings
-from sparsetc._runtime.threads import use_threads
 from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, with_ids
 from sparsetc.model._new_rows import Labeller
 from sparsetc.tables._cells import MOST_LISTED
@@ -97,7 +96,7 @@ def new_columns(
 
 def label_on_worker(job: BlockJob, block: range) -> tuple[pa.Table, dict[str, Any]]:
     try:
-        with use_threads(1):  # a worker runs a block on each of its threads
+        with cluster.on_worker():
             return job.label(block)
     except FileNotFoundError as error:
         raise InputError(
