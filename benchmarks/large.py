@@ -88,7 +88,7 @@ def cluster() -> Results:
         with LocalCluster(
             n_workers=count, threads_per_worker=1, dashboard_address=None, env=ONE_THREAD
         ) as workers:
-            # The first job on a worker imports the package and loads its kernels.
+            # The first job on a worker loads its kernels.
             for job in range(1, JOBS + 1):
                 result, labels = fitted(data, *options, "--scheduler", workers.scheduler_address)
                 result["differing_labels"] = int(np.count_nonzero(labels != local))

@@ -49,6 +49,20 @@ def connected(address: str | None) -> Iterator[Any]:
         yield client
 
 
+@contextmanager
+def importing(client: Any, task: Callable[..., object]) -> Iterator[None]:
+    """Have the scheduler and each worker import `task` now, while they would be idle."""
+    futures = [
+        client.submit(callable, task, workers=worker, allow_other_workers=True, pure=False)
+        for worker in (client.nthreads() if client else ())
+    ]
+    try:
+        yield
+    finally:
+        for future in futures:
+            future.release()
+
+
 def n_workers(client: Any) -> int:
     return len(client.nthreads())
 
@@ -83,10 +97,6 @@ def completed(
     """Each block with `task(shared, block)`, as soon as a worker has it."""
     import distributed
 
-    # Any task that names ours imports the package, so no worker need wait for the model to do it.
-    for worker in client.nthreads():
-        early = client.submit(callable, task, workers=worker, allow_other_workers=True, pure=False)
-        distributed.fire_and_forget(early)
     with sending_model():
         model = client.submit(unpacked, *packed(shared), pure=False)
     futures = client.map(task, [model] * len(blocks), blocks, pure=False)

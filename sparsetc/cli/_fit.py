@@ -9,7 +9,6 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import atomic_write
-from sparsetc._runtime.cluster import connected
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import release_freed
@@ -18,7 +17,7 @@ from sparsetc.cli._blocks import BlockJob, CoreResults
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import Job, fit_job, read_job
 from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, write_results
-from sparsetc.cli._streaming import Streamed, block_job, stream
+from sparsetc.cli._streaming import Streamed, block_job, connected, stream
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
 from sparsetc.estimators._base import using_fit

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime import memory, progress
-from sparsetc._runtime.cluster import connected
 from sparsetc._runtime.errors import InputError
 from sparsetc.cli._blocks import new_columns
 from sparsetc.cli._data import settings_of
 from sparsetc.cli._job import can_be_read_again, require_streamable
 from sparsetc.cli._results import spelt, write_results
-from sparsetc.cli._streaming import block_job, bytes_per_new_row, stream
+from sparsetc.cli._streaming import block_job, bytes_per_new_row, connected, stream
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
 from sparsetc.estimators._base import final_classifier, fit_of

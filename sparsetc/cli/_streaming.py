@@ -4,6 +4,7 @@ import argparse
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +60,12 @@ def block_job(
 ) -> BlockJob:
     size = piece_rows(parts.row_bytes + bytes_per_new_row(labeller.fit))
     return BlockJob(parts, steps, settings, labeller, size, core)
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    with cluster.connected(address) as client, cluster.importing(client, label_on_worker):
+        yield client
 
 
 def stream(arguments: argparse.Namespace, job: BlockJob, space: Workspace, client: Any) -> Streamed:
