@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
+
 import sparsetc
 from sparsetc._runtime.errors import InputError, shortened
 from sparsetc._runtime.extras import optional
@@ -67,11 +69,12 @@ def n_workers(client: Any) -> int:
     return len(client.nthreads())
 
 
-def packed(shared: object) -> tuple[str, bytes]:
-    return sparsetc.__version__, pickle.dumps(shared, protocol=5)
+def packed(shared: object) -> tuple[str, Any]:
+    """As an array, which Dask passes on without the copies that it makes of bytes."""
+    return sparsetc.__version__, np.frombuffer(pickle.dumps(shared, protocol=5), np.uint8)
 
 
-def unpacked(version: str, content: bytes) -> Any:
+def unpacked(version: str, content: Any) -> Any:
     """A task, unlike scattered data, survives the loss of the worker that holds its result."""
     if version != sparsetc.__version__:
         raise InputError(f"a worker has sparsetc {sparsetc.__version__}; install {version} there")

@@ -93,7 +93,8 @@ def stream(arguments: argparse.Namespace, job: BlockJob, space: Workspace, clien
 
 def _labelled(job: BlockJob, blocks: list[range], client: Any) -> Iterator[tuple[range, Any]]:
     if client and blocks:
-        return cluster.completed(client, label_on_worker, job, blocks)
+        longest_first = sorted(blocks, key=len, reverse=True)  # so that the workers end together
+        return cluster.completed(client, label_on_worker, job, longest_first)
     return ((block, job.label(block)) for block in blocks)
 
 
