@@ -16,6 +16,7 @@ import sparsetc
 from sparsetc._runtime import memory
 from sparsetc.cli import _blocks
 from sparsetc.tables import _spool
+from tests.clusters import two_workers
 
 N_ROWS = 16_000
 SMALL = "--max-memory 14MB"
@@ -238,13 +239,13 @@ _main.main(sys.argv[1:])
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_labels(run, table, monkeypatch):
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     from sparsetc.cli._workspace import Workspace
 
     run(f"fit parts {FIT} -o local.csv --save model")
     keep, killed = Workspace.keep, []
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+    with two_workers() as cluster:
 
         def killing(*arguments):
             if not killed:

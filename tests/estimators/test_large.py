@@ -5,7 +5,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +13,7 @@ import sparsetc
 from sparsetc import AutoClassifier, TransductiveClassifier
 from sparsetc._runtime import memory
 from sparsetc.model._core import core_rows
+from tests.clusters import two_workers
 from tests.labeling.models import blobs
 
 X, Y, TRUTH = blobs((6000, 6000, 6000), 12)
@@ -74,8 +75,7 @@ def test_a_dask_frame_that_fits_is_solved_whole_and_keeps_its_names():
 
 def test_an_active_cluster_gives_the_local_labels(small):
     local = on_a_core(LAZY["array"]())
-    options = {"threads_per_worker": 1, "dashboard_address": None, "processes": False}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster):
+    with two_workers() as cluster, Client(cluster):
         remote = on_a_core(LAZY["array"]())
         assert any("on_part" in name for name in cluster.scheduler.task_prefixes)
     np.testing.assert_array_equal(remote.transduction_, local.transduction_)

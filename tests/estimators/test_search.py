@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sparsetc import AutoClassifier, LeaveOneOutSearch, TransductiveClassifier, leave_one_out
 from sparsetc.graph import _index
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear, _global_linear
+from tests.clusters import two_workers
 from tests.samples import clouds
 
 X, Y, _ = clouds(200, per_class=12, gap=2)
@@ -80,15 +81,14 @@ def test_a_workers_warnings_are_not_lost():
 
 
 def test_candidates_are_spread_over_a_dask_cluster():
-    from distributed import Client, LocalCluster, get_task_stream
+    from distributed import Client, get_task_stream
 
     expected = (
         search().results_["squared"],
         AutoClassifier([LocalLinear(), Laplacian()], random_state=0).fit(X, Y),
     )
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
-        LocalCluster(n_workers=2, **options) as cluster,
+        two_workers() as cluster,
         Client(cluster),
         joblib.parallel_config("dask"),
     ):
