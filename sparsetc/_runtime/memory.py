@@ -4,7 +4,7 @@ import ctypes
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -83,7 +83,7 @@ def release_freed() -> None:
     """Between stages. Arrow and glibc each keep what was freed, and neither can use the other's."""
     if "pyarrow" in sys.modules:
         sys.modules["pyarrow"].default_memory_pool().release_unused()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+    if trim := _glibc_function("malloc_trim"):
         trim(0)
 
 
@@ -91,10 +91,8 @@ def release_freed() -> None:
 def reusing_freed() -> Iterator[None]:
     """Dask has glibc return each freed array at once; page faults then take 40% of the time."""
     given = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    is_set = (
-        sys.platform == "linux" and given.isdecimal() and "MALLOC_MMAP_THRESHOLD_" not in os.environ
-    )
-    if not is_set or not (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+    is_set = given.isdecimal() and "MALLOC_MMAP_THRESHOLD_" not in os.environ
+    if not is_set or not (mallopt := _glibc_function("mallopt")):
         yield
         return
     mallopt(M_MMAP_THRESHOLD, MOST_MMAP_BYTES)
@@ -104,6 +102,10 @@ def reusing_freed() -> Iterator[None]:
     finally:
         mallopt(M_MMAP_THRESHOLD, FIRST_MMAP_BYTES)
         mallopt(M_TRIM_THRESHOLD, int(given))
+
+
+def _glibc_function(name: str) -> Callable[..., int] | None:
+    return getattr(ctypes.CDLL(None), name, None) if sys.platform == "linux" else None
 
 
 def peak_bytes() -> int:

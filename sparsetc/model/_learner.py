@@ -99,7 +99,7 @@ class Learner(ABC):
             elif self.width:
                 graph = index.graph(self.width)
         space = Space(rows, graph, metric, index, hints, network)
-        if self.unlabeled is not None and np.count_nonzero(labels.counts) > 1:
+        if self.unlabeled is not None:
             warn_of_placeholder(space, labels)
         return space, labels
 

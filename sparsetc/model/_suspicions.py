@@ -66,6 +66,8 @@ def warn_of_index(X: Any, y: Any) -> None:
 
 def warn_of_placeholder(space: Space, labels: Labels) -> None:
     """Warn if the largest class is spread among the others, as unlabelled rows would be."""
+    if np.count_nonzero(labels.counts) < 2:  # hints may name classes that have no label
+        return
     largest = labels.counts.argmax()
     share = labels.counts[largest] / space.n_rows
     if share < LARGE_CLASS or labels.counts[largest] < FEWEST_PLACEHOLDERS:
