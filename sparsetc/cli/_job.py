@@ -95,7 +95,7 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
     else:
         fit_as_core(model, data.X, data.y, graph, hints, Core(data.file_rows, data.n_file_rows))
     job = Job(data, model, from_cache)
-    if arguments.unlabeled != "" and hints is None:  # it has been told that every label is a class
+    if arguments.unlabeled != "":  # or else it has been told that every label is a class
         warn_of_placeholder(job.fit.space, job.fit.labels)
     return job
 

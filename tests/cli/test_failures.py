@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sparsetc
@@ -155,6 +156,9 @@ def test_a_placeholder_and_quantities_are_named(run, wines):
     )
     options = "--label-column kind --id-column bottle --method laplacian -o o"
     assert "--unlabeled" in run(f"fit a {options}").err
+    pd.get_dummies(wines["kind"], dtype=float).to_csv("hints", index=False)
+    hinted = run("fit a --label-column kind --id-column bottle --hints hints -o o")
+    assert "'Unknown', which is read as a class" in hinted.err
     wines.assign(kind=1000 * (wines.index % 150) ** 2).to_csv("a", index=False)
     outcome = run(f"fit a {options}")
     assert outcome.code == 2 and "quantities" in outcome.err
