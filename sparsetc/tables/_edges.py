@@ -16,6 +16,7 @@ from sparsetc.tables._arrays import load_npy, read_npz
 from sparsetc.tables._cells import Cells, first_true, folded, listed, tidy
 from sparsetc.tables._columns import require_plain
 from sparsetc.tables._csv import read_csv
+from sparsetc.tables._graph_layouts import refuse_graph_language, refuse_row_per_node
 from sparsetc.tables._identifiers import plain_ids, rows_named
 from sparsetc.tables._json_lines import is_json, read_json_lines
 from sparsetc.tables._layout import is_comment, split_head
@@ -94,6 +95,7 @@ def _table(path: str, ids: Cells, settings: Settings) -> Table:
     if comments := PERCENT_COMMENTS.match(text.content):
         blank = b"\n" * comments[0].count(b"\n")
         text = replace(text, content=blank + text.content[comments.end() :])
+    refuse_graph_language(text.content, path)
     names = [name for pair in ENDS for name in pair]
     return read_csv(text, names, no_header=_starts_with_edge(text, ids))
 
@@ -104,7 +106,8 @@ def _from_array(values: Array, path: str) -> Table:
     if values.ndim != 2 or values.shape[1] not in (2, 3) or values.dtype.kind not in "iufU":
         raise Place(path).error(
             "must hold a source, a target and any weight in each row, but its array has the type "
-            f"{values.dtype} and the shape {values.shape}"
+            f"{values.dtype} and the shape {values.shape}; save an adjacency matrix with "
+            "scipy.sparse.save_npz"
         )
     columns = [np.ascontiguousarray(each, each.dtype.newbyteorder("=")) for each in values.T]
     return typed_table(pa.table(columns, [*ENDS[0], WEIGHTS[0]][: len(columns)]), path, ".npy")
@@ -125,7 +128,10 @@ def _from_table(
     names = [name for name in table.columns if not name.startswith(UNNAMED)]
     named = ([table.get(name) or "" for name in pair] for pair in ENDS)
     unweighted = [name for name in names if folded(name) not in WEIGHTS]
-    ends = next(filter(all, named), unweighted[:2])
+    ends = next(filter(all, named), None)
+    if ends is None:
+        ends = unweighted[:2]
+        refuse_row_per_node(table, unweighted[2:], ids)
     if len(ends) < 2:
         raise Place(table.path).error(
             f"has only the column {listed(names)}; an edge needs a source and a target"

@@ -95,11 +95,36 @@ def test_what_is_merged_or_dropped_is_counted(read):
         ("ann bo {'weight': 2}\nbo 7 {'weight': 3}\n", "write_weighted_edgelist"),
         ("ann\nbo\n", "a source and a target"),
         ("ann,ann\nbo,bo\n", "no edge between"),
+        ('Creator "igraph"\ngraph\n[\n  edge [ source 0 target 1 ]\n]\n', "is GML"),
+        ("*Vertices 4\n1 ann\n*Edges\n1 2\n", "is a Pajek network"),
+        ("digraph links {\nann -> bo;\n}\n", "DOT"),
+        ("007,ann,bo\nbo,7,ann\nann,7,\n", "each node's neighbours"),
     ],
 )
 def test_a_fault_is_named(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("layout", ["an adjacency matrix", "each node's neighbours"])
+def test_a_row_for_each_numbered_node_is_not_taken_for_an_edge(run, layout, index, header):
+    W, y, _ = communities()
+    np.save("X.npy", np.random.default_rng(0).normal(size=(len(y), 3)))
+    np.save("y.npy", y)
+    matrix = W.toarray().astype(int)
+    rows = matrix if "matrix" in layout else np.argsort(-matrix, axis=1)[:, :5]
+    pd.DataFrame(rows).to_csv("graph.csv", index=index, header=header)
+    outcome = run("fit X.npy --labels y.npy --edges graph.csv -o out.csv")
+    assert outcome.code == 2 and layout in outcome.err
+
+
+def test_a_tree_whose_weights_look_like_its_nodes_is_a_list_of_edges(run):
+    Path("nodes.csv").write_text("name,kind\n1,a\n2,\n3,\n4,b\n")
+    Path("tree").write_text("1 2 1\n2 3 2\n3 4 3\n")
+    data = read_dataset("nodes.csv", Settings(label_column="kind", id_column="name", edges="tree"))
+    assert data.edges.adjacency.diagonal(1).tolist() == [1, 2, 3]
 
 
 def test_nodes_are_labelled_audited_and_suggested(run, truth):
