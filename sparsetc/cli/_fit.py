@@ -21,12 +21,15 @@ from sparsetc.cli._streaming import Streamed, block_job, connected, stream
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
 from sparsetc.estimators._base import using_fit
+from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Labeller
 from sparsetc.persistence._models import write_model
 from sparsetc.tables._cells import as_text
 from sparsetc.tables._parts import Parts
 
 LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
+# A sparse region stands out however many labels it has. With this many, its classes are known.
+FEWEST_WITHIN, SHARE_OF_USUAL = 3, 0.5
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -124,11 +127,21 @@ def _add_outcome(summary: Summary, job: Job, streamed: Streamed | None) -> None:
     novel = streamed.novel if streamed else novel
     text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
     summary.add("Novel rows", text, novel=novel, largest_novel_cluster=len(cluster))
-    is_large = len(cluster) >= max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(novelty.scores))
-    if is_large and model.reached_[cluster].any():  # unreached rows have had their warning
-        row = job.fit.numbered(cluster[novelty.scores[cluster].argmax()])
-        warn(
-            f"{len(cluster):,} rows{' of the core' * bool(streamed)}, such as row {row}, form "
-            "a cluster that seems to be of no labelled class, so their labels are probably wrong; "
-            "see the column 'novelty', and label some of them"
-        )
+    _warn_of_cluster(job.fit, cluster)
+
+
+def _warn_of_cluster(fit: Fit, cluster: Array) -> None:
+    novelty, share = fit.novelty(), len(cluster) / len(fit.reached)
+    if len(cluster) < FEWEST_IN_CLUSTER or share < LARGE_CLUSTER:
+        return
+    if not fit.reached[cluster].any():  # unreached rows have had their warning
+        return
+    usual = share * len(fit.labels.rows)
+    if novelty.labels_within(cluster) >= max(FEWEST_WITHIN, SHARE_OF_USUAL * usual):
+        return
+    row = fit.numbered(cluster[novelty.scores[cluster].argmax()])
+    warn(
+        f"{len(cluster):,} rows{' of the core' * (fit.core is not None)}, such as row {row}, form "
+        "a cluster with few labels or none. It may be an outlying part of a known class, or a "
+        "class that has no label; see the column 'novelty', and label some of them"
+    )

@@ -114,6 +114,13 @@ class Novelty:
         numbers = components(self.links[rows][:, rows])
         return rows[numbers == np.bincount(numbers).argmax()]
 
+    def labels_within(self, rows: Array) -> float:
+        """A labelled row counts by the share of its unlabelled neighbours that are in `rows`."""
+        inside, free = np.zeros(len(self.own)), np.ones(len(self.own))
+        inside[rows], free[self.labelled] = 1, 0
+        links = self.links[self.labelled]
+        return float(np.sum(links @ inside / np.maximum(links @ free, 1e-30)))
+
     def _combined(self, regional: Array, own: Array) -> Array:
         usual = self.own[sample_rows(len(self.own), VARIANCE_ROWS)]
         # A model grows surer as it extrapolates, which must not excuse a row that is far off.

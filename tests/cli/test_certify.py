@@ -68,5 +68,17 @@ def test_the_summary_warns_of_a_cluster_without_labels(run):
     )
     outcome = run("fit rows.csv --label-column label -o labels.csv --json")
     assert outcome.summary["largest_novel_cluster"] == pytest.approx(300, abs=40)
-    assert "cluster" in outcome.err
+    assert "form a cluster" in outcome.err
     assert np.mean((read_output("labels.csv")["novelty"] > 0.5) == strange) > 0.9
+
+
+def test_a_sparse_region_that_has_its_labels_raises_no_warning(run):
+    truth = np.arange(3000) % 2
+    X = np.random.default_rng(0).normal(size=(len(truth), 10))
+    X[:, 0] += 6 * truth
+    X[:300] = 4 * X[:300] + 25 * np.eye(10)[1]
+    np.save("X.npy", X)
+    np.save("y.npy", np.where(np.arange(len(X)) % 5 == 0, truth, -1))
+    outcome = run("fit X.npy --labels y.npy -o labels.csv --json")
+    assert outcome.summary["largest_novel_cluster"] > 150
+    assert "form a cluster" not in outcome.err
