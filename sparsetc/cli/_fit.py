@@ -142,6 +142,6 @@ def _warn_of_cluster(fit: Fit, cluster: Array) -> None:
     row = fit.numbered(cluster[novelty.scores[cluster].argmax()])
     warn(
         f"{len(cluster):,} rows{' of the core' * (fit.core is not None)}, such as row {row}, form "
-        "a cluster with few labels or none. It may be an outlying part of a known class, or a "
-        "class that has no label; see the column 'novelty', and label some of them"
+        "a cluster with few labels for its size. It may be an outlying part of a known class, or "
+        "a class that has no label; see the column 'novelty', and label some of them"
     )
