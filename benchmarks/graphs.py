@@ -1,6 +1,8 @@
-"""Graphs with no features: `python -m benchmarks.graphs accuracy FOLDER`, and `... size`.
+"""Graphs: `python -m benchmarks.graphs accuracy FOLDER`, or `held-out FOLDER`, or `size`.
 
-FOLDER holds pages-nodes.csv.gz (id, page_type) and pages-edges.csv.gz (id_1, id_2).
+For `accuracy`, FOLDER holds pages-nodes.csv.gz (id, page_type) and pages-edges.csv.gz (id_1, id_2).
+For `held-out`, it holds NAME-nodes.csv (id, kind) and NAME-edges.csv (source, target) of the graphs
+`graph_tool.collection.data[NAME]`. The kind is the vertex property `value`, or else `group`.
 """
 
 import argparse
@@ -24,6 +26,8 @@ from sparsetc import AutoClassifier, PoissonClassifier, WeightedGraph
 
 DRAWS = range(100, 110)
 SHARES = (0.001, 0.01, 0.1)
+HELD_OUT = ("polblogs", "football", "polbooks", "serengeti-foodweb", "adjnoun")
+LABELS_PER_CLASS = (1, 3)  # on average
 NODES, EDGES = 2_000_000, 20_000_000
 
 
@@ -62,22 +66,36 @@ def drawn(truth: np.ndarray, share: float, seed: int) -> np.ndarray:
     return y
 
 
+def raced(edges: np.ndarray, truth: np.ndarray, share: float) -> dict[str, Any]:
+    W = sp.csr_matrix((np.ones(len(edges)), edges.T), (len(truth), len(truth)))
+    W, results = W.maximum(W.T), {}
+    for contender, label in contenders().items():
+        errors, seconds = [], []
+        for y in (drawn(truth, share, seed) for seed in DRAWS):
+            started = time.perf_counter()
+            errors.append(100 * np.mean((label(W, y) != truth)[y < 0]))
+            seconds.append(time.perf_counter() - started)
+        figures = {"error": np.mean(errors), "seconds": np.median(seconds)}
+        results[contender] = {key: round(float(value), 2) for key, value in figures.items()}
+    return results
+
+
 def accuracy(folder: Path) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    results: dict[str, Any] = {}
-    for name, edges, truth in graphs(folder):
-        W = sp.csr_matrix((np.ones(len(edges)), edges.T), (len(truth), len(truth)))
-        W = W.maximum(W.T)
-        for share in SHARES:
-            own = results[f"{name}, {share:.1%} labelled"] = {}
-            for contender, label in contenders().items():
-                errors, seconds = [], []
-                for y in (drawn(truth, share, seed) for seed in DRAWS):
-                    started = time.perf_counter()
-                    errors.append(100 * np.mean((label(W, y) != truth)[y < 0]))
-                    seconds.append(time.perf_counter() - started)
-                figures = {"error": np.mean(errors), "seconds": np.median(seconds)}
-                own[contender] = {key: round(float(value), 2) for key, value in figures.items()}
+    return {
+        f"{name}, {share:.1%} labelled": raced(edges, truth, share)
+        for name, edges, truth in graphs(folder)
+        for share in SHARES
+    }
+
+
+def held_out(folder: Path) -> dict[str, Any]:
+    results = {}
+    for name in HELD_OUT:
+        truth, kinds = pd.factorize(pd.read_csv(folder / f"{name}-nodes.csv")["kind"])
+        edges = pd.read_csv(folder / f"{name}-edges.csv").to_numpy()
+        for count in LABELS_PER_CLASS:
+            share = count * len(kinds) / len(truth)
+            results[f"{name}, {count} a class"] = raced(edges, truth, share)
     return results
 
 
@@ -99,10 +117,13 @@ def size() -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    parts.add_parser("accuracy").add_argument("folder", type=Path)
+    races = {"accuracy": accuracy, "held-out": held_out}
+    for name in races:
+        parts.add_parser(name).add_argument("folder", type=Path)
     parts.add_parser("size")
     arguments = parser.parse_args()
-    results = size() if arguments.part == "size" else accuracy(arguments.folder)
+    warnings.simplefilter("ignore")
+    results = size() if arguments.part == "size" else races[arguments.part](arguments.folder)
     record.update(record.RESULTS / "graphs.json", results)
     keys = list(next(iter(results.values())))
     print(record.markdown(["", *keys], ([name, *own.values()] for name, own in results.items())))

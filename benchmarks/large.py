@@ -1,6 +1,6 @@
-"""More than fits in memory: `python -m benchmarks.large [fashion] [rows] [cluster]`.
+"""More than fits in memory: `python -m benchmarks.large [fashion] [passages] [rows] [cluster]`.
 
-`rows` needs 13 GB of disk, and half an hour.
+`rows` needs 13 GB of disk, and half an hour. `passages` needs the corpora that its module names.
 """
 
 import argparse
@@ -19,36 +19,46 @@ from benchmarks.command import run_command
 from benchmarks.data.cache import Data, folder
 from benchmarks.data.fashion import fashion_1m, labelled_rows
 from benchmarks.data.generated import BLOCK, mixture_blocks
+from benchmarks.data.passages import passages as passages_1m
 
 KEPT = ("process_s", "peak_gb", "core_rows", "streaming_seconds", "expected_error", "warnings")
-MILLIONS, GENERATED_LABELS, JOBS = (10, 50), 2000, 6
+MILLIONS, N_LABELS, JOBS = (10, 50), 2000, 6
+MOST_COLUMNS = 100  # wider rows are saved as one column of lists, as embeddings are
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 Results = Iterator[tuple[str, dict[str, Any]]]
 
 
 def parquet_folder(name: str, build: Callable[[], Iterable[Data]], labelled: np.ndarray) -> Path:
-    """A column for each feature, and `label`. The true classes lie beside the folder."""
+    """The features, and `label`. The true classes lie beside the folder."""
     path = folder() / name
     if not path.with_suffix(".npy").exists():
         path.mkdir(exist_ok=True)
         start, truths = 0, []
         for number, (X, truth) in enumerate(build()):
             hidden = ~np.isin(np.arange(start, start := start + len(X)), labelled)
-            columns = {f"x{place}": values for place, values in enumerate(X.T.copy())}
-            table = pa.table(columns | {"label": pa.array(truth, mask=hidden)})
+            table = pa.table(_columns(X) | {"label": pa.array(truth, mask=hidden)})
             pq.write_table(table, path / f"part-{number}.parquet", use_dictionary=False)
             truths.append(truth.astype(np.int8))
         np.save(path.with_suffix(".npy"), np.concatenate(truths))
     return path
 
 
+def _columns(X: np.ndarray) -> dict[str, Any]:
+    if X.shape[1] <= MOST_COLUMNS:
+        return {f"x{place}": values for place, values in enumerate(X.T.copy())}
+    offsets = np.arange(0, X.size + 1, X.shape[1], dtype=np.int32)
+    return {"embedding": pa.ListArray.from_arrays(offsets, X.astype(np.float32).ravel())}
+
+
+def _blocks(X: np.ndarray, truth: np.ndarray) -> list[Data]:
+    return [(X[row : row + BLOCK], truth[row : row + BLOCK]) for row in range(0, len(X), BLOCK)]
+
+
 def fashion_folder(per_class: int) -> Path:
     X, truth = fashion_1m()
-    blocks = [(X[row : row + BLOCK], truth[row : row + BLOCK]) for row in range(0, len(X), BLOCK)]
-    return parquet_folder(
-        f"fashion-1m-{per_class}", lambda: blocks, labelled_rows(truth, per_class, 0)
-    )
+    labelled = labelled_rows(truth, per_class, 0)
+    return parquet_folder(f"fashion-1m-{per_class}", lambda: _blocks(X, truth), labelled)
 
 
 def fitted(data: Path, *options: str) -> tuple[dict[str, Any], np.ndarray]:
@@ -71,8 +81,17 @@ def fashion() -> Results:
             yield f"fashion-1m, {10 * per_class:,} labels, {name}", result
 
 
+def passages() -> Results:
+    X, truth = passages_1m()
+    labelled = np.random.default_rng(0).choice(len(truth), N_LABELS, replace=False)
+    data = parquet_folder("passages-1m-parts", lambda: _blocks(X, truth), labelled)
+    yield "passages-1m, whole", fitted(data)[0]
+    for limit in ("1GB", "2GB", "4GB"):
+        yield f"passages-1m, {limit}", fitted(data, "--max-memory", limit)[0]
+
+
 def rows() -> Results:
-    labelled = np.arange(GENERATED_LABELS) * (10**6 * MILLIONS[0] // GENERATED_LABELS)
+    labelled = np.arange(N_LABELS) * (10**6 * MILLIONS[0] // N_LABELS)
     for millions in MILLIONS:
         blocks = mixture_blocks(10**6 * millions)
         data = parquet_folder(f"mixture-{millions}m", blocks.__iter__, labelled)
@@ -96,7 +115,7 @@ def cluster() -> Results:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (fashion, rows, cluster)}
+    parts = {each.__name__: each for each in (fashion, passages, rows, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     for part in parser.parse_args().parts or parts:
