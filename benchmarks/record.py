@@ -39,11 +39,21 @@ def machine() -> dict[str, Any]:
 
 
 def update(path: Path, results: dict[str, Any]) -> dict[str, Any]:
-    """Replace these entries of the file, and return all of its entries."""
-    kept = json.loads(path.read_text())["results"] if path.exists() else {}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"machine": machine(), "results": kept | results}, indent=1) + "\n")
-    return kept | results
+    """Replace these entries of the file, and return all of its entries.
+
+    Those that another machine gave keep its description, under `measured_elsewhere`.
+    """
+    saved = json.loads(path.read_text()) if path.exists() else {"results": {}}
+    entries = saved["results"] | results
+    if results:
+        here, earlier = machine(), saved.get("measured_elsewhere", {})
+        kept = (name for name in entries if name not in results)
+        origins = {name: earlier.get(name, saved["machine"]) for name in kept}
+        elsewhere = {name: origin for name, origin in origins.items() if origin != here}
+        content = {"machine": here, "results": entries, "measured_elsewhere": elsewhere}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(content, indent=1) + "\n")
+    return entries
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
