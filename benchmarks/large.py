@@ -1,6 +1,7 @@
 """More than fits in memory: `python -m benchmarks.large [fashion] [passages] [rows] [cluster]`.
 
-`rows` needs 13 GB of disk, and half an hour. `passages` needs the corpora that its module names.
+`rows` needs 13 GB of disk, and half an hour.
+`passages` needs NLTK's corpora; see benchmarks/data/passages.py.
 """
 
 import argparse
@@ -19,10 +20,10 @@ from benchmarks.command import run_command
 from benchmarks.data.cache import Data, folder
 from benchmarks.data.fashion import fashion_1m, labelled_rows
 from benchmarks.data.generated import BLOCK, mixture_blocks
-from benchmarks.data.passages import passages as passages_1m
+from benchmarks.speed.workloads import WORKLOADS
 
 KEPT = ("process_s", "peak_gb", "core_rows", "streaming_seconds", "expected_error", "warnings")
-MILLIONS, N_LABELS, JOBS = (10, 50), 2000, 6
+MILLIONS, GENERATED_LABELS, JOBS = (10, 50), 2000, 6
 MOST_COLUMNS = 100  # wider rows are saved as one column of lists, as embeddings are
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -82,8 +83,9 @@ def fashion() -> Results:
 
 
 def passages() -> Results:
-    X, truth = passages_1m()
-    labelled = np.random.default_rng(0).choice(len(truth), N_LABELS, replace=False)
+    workload = WORKLOADS["passages-1m"]
+    X, truth = workload.build()
+    labelled = workload.draw(truth, workload.n_labels)
     data = parquet_folder("passages-1m-parts", lambda: _blocks(X, truth), labelled)
     yield "passages-1m, whole", fitted(data)[0]
     for limit in ("1GB", "2GB", "4GB"):
@@ -91,7 +93,7 @@ def passages() -> Results:
 
 
 def rows() -> Results:
-    labelled = np.arange(N_LABELS) * (10**6 * MILLIONS[0] // N_LABELS)
+    labelled = np.arange(GENERATED_LABELS) * (10**6 * MILLIONS[0] // GENERATED_LABELS)
     for millions in MILLIONS:
         blocks = mixture_blocks(10**6 * millions)
         data = parquet_folder(f"mixture-{millions}m", blocks.__iter__, labelled)
