@@ -38,21 +38,28 @@ def machine() -> dict[str, Any]:
     }
 
 
+def _saved(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_text()) if path.exists() else {"results": {}}
+
+
+def recorded(path: Path) -> dict[str, Any]:
+    return _saved(path)["results"]
+
+
 def update(path: Path, results: dict[str, Any]) -> dict[str, Any]:
     """Replace these entries of the file, and return all of its entries.
 
     Those that another machine gave keep its description, under `measured_elsewhere`.
     """
-    saved = json.loads(path.read_text()) if path.exists() else {"results": {}}
+    saved, here = _saved(path), machine()
+    earlier = saved.get("measured_elsewhere", {})
+    kept = (name for name in saved["results"] if name not in results)
+    origins = {name: earlier.get(name, saved["machine"]) for name in kept}
+    elsewhere = {name: origin for name, origin in origins.items() if origin != here}
     entries = saved["results"] | results
-    if results:
-        here, earlier = machine(), saved.get("measured_elsewhere", {})
-        kept = (name for name in entries if name not in results)
-        origins = {name: earlier.get(name, saved["machine"]) for name in kept}
-        elsewhere = {name: origin for name, origin in origins.items() if origin != here}
-        content = {"machine": here, "results": entries, "measured_elsewhere": elsewhere}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(content, indent=1) + "\n")
+    content = {"machine": here, "results": entries, "measured_elsewhere": elsewhere}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content, indent=1) + "\n")
     return entries
 
 

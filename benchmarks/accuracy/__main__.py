@@ -20,7 +20,7 @@ from benchmarks.accuracy.trust import trust, trust_table
 from benchmarks.data.other_sets import other_sets
 from benchmarks.data.real import TABLES, VECTORS
 from benchmarks.data.table1 import N_SPLITS, table1_sets
-from benchmarks.record import RESULTS, update
+from benchmarks.record import RESULTS, recorded, update
 
 OTHER_SPLITS = 10
 PARTS = ("table1", "protocol", "defaults", "others", "fashion", "real", "trust", "starting")
@@ -73,7 +73,7 @@ def main() -> None:
     if "starting" in parts:
         update(path, {"starting": starting(options.sets, jobs)})
 
-    results = update(path, {})
+    results = recorded(path)
     writers: dict[str, Callable[[Any], str]] = {
         "protocol": tables.protocol_table,
         "fashion": tables.fashion_table,

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.record import RESULTS, update
+from benchmarks.record import RESULTS, recorded, update
 from benchmarks.speed import report
 from benchmarks.speed.contenders import CONTENDERS
 from benchmarks.speed.race import race
@@ -37,7 +37,7 @@ def main() -> None:
     folder = options.output or (Path("build/benchmarks") if options.quick else RESULTS)
 
     path = folder / "speed.json"
-    results = update(path, {})
+    results = recorded(path)
     names = options.workloads or (QUICK if options.quick else FULL)
     races = {name: options.contenders or WORKLOADS[name].contenders for name in names}
     compiling = [run for run in COMPILING if any(run in entered for entered in races.values())]
