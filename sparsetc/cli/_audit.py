@@ -6,9 +6,9 @@ from sparsetc.cli._job import fit_job, read_job
 from sparsetc.cli._results import for_rows, rounded
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
+from sparsetc.data._output import write_table
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._audit import checked_audit
-from sparsetc.tables._output import write_table
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -11,12 +11,12 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, as_matrix
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, with_ids
+from sparsetc.data._cells import MOST_LISTED
+from sparsetc.data._dataset import Rows, new_rows_of
+from sparsetc.data._parts import Parts
+from sparsetc.data._settings import Settings
+from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Labeller
-from sparsetc.tables._cells import MOST_LISTED
-from sparsetc.tables._dataset import Rows, new_rows_of
-from sparsetc.tables._parts import Parts
-from sparsetc.tables._preprocessing import Preprocessing
-from sparsetc.tables._settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,18 +10,18 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.cli._summary import Summary
+from sparsetc.data._cells import Cells, listed, spellings, tidy
+from sparsetc.data._output import check_outputs, check_table_name, unguarded, write_table
+from sparsetc.data._place import Place
+from sparsetc.data._settings import Settings
+from sparsetc.data._table import Table
+from sparsetc.data.columns._kinds import NumberColumn
+from sparsetc.data.columns._numbers import NumberReader
+from sparsetc.data.formats._source import read_source
+from sparsetc.data.side_files._label_file import read_label_file
+from sparsetc.data.side_files._label_values import spelt_value
 from sparsetc.labeling._certify import check_sample
 from sparsetc.selection._certificate import certificate
-from sparsetc.tables._cells import Cells, listed, spellings, tidy
-from sparsetc.tables._columns import NumberColumn
-from sparsetc.tables._label_file import read_label_file
-from sparsetc.tables._label_values import spelt_value
-from sparsetc.tables._numbers import NumberReader
-from sparsetc.tables._output import check_outputs, check_table_name, unguarded, write_table
-from sparsetc.tables._place import Place
-from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import read_source
-from sparsetc.tables._table import Table
 
 NEEDED = ("label", "confidence", "given")
 

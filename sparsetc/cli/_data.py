@@ -5,8 +5,8 @@ import argparse
 import joblib
 
 from sparsetc._runtime import memory
-from sparsetc.tables._dataset import Dataset, read_dataset
-from sparsetc.tables._settings import Settings
+from sparsetc.data._dataset import Dataset, read_dataset
+from sparsetc.data._settings import Settings
 
 BYTES_PER_THREAD = 500e6  # its buffers then stay within the margin of the estimates
 

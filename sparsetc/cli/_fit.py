@@ -20,12 +20,12 @@ from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, writ
 from sparsetc.cli._streaming import Streamed, block_job, connected, stream
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
+from sparsetc.data._cells import as_text
+from sparsetc.data._parts import Parts
 from sparsetc.estimators._base import using_fit
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Labeller
 from sparsetc.persistence._models import write_model
-from sparsetc.tables._cells import as_text
-from sparsetc.tables._parts import Parts
 
 LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
 # A sparse region stands out however many labels it has. With this many, its classes are known.

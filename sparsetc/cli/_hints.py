@@ -8,10 +8,10 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.cli._data import settings_of
-from sparsetc.tables._cells import listed, look_alikes
-from sparsetc.tables._dataset import Dataset
-from sparsetc.tables._hints import hints_from_names, read_class_names, read_hint_file
-from sparsetc.tables._label_values import class_name, spelt_value
+from sparsetc.data._cells import listed, look_alikes
+from sparsetc.data._dataset import Dataset
+from sparsetc.data.side_files._hints import hints_from_names, read_class_names, read_hint_file
+from sparsetc.data.side_files._label_values import class_name, spelt_value
 
 
 def class_names(arguments: argparse.Namespace) -> dict[str, str] | None:

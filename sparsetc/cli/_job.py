@@ -17,6 +17,10 @@ from sparsetc.cli._data import settings_of, threads_of
 from sparsetc.cli._hints import class_names, hints_of
 from sparsetc.cli._prior import read_prior
 from sparsetc.cli._workspace import Workspace
+from sparsetc.data._core_data import read_core
+from sparsetc.data._dataset import Dataset, read_dataset
+from sparsetc.data._parts import Parts
+from sparsetc.data.formats._spool import open_parts
 from sparsetc.estimators._base import Classifier, fit_as_core, fit_of, learner_of
 from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
@@ -24,10 +28,6 @@ from sparsetc.model._learner import Learner
 from sparsetc.model._suspicions import warn_of_placeholder, warn_of_units
 from sparsetc.persistence._cache import cached_graph
 from sparsetc.regularizers._registry import BY_METHOD, regularizer_class
-from sparsetc.tables._core_data import read_core
-from sparsetc.tables._dataset import Dataset, read_dataset
-from sparsetc.tables._parts import Parts
-from sparsetc.tables._spool import open_parts
 
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 

@@ -4,8 +4,8 @@ import argparse
 import re
 from contextlib import suppress
 
+from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF
 from sparsetc.regularizers._registry import BY_METHOD
-from sparsetc.text._names import DEFAULT_ENCODER, TFIDF
 
 METHODS = ("auto", *BY_METHOD, "poisson")
 SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([kmgt])(i?)b?")

@@ -15,19 +15,19 @@ from sparsetc.cli._results import spelt, write_results
 from sparsetc.cli._streaming import block_job, bytes_per_new_row, connected, stream
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
+from sparsetc.data._dataset import for_new_rows, read_new_rows
+from sparsetc.data._parts import WholeFile
+from sparsetc.data._settings import Settings
+from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._kinds import NumberColumn
+from sparsetc.data.columns._preprocessing import Preprocessing
+from sparsetc.data.formats._anndata import warn_of_own_axes
+from sparsetc.data.formats._arrays import Vectors
+from sparsetc.data.formats._source import Source
+from sparsetc.data.formats._spool import open_parts
 from sparsetc.estimators._base import final_classifier, fit_of
 from sparsetc.model._new_rows import Labeller, warn_of_guesses
 from sparsetc.persistence._models import read_model
-from sparsetc.tables._anndata import warn_of_own_axes
-from sparsetc.tables._arrays import Vectors
-from sparsetc.tables._columns import NumberColumn
-from sparsetc.tables._dataset import for_new_rows, read_new_rows
-from sparsetc.tables._features import Column
-from sparsetc.tables._parts import WholeFile
-from sparsetc.tables._preprocessing import Preprocessing
-from sparsetc.tables._settings import Settings
-from sparsetc.tables._source import Source
-from sparsetc.tables._spool import open_parts
 
 MEMORY_PER_MODEL_BYTE = 2.0  # the arrays, and what novelty adds to them
 

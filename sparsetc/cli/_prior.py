@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from sparsetc._runtime.errors import InputError, quoted
-from sparsetc.tables._cells import listed
-from sparsetc.tables._label_values import class_name
+from sparsetc.data._cells import listed
+from sparsetc.data.side_files._label_values import class_name
 
 # A class may itself hold commas and equals signs.
 SHARE = re.compile(r"(.+?)=\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)", re.DOTALL)

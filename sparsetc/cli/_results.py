@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array
-from sparsetc.tables._anndata import write_anndata
-from sparsetc.tables._cells import Cells, folded
-from sparsetc.tables._dataset import Dataset, Rows
-from sparsetc.tables._output import write_table
+from sparsetc.data._cells import Cells, folded
+from sparsetc.data._dataset import Dataset, Rows
+from sparsetc.data._output import write_table
+from sparsetc.data.formats._anndata import write_anndata
 
 DECIMALS = 6  # finer than any probability here is known
 

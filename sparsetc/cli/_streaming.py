@@ -18,14 +18,14 @@ from sparsetc._runtime.notices import warn
 from sparsetc.cli._blocks import BlockJob, CoreResults, label_on_worker
 from sparsetc.cli._results import writes_anndata
 from sparsetc.cli._workspace import Workspace
+from sparsetc.data._core_data import piece_rows
+from sparsetc.data._output import write_tables
+from sparsetc.data._parts import Parts
+from sparsetc.data._settings import Settings
+from sparsetc.data.columns._preprocessing import Preprocessing
+from sparsetc.data.formats._anndata import write_anndata
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Labeller, warn_of_guesses
-from sparsetc.tables._anndata import write_anndata
-from sparsetc.tables._core_data import piece_rows
-from sparsetc.tables._output import write_tables
-from sparsetc.tables._parts import Parts
-from sparsetc.tables._preprocessing import Preprocessing
-from sparsetc.tables._settings import Settings
 
 # Of a new row while it is labelled, beside the row itself.
 BYTES_PER_NEW_ROW, BYTES_PER_NEW_SCORE, BYTES_PER_NEW_VALUE = 700, 48, 12

@@ -12,12 +12,12 @@ from sparsetc.cli._job import fit_job, read_job
 from sparsetc.cli._results import for_rows, in_file
 from sparsetc.cli._summary import Summary
 from sparsetc.cli._working import working_on
+from sparsetc.data._dataset import Dataset
+from sparsetc.data._output import write_table
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._first_queries import first_rows
 from sparsetc.labeling._queries import queries
 from sparsetc.model._space import unsearched_space
-from sparsetc.tables._dataset import Dataset
-from sparsetc.tables._output import write_table
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -15,13 +15,13 @@ from sparsetc._runtime.errors import quoted, shortened
 from sparsetc._runtime.matrix import Array
 from sparsetc.cli._job import Job
 from sparsetc.cli._streaming import Streamed
+from sparsetc.data._cells import MOST_LISTED, listed
+from sparsetc.data._dataset import Dataset, Rows
+from sparsetc.data.columns._kinds import CategoryColumn
+from sparsetc.data.formats._source import Source
+from sparsetc.data.side_files._label_values import class_name
 from sparsetc.labeling._error import error_estimate
 from sparsetc.model._labels import Labels
-from sparsetc.tables._cells import MOST_LISTED, listed
-from sparsetc.tables._columns import CategoryColumn
-from sparsetc.tables._dataset import Dataset, Rows
-from sparsetc.tables._label_values import class_name
-from sparsetc.tables._source import Source
 
 STDOUT = 1
 MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines

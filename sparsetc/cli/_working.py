@@ -11,9 +11,9 @@ from sparsetc._runtime.threads import use_threads
 from sparsetc.cli._data import threads_of
 from sparsetc.cli._results import writes_anndata
 from sparsetc.cli._workspace import Workspace
+from sparsetc.data._output import check_outputs, check_table_name
+from sparsetc.data.formats._source import binary_format
 from sparsetc.persistence._cache import prepare_cache
-from sparsetc.tables._output import check_outputs, check_table_name
-from sparsetc.tables._source import binary_format
 
 SIDE_FILES = ("classes", "hints", "edges")
 ENCODER_BYTES = 200e6  # the default network, with its runtime

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from sparsetc.tables._dataset import read_dataset
-from sparsetc.tables._settings import Settings
+from sparsetc.data._dataset import read_dataset
+from sparsetc.data._settings import Settings
 from tests.samples import communities
 
 NODES = "nodes.csv --label-column kind --id-column name"

@@ -15,7 +15,7 @@ from sklearn.datasets import dump_svmlight_file
 import sparsetc
 from sparsetc._runtime import memory
 from sparsetc.cli import _blocks
-from sparsetc.tables import _spool
+from sparsetc.data.formats import _spool
 from tests.clusters import two_workers
 
 N_ROWS = 16_000

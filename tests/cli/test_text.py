@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from huggingface_hub import hf_hub_download
 
-from sparsetc.text import _embedding, _network, _tfidf
-from sparsetc.text._names import DEFAULT_ENCODER
+from sparsetc.encoders import _embedding, _network, _tfidf
+from sparsetc.encoders._names import DEFAULT_ENCODER
 
 TOPICS = {
     "lost_card": ["my card is lost", "someone stole my credit card", "I cannot find my bank card"],

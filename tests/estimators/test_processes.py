@@ -21,13 +21,13 @@ from tests.samples import clouds
 PACKAGE = Path(sparsetc.__file__).parent
 LAYERS = [
     {"_runtime"},
-    {"graph", "linalg", "text"},
+    {"graph", "linalg", "encoders"},
     {"regularizers", "selection"},
     {"heads"},
     {"model"},
     {"estimators"},
     {"kernel_check", "labeling"},
-    {"persistence", "tables"},
+    {"persistence", "data"},
     {"report"},
     {"cli"},
 ]

@@ -1,0 +1,1 @@
+"""Private: from a file or a frame to X and y."""

@@ -1,0 +1,181 @@
+"""The kinds of feature column, each of which turns its cells into columns of numbers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.matrix import LARGEST_VALUE, Array
+from sparsetc._runtime.notices import warn
+from sparsetc.data._cells import (
+    MISSING_WORDS,
+    Cells,
+    first_true,
+    folded,
+    spellings,
+    tidy,
+    to_array,
+)
+from sparsetc.data._table import Table
+from sparsetc.data._typed import is_number, is_vector
+from sparsetc.data.columns._numbers import NumberReader, Numbers
+from sparsetc.data.columns._vector_cells import spelt_vectors
+
+
+@dataclass(frozen=True)
+class Block:
+    """A column's part of X: `values` of shape (n, width), or the position of each row's 1."""
+
+    width: int
+    values: Array
+    one_hot: bool = False
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    kind: ClassVar[str] = "number"
+    width: ClassVar[int] = 1
+    name: str
+
+    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+        require_plain(reader.table, name)
+        return number_block(reader.table, name, reader.read(name), impute)
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    """The empty category stands for missing values."""
+
+    kind: ClassVar[str] = "category"
+    name: str
+    categories: list[str]
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+        table = reader.table
+        require_plain(table, name)
+        texts, positions = categories_of(table.columns[name], self.categories)
+        if "" in texts and not impute:
+            missing = np.array([not text for text in texts])[positions]
+            raise _missing(table, name, missing)
+        exact = {category: code for code, category in enumerate(self.categories)}
+        loose = {folded(category): code for category, code in exact.items()}
+        codes = np.array([exact.get(text, loose.get(folded(text), -1)) for text in texts])
+        if (unseen := codes[positions] < 0).any():
+            row = first_true(unseen)
+            warn(
+                f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which the model has "
+                f"not seen; rows like it ({unseen.sum():,}) count as none of the categories"
+            )
+        return Block(self.width, codes[positions], one_hot=True)
+
+
+@dataclass(frozen=True)
+class VectorColumn:
+    """A column of equally long lists, such as embeddings, or of text that spells them."""
+
+    kind: ClassVar[str] = "vector"
+    name: str
+    width: int
+
+    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+        table, cells = reader.table, reader.table.columns[name]
+        if pa.types.is_string(cells.type):
+            cells = spelt_vectors(table, name)
+        if not is_vector(cells.type):
+            raise InputError(
+                f"column {name!r} of {table.path} must hold lists of numbers",
+                path=table.path,
+                column=name,
+            )
+        lengths = list_lengths(cells)
+        if (wrong := lengths != self.width).any():
+            row = first_true(wrong)
+            raise table.where(row, name).error(
+                f"has {lengths[row]} numbers, and not {self.width}; correct or remove the row"
+            )
+        flat = pc.list_flatten(cells)
+        flat = flat if flat.type == pa.float32() else flat.cast(pa.float64(), safe=False)
+        return _finite_block(table, name, to_array(flat).reshape(-1, self.width), impute)
+
+
+def categories_of(cells: Cells, known: Collection[str] = ()) -> tuple[list[str], Array]:
+    """The category of each different spelling, and each cell's position among those.
+
+    A word such as NA is a missing value, unless it is `known` to be a category.
+    """
+    texts, positions = spellings(cells)
+    missing = MISSING_WORDS.difference(known)
+    return ["" if text in missing else _category(text) for text in map(tidy, texts)], positions
+
+
+def list_lengths(cells: Cells) -> Array:
+    return to_array(pc.list_value_length(cells).fill_null(0))
+
+
+def require_plain(table: Table, name: str) -> None:
+    kind = table.columns[name].type
+    if not (is_number(kind) or pa.types.is_string(kind)):
+        raise InputError(
+            f"column {name!r} of {table.path} holds {kind}, and not numbers or text; convert it, "
+            "or leave it out with --ignore",
+            path=table.path,
+            column=name,
+            option="--ignore",
+        )
+
+
+def number_block(table: Table, name: str, numbers: Numbers, impute: bool) -> Block:
+    if numbers.is_complete:
+        return Block(1, numbers.values[:, None])
+    if numbers.words.any():
+        row = first_true(numbers.words)
+        raise table.where(row, name).error(
+            f"is {quoted(table.columns[name][row].as_py())} in a column of "
+            f"numbers{_and_others(numbers.words)}; correct it, or fit with the column named in "
+            "--categorical or --ignore",
+            "--categorical",
+        )
+    return _finite_block(table, name, numbers.values[:, None], impute)
+
+
+def _finite_block(table: Table, name: str, values: Array, impute: bool) -> Block:
+    limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
+    if not -limit <= values.min() <= values.max() <= limit:
+        if len(huge := (np.abs(values) > limit).nonzero()[0]):
+            raise table.where(huge[0], name).error(
+                f"is infinite or beyond {limit:.0e}; correct it, or "
+                "empty the cell and add --impute",
+                "--impute",
+            )
+        if not impute:
+            raise _missing(table, name, np.isnan(values.sum(axis=1)))
+    return Block(values.shape[1], values)
+
+
+def _missing(table: Table, name: str, missing: Array) -> InputError:
+    row = first_true(missing)
+    cell = table.columns[name][row].as_py()
+    shown = f" ({quoted(cell)})" if isinstance(cell, str) and cell.strip() else ""
+    return table.where(row, name).error(
+        f"has a missing value{shown}{_and_others(missing)}; fill it in, or add --impute", "--impute"
+    )
+
+
+def _and_others(faulty: Array) -> str:
+    count = np.count_nonzero(faulty)
+    return f", the first of {count:,}" if count > 1 else ""
+
+
+def _category(text: str) -> str:
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    whole = text.removesuffix(".0")  # pandas writes codes so, once a column has had a gap
+    return whole if whole.removeprefix("-").isdecimal() else text

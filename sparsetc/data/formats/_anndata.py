@@ -1,0 +1,144 @@
+"""Read single cells from an .h5ad file, and write results into a copy of it."""
+
+import shutil
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from sparsetc._runtime.atomic import atomic_path
+from sparsetc._runtime.errors import DAMAGE, InputError, quoted, shortened
+from sparsetc._runtime.extras import optional
+from sparsetc._runtime.matrix import Matrix
+from sparsetc._runtime.notices import warn
+from sparsetc.data._cells import Cells, listed
+from sparsetc.data._limits import require_room
+from sparsetc.data._place import Place
+from sparsetc.data._table import Table
+from sparsetc.data._typed import typed_table
+from sparsetc.data.formats._arrays import Vectors, as_rows
+
+COMPONENTS, GENES = "X_pca", "X"
+CELL = "cell"  # the column of the cells' names, if their index has no name
+PREFIX = "sparsetc_"
+SAMPLED_VALUES = 100_000
+
+
+def read_anndata(path: str, key: str | None, fitted_on: Sequence[str] = ()) -> Vectors:
+    """`obs`, and one matrix: `key`, else the one that a model was `fitted_on`, else the PCA."""
+    anndata = optional("anndata", "anndata", f"reading {path}")
+    with _opened(path) as file:
+        embeddings = list(file.get("obsm", ()))
+        if key is None and len(fitted_on) == 1:
+            key = fitted_on[0]
+        chosen = key or (COMPONENTS if COMPONENTS in embeddings and not fitted_on else GENES)
+        element = file["obsm"][chosen] if chosen in embeddings else None
+        element = file.get(GENES) if element is None and chosen == GENES else element
+        if element is None:
+            raise Place(path).error(
+                f"has no matrix {quoted(chosen)}; name one with --obsm, of "
+                f"{listed(embeddings + [GENES] * (GENES in file)) or 'which it has none'}",
+                "--obsm",
+            )
+        stored = element.values() if isinstance(element, Mapping) else [element]
+        require_room(sum(getattr(each, "nbytes", 0) for each in stored), path)
+        X, obs = anndata.io.read_elem(element), anndata.io.read_elem(file["obs"])
+        genes = None
+        if chosen not in embeddings:
+            genes = anndata.io.read_elem(file["var"]).index.astype(str).tolist()
+        if sp.issparse(X):
+            X.check_format()  # compiled code trusts the indices
+    format = f"AnnData, {GENES if genes else f'obsm[{chosen!r}]'}"
+    vectors = as_rows(Vectors(path, format, sp.csr_array(X) if sp.issparse(X) else np.asarray(X)))
+    vectors.beside, vectors.name, vectors.column_names = _table_of(obs, path), chosen, genes
+    if len(obs) != vectors.n_rows:
+        raise Place(path).error(f"has {len(obs):,} cells, but {vectors.n_rows:,} rows in {chosen}")
+    if genes and key is None and not fitted_on:
+        _warn_of_genes(vectors.X, path, embeddings)
+    return vectors
+
+
+def write_anndata(path: str, source: str, columns: Mapping[str, Cells]) -> None:
+    """Copy `source` byte for byte, and add the columns to its `obs`."""
+    anndata = optional("anndata", "anndata", f"writing {path}")
+    import h5py
+
+    with atomic_path(path) as draft:
+        shutil.copyfile(source, draft)
+        with h5py.File(draft, "r+") as file:
+            obs = file["obs"]
+            names = [str(name) for name in obs.attrs["column-order"]]
+            if earlier := [PREFIX + name for name in columns if PREFIX + name in names]:
+                warn(f"the results of an earlier fit are replaced in {path}: {listed(earlier)}")
+            for name, cells in columns.items():
+                values = _categories(cells) if name in ("label", "given") else np.asarray(cells)
+                anndata.io.write_elem(obs, PREFIX + name, values)
+            obs.attrs["column-order"] = list(dict.fromkeys(names + [PREFIX + n for n in columns]))
+
+
+def warn_of_own_axes(vectors: Vectors) -> None:
+    """Principal components have means of zero only over the very cells that gave them."""
+    X = vectors.X
+    if vectors.name != COMPONENTS or sp.issparse(X):
+        return
+    if (np.abs(X.mean(axis=0, dtype=float)) < 1e-3 * X[:SAMPLED_VALUES].std(axis=0)).all():
+        warn(
+            f"{COMPONENTS} of {vectors.path} was computed from these cells alone, so its axes are "
+            "not the model's, and the labels are wrong, unless these are the fitted cells; project "
+            "them onto the fitted cells' axes (scanpy.tl.ingest), or fit both files as one"
+        )
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="anndata")  # of older, readable layouts
+            if not isinstance(file.get("obs"), h5py.Group):
+                raise Place(path).error(
+                    "is HDF5, but not AnnData as anndata 0.7 and later write it; read it with "
+                    "scanpy, and save it with write_h5ad"
+                )
+            yield file
+    except (InputError, MemoryError):
+        raise
+    except DAMAGE as error:
+        cause = shortened(str(error))
+        raise Place(path).error(f"is cut short or damaged ({cause}); copy it again") from error
+
+
+def _table_of(obs: Any, path: str) -> Table:
+    """The cells' names come first."""
+    name = obs.index.name or CELL
+    while name in obs.columns:
+        name += "_name"
+    columns = {name: obs.index.astype(str), **{str(key): obs[key] for key in obs.columns}}
+    content = pa.table({key: pa.array(each, from_pandas=True) for key, each in columns.items()})
+    return typed_table(content, path, "AnnData")
+
+
+def _categories(cells: Cells) -> Any:
+    """Sorted, as scanpy's plots expect them."""
+    encoded = pa.table({"": cells}).column(0)
+    encoded = encoded.cast(pa.string()) if pa.types.is_null(encoded.type) else encoded
+    values = encoded.dictionary_encode().to_pandas().array
+    # anndata does not write pandas' own strings unless it is told to.
+    names = np.asarray(values.categories)
+    plain = type(values.categories)(names, dtype=names.dtype)
+    return values.rename_categories(plain).reorder_categories(plain.sort_values())
+
+
+def _warn_of_genes(X: Matrix, path: str, embeddings: Sequence[str]) -> None:
+    values = X.data[:SAMPLED_VALUES] if sp.issparse(X) else X[: 1 + SAMPLED_VALUES // X.shape[1]]
+    kind = "its genes" if (values % 1).any() else "raw counts, which make poor neighbours,"
+    others = f", or name one of {listed(embeddings)} with --obsm" if embeddings else ""
+    warn(
+        f"{path} has no obsm[{COMPONENTS!r}], so {kind} are used; normalise them and run "
+        f"scanpy.pp.pca{others}"
+    )
