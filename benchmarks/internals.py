@@ -32,6 +32,7 @@ from sparsetc._runtime.threads import map_ranges
 from sparsetc.estimators._base import fit_of
 from sparsetc.linalg._blocks import multiply, new_block
 from sparsetc.linalg._sparse import SparseForm
+from sparsetc.model.predictors._graph_solve import GraphSolve
 
 TIGHT = 1e-6
 DIGITS_JOB = """
@@ -105,7 +106,7 @@ def startup() -> dict[str, float]:
 
 def bandwidth(model: Any) -> dict[str, float]:
     """GB/s, read and written, of (I − A) times a block, and of a copy on as many threads."""
-    matrix = cast(SparseForm, fit_of(model).active[0].form).layout.walk
+    matrix = cast(SparseForm, cast(GraphSolve, fit_of(model).predictor).form).layout.walk
     block, out = (new_block(matrix.shape[0], 16, np.float32) for _ in range(2))
     block[:] = 1
     source, target = np.ones(1 << 26), np.ones(1 << 26)

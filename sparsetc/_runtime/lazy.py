@@ -40,6 +40,11 @@ class LazyRows:
     def n_rows(self) -> int:
         return int(self.starts[-1])
 
+    @property
+    def row_bytes(self) -> float:
+        X = self.matrix
+        return 12 * X.nnz / self.n_rows if X is not None and sp.issparse(X) else 8 * self.n_columns
+
     def taken(self, rows: Array) -> Matrix:
         """For ascending rows."""
         if self.matrix is not None:

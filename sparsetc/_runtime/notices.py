@@ -52,6 +52,10 @@ class NumbersAsClasses(Notice):
     """The labels may be quantities."""
 
 
+class SolvedOnCore(Notice):
+    """Not all rows fit in memory, so `n_rows` were labelled from a sample of the others."""
+
+
 _collected: ContextVar[list[Notice] | None] = ContextVar("sparsetc_warnings", default=None)
 
 

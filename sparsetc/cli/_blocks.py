@@ -16,7 +16,7 @@ from sparsetc.data._dataset import Rows, new_rows_of
 from sparsetc.data._parts import Parts
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
-from sparsetc.model._new_rows import Labeller
+from sparsetc.model._new_rows import Inference
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +34,13 @@ class BlockJob:
     parts: Parts
     steps: Preprocessing
     settings: Settings
-    labeller: Labeller
+    inference: Inference
     piece_rows: int
     core: CoreResults | None
 
     def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
         """The block's part of the output, and of the summary."""
-        tables, guessed, classes = [], [], self.labeller.fit.labels.classes
+        tables, guessed, classes = [], [], self.inference.fit.targets.classes
         counts = np.zeros(len(classes), int)
         with progress.hidden(), collecting_warnings() as notices:
             for source in self.parts.pieces(block, self.piece_rows):
@@ -64,12 +64,12 @@ class BlockJob:
         numbers = rows.file_rows
         assert numbers is not None
         if self.core is None:
-            columns, guessed = new_columns(self.labeller, rows)
+            columns, guessed = new_columns(self.inference, rows)
             return columns, numbers[guessed]
         first, last = np.searchsorted(self.core.rows, (numbers[0], numbers[-1] + 1))
         own = self.core.rows[first:last] - numbers[0]
         others = np.delete(np.arange(len(numbers)), own)
-        new, guessed = new_columns(self.labeller, rows, others) if len(others) else ({}, others)
+        new, guessed = new_columns(self.inference, rows, others) if len(others) else ({}, others)
         columns = {}
         for name, values in self.core.columns.items():
             columns[name] = np.empty(len(numbers), values.dtype)
@@ -78,12 +78,12 @@ class BlockJob:
 
 
 def new_columns(
-    labeller: Labeller, rows: Rows, chosen: Array | None = None
+    inference: Inference, rows: Rows, chosen: Array | None = None
 ) -> tuple[dict[str, Array], Array]:
     """The results of new rows, or of those `chosen` beside a core; and which are guesses."""
-    fit, blank = labeller.fit, rows.without_text
-    new = labeller.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
-    chances = fit.probabilities(new.decisions(fit))
+    fit, blank = inference.fit, rows.without_text
+    new = inference.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
+    chances = fit.calibration.probabilities(new.decisions(fit))
     columns = {
         "label": new.codes,
         "confidence": confidence(new.codes, chances),

@@ -24,7 +24,7 @@ from sparsetc.data._cells import as_text
 from sparsetc.data._parts import Parts
 from sparsetc.estimators._base import using_fit
 from sparsetc.model._fit import Fit
-from sparsetc.model._new_rows import Labeller
+from sparsetc.model._new_rows import Inference
 from sparsetc.persistence._models import write_model
 
 LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
@@ -63,17 +63,17 @@ def run(arguments: argparse.Namespace) -> None:
 def _columns(job: Job) -> dict[str, Array]:
     fit = job.fit
     given = np.full(len(fit.reached), -1, np.int32)
-    given[fit.labels.rows] = fit.labels.codes
+    given[fit.targets.rows] = fit.targets.codes
     with using_fit(job.model):
         columns = {
             "label": fit.decided.codes,
-            "confidence": confidence(fit.decided.codes, fit.distributions()),
+            "confidence": confidence(fit.decided.codes, fit.distributions),
             "given": given,
             "reached": fit.reached,
-            "novelty": rounded(fit.novelty().scores),
+            "novelty": rounded(fit.novelty.scores),
         }
     mark_guesses(
-        columns, np.setdiff1d(job.data.without_text, fit.labels.rows), len(fit.labels.classes)
+        columns, np.setdiff1d(job.data.without_text, fit.targets.rows), len(fit.targets.classes)
     )
     return columns
 
@@ -82,13 +82,13 @@ def _block_job(
     arguments: argparse.Namespace, job: Job, parts: Parts, columns: dict[str, Array]
 ) -> BlockJob:
     fit, steps = job.fit, job.data.preprocessing
-    assert fit.core is not None
-    fit.known_features = fit.known_distributions = None  # the pieces need their memory
+    assert fit.space.core is not None
+    fit.release()  # the pieces need their memory
     release_freed()
     # Every piece must be read as the core was, whatever its own cells suggest.
     settings = replace(settings_of(arguments), decimal=arguments.decimal or steps.decimal)
     return block_job(
-        parts, steps, settings, Labeller.ready(fit), CoreResults(fit.core.rows, columns)
+        parts, steps, settings, Inference.ready(fit), CoreResults(fit.space.core.rows, columns)
     )
 
 
@@ -114,7 +114,7 @@ def _write_report(job: Job, path: str) -> None:
 
 
 def _add_outcome(summary: Summary, job: Job, streamed: Streamed | None) -> None:
-    model, labels = job.model, job.fit.labels
+    model, labels = job.model, job.fit.targets
     counts = np.bincount(job.fit.decided.codes, minlength=len(labels.classes))
     summary.add_predictions(labels.classes, streamed.counts if streamed else counts)
     unreached = streamed.unreached if streamed else int(np.count_nonzero(~model.reached_))
@@ -122,7 +122,7 @@ def _add_outcome(summary: Summary, job: Job, streamed: Streamed | None) -> None:
     overruled = int((model.transduction_[labels.rows] != labels.classes[labels.codes]).sum())
     text = f"{overruled:,} of the given labels; see 'sparsetc audit'" if overruled else ""
     summary.add("Overruled", text, overruled=overruled, converged=bool(model.converged_))
-    novelty = job.fit.novelty()
+    novelty = job.fit.novelty
     novel, cluster = int(np.count_nonzero(novelty.scores > 0.5)), novelty.largest_cluster()
     novel = streamed.novel if streamed else novel
     text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
@@ -131,17 +131,17 @@ def _add_outcome(summary: Summary, job: Job, streamed: Streamed | None) -> None:
 
 
 def _warn_of_cluster(fit: Fit, cluster: Array) -> None:
-    novelty, share = fit.novelty(), len(cluster) / len(fit.reached)
+    novelty, share = fit.novelty, len(cluster) / len(fit.reached)
     if len(cluster) < FEWEST_IN_CLUSTER or share < LARGE_CLUSTER:
         return
     if not fit.reached[cluster].any():  # unreached rows have had their warning
         return
-    usual = share * len(fit.labels.rows)
+    usual = share * len(fit.targets.rows)
     if novelty.labels_within(cluster) >= max(FEWEST_WITHIN, SHARE_OF_USUAL * usual):
         return
-    row = fit.numbered(cluster[novelty.scores[cluster].argmax()])
+    row = fit.space.numbered(cluster[novelty.scores[cluster].argmax()])
     warn(
-        f"{len(cluster):,} rows{' of the core' * (fit.core is not None)}, such as row {row}, form "
+        f"{len(cluster):,} rows{' of the core' * bool(fit.space.core)}, such as row {row}, form "
         "a cluster with few labels for its size. It may be an outlying part of a known class, or "
         "a class that has no label; see the column 'novelty', and label some of them"
     )

@@ -22,10 +22,10 @@ from sparsetc.data._dataset import Dataset, read_dataset
 from sparsetc.data._parts import Parts
 from sparsetc.data.formats._spool import open_parts
 from sparsetc.estimators._base import Classifier, fit_as_core, fit_of, learner_of
-from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
+from sparsetc.model._input_checks import warn_of_placeholder, warn_of_units
 from sparsetc.model._learner import Learner
-from sparsetc.model._suspicions import warn_of_placeholder, warn_of_units
+from sparsetc.model._space import Core
 from sparsetc.persistence._cache import cached_graph
 from sparsetc.regularizers._registry import BY_METHOD, regularizer_class
 
@@ -86,7 +86,7 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
         model.set_params(class_prior=read_prior(arguments.class_prior, classes))
     graph: Any = data.edges
     from_cache = False
-    if graph is None and arguments.cache is not None and (width := learner_of(model).width):
+    if graph is None and arguments.cache is not None and (width := learner_of(model).n_neighbors):
         graph, from_cache = cached_graph(
             arguments.cache, data.X, width, arguments.metric, arguments.seed
         )
@@ -96,7 +96,7 @@ def fit_job(arguments: argparse.Namespace, data: Dataset, hints: dict[Any, Array
         fit_as_core(model, data.X, data.y, graph, hints, Core(data.file_rows, data.n_file_rows))
     job = Job(data, model, from_cache)
     if arguments.unlabeled != "":  # or else it has been told that every label is a class
-        warn_of_placeholder(job.fit.space, job.fit.labels)
+        warn_of_placeholder(job.fit.space, job.fit.targets)
     return job
 
 

@@ -26,7 +26,7 @@ from sparsetc.data.formats._arrays import Vectors
 from sparsetc.data.formats._source import Source
 from sparsetc.data.formats._spool import open_parts
 from sparsetc.estimators._base import final_classifier, fit_of
-from sparsetc.model._new_rows import Labeller, warn_of_guesses
+from sparsetc.model._new_rows import Inference, warn_of_guesses
 from sparsetc.persistence._models import read_model
 
 MEMORY_PER_MODEL_BYTE = 2.0  # the arrays, and what novelty adds to them
@@ -47,17 +47,17 @@ def run(arguments: argparse.Namespace) -> None:
         model, tree = read_model(arguments.model)
         steps = _preprocessing(model, tree, arguments.model)
         steps, settings = for_new_rows(steps, settings_of(arguments))
-        labeller = Labeller.ready(fit_of(final_classifier(model)[0]))
+        inference = Inference.ready(fit_of(final_classifier(model)[0]))
         with memory.holding(n_bytes):
             in_blocks = client and can_be_read_again(arguments.data)
-            if in_blocks or not _label_at_once(arguments, steps, settings, labeller, summary):
+            if in_blocks or not _label_at_once(arguments, steps, settings, inference, summary):
                 parts = open_parts(arguments.data, settings, steps.column_names, space.spool)
                 if isinstance(parts, WholeFile) and isinstance(
                     whole := parts.beside((), 0), Vectors
                 ):
                     warn_of_own_axes(whole)
                 streamed = stream(
-                    arguments, block_job(parts, steps, settings, labeller), space, client
+                    arguments, block_job(parts, steps, settings, inference), space, client
                 )
                 summary.add_file(parts.head(), parts.n_rows, steps.width)
                 summary.add_streaming(streamed)
@@ -69,14 +69,14 @@ def _label_at_once(
     arguments: argparse.Namespace,
     steps: Preprocessing,
     settings: Settings,
-    labeller: Labeller,
+    inference: Inference,
     summary: Summary,
 ) -> bool:
     """False if the rows are too many for that."""
-    classes = labeller.fit.labels.classes
+    classes = inference.fit.targets.classes
 
     def check_size(source: Source) -> None:
-        n_bytes = source.n_rows * bytes_per_new_row(labeller.fit)
+        n_bytes = source.n_rows * bytes_per_new_row(inference.fit)
         memory.require_memory(n_bytes, f"labelling {source.n_rows:,} rows", "split them")
 
     try:
@@ -84,8 +84,8 @@ def _label_at_once(
     except MemoryError as error:
         require_streamable(arguments, error)
         return False
-    columns, guessed = new_columns(labeller, data)
-    warn_of_guesses(labeller.fit, int(guessed.sum()), int(guessed.argmax()), len(guessed))
+    columns, guessed = new_columns(inference, data)
+    warn_of_guesses(inference.fit, int(guessed.sum()), int(guessed.argmax()), len(guessed))
     write_results(arguments, data, spelt(columns, classes))
     summary.add_rows(data)
     summary.add_predictions(classes, np.bincount(columns["label"], minlength=len(classes)))

@@ -18,14 +18,14 @@ from sparsetc._runtime.notices import warn
 from sparsetc.cli._blocks import BlockJob, CoreResults, label_on_worker
 from sparsetc.cli._results import writes_anndata
 from sparsetc.cli._workspace import Workspace
-from sparsetc.data._core_data import piece_rows
 from sparsetc.data._output import write_tables
 from sparsetc.data._parts import Parts
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._anndata import write_anndata
 from sparsetc.model._fit import Fit
-from sparsetc.model._new_rows import Labeller, warn_of_guesses
+from sparsetc.model._new_rows import Inference, warn_of_guesses
+from sparsetc.model._plan import piece_rows
 
 # Of a new row while it is labelled, beside the row itself.
 BYTES_PER_NEW_ROW, BYTES_PER_NEW_SCORE, BYTES_PER_NEW_VALUE = 700, 48, 12
@@ -46,7 +46,7 @@ class Streamed:
 
 
 def bytes_per_new_row(fit: Fit) -> float:
-    X, n_classes = fit.space.X, len(fit.labels.classes)
+    X, n_classes = fit.space.X, len(fit.targets.classes)
     width = X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
     return float(BYTES_PER_NEW_ROW + BYTES_PER_NEW_SCORE * n_classes + BYTES_PER_NEW_VALUE * width)
 
@@ -55,11 +55,11 @@ def block_job(
     parts: Parts,
     steps: Preprocessing,
     settings: Settings,
-    labeller: Labeller,
+    inference: Inference,
     core: CoreResults | None = None,
 ) -> BlockJob:
-    size = piece_rows(parts.row_bytes + bytes_per_new_row(labeller.fit))
-    return BlockJob(parts, steps, settings, labeller, size, core)
+    size = piece_rows(parts.row_bytes + bytes_per_new_row(inference.fit))
+    return BlockJob(parts, steps, settings, inference, size, core)
 
 
 @contextmanager
@@ -117,4 +117,4 @@ def _repeat_warnings(job: BlockJob, facts: list[dict[str, Any]], n_rows: int) ->
         warn(first + " (later blocks have more)" * bool(others))
     firsts = [row for own in facts for row in own["first_guessed"]]
     count, kind = sum(own["guessed"] for own in facts), "streamed" if job.core else "new"
-    warn_of_guesses(job.labeller.fit, count, min(firsts, default=0), n_rows, kind)
+    warn_of_guesses(job.inference.fit, count, min(firsts, default=0), n_rows, kind)

@@ -21,7 +21,7 @@ from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.formats._source import Source
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.labeling._error import error_estimate
-from sparsetc.model._labels import Labels
+from sparsetc.model.classes._targets import Classes
 
 STDOUT = 1
 MOST_CLASSES_SHOWN = 20  # more would not fit on a few lines
@@ -73,7 +73,7 @@ class Summary:
             streaming_seconds=round(streamed.seconds, 2),
         )
 
-    def add_data(self, data: Dataset, labels: Labels) -> None:
+    def add_data(self, data: Dataset, labels: Classes) -> None:
         self.add_rows(data)
         self._add_columns(data)
         if data.edges:
@@ -91,7 +91,7 @@ class Summary:
 
     def add_job(self, job: Job) -> None:
         arguments = self.arguments
-        self.add_data(job.data, job.fit.labels)
+        self.add_data(job.data, job.fit.targets)
         weights = {name: float(w) for name, w in getattr(job.model, "weights_", {}).items() if w}
         heaviest = sorted(weights.items(), key=lambda item: -item[1])[:MOST_MODELS_SHOWN]
         blend = ", ".join(f"{weight:.0%} {name}" for name, weight in heaviest)
@@ -120,7 +120,7 @@ class Summary:
 
     def add_error(self, job: Job | None) -> None:
         keys = ("expected_error", "expected_error_low", "expected_error_high")
-        if job is None or len(job.fit.labels.rows) == 0:
+        if job is None or len(job.fit.targets.rows) == 0:
             self.add("Expected error", "unknown, until there are labels", **dict.fromkeys(keys))
             return
         estimate = error_estimate(job.fit)

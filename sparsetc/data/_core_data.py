@@ -16,18 +16,10 @@ from sparsetc.data._table import Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.formats._source import Source, table_of
 from sparsetc.data.side_files._labels import is_labeled, read_labels
-from sparsetc.model._core import core_rows, core_size
+from sparsetc.model._plan import Plan, piece_rows
 
 BYTES_PER_LABEL_CELL, BYTES_PER_ID = 50, 50  # for each row of the file, labelled or not
-PIECE_SHARE, MOST_PIECE_BYTES, FEWEST_PIECE_ROWS = 0.1, 128e6, 64
 TEXT_WIDTH = 384  # the default encoder's; the core shrinks for a wider one
-
-
-def piece_rows(row_bytes: float) -> int:
-    """How many rows to read and label at a time."""
-    return max(
-        int(min(PIECE_SHARE * memory.room(), MOST_PIECE_BYTES) / row_bytes), FEWEST_PIECE_ROWS
-    )
 
 
 def read_core(
@@ -51,13 +43,13 @@ def read_core(
         if own > row_bytes and bytes_for(own, n_classes, n_labels, X.shape[0]) > memory.room():
             raise _TooWide(own)
 
-    core_size(partial(bytes_for, row_bytes, 2, 0), parts.n_rows, 0)  # a quick refusal
+    Plan.largest(parts.n_rows, 0, partial(bytes_for, row_bytes, 2, 0))  # a quick refusal
     labelled, classes, skipped, notes = _labels(parts, head, settings, size, needs_labels)
     memory.release_freed()
     counts = max(2, len(set(classes))), len(labelled)
     while True:  # categories and texts may make X wider than the head suggests
-        n_rows = core_size(partial(bytes_for, row_bytes, *counts), parts.n_rows, len(labelled))
-        rows = core_rows(parts.n_rows, labelled, n_rows, seed)
+        plan = Plan.largest(parts.n_rows, len(labelled), partial(bytes_for, row_bytes, *counts))
+        rows, n_rows = plan.core(labelled, seed).rows, plan.n_core
         source, y = parts.taken(rows, size), np.full(n_rows, None)
         source.notes[:], y[np.searchsorted(rows, labelled)] = notes, classes
         try:

@@ -30,7 +30,8 @@ from sparsetc.data.side_files._label_file import from_array
 from sparsetc.data.side_files._label_values import report_look_alikes
 from sparsetc.data.side_files._labels import read_labels
 from sparsetc.graph._weighted import WeightedGraph
-from sparsetc.model._labels import Labels, check_not_quantities, labels_of, natural_type
+from sparsetc.model.classes._reading import check_not_quantities, labels_of, natural_type
+from sparsetc.model.classes._targets import Classes
 
 SizeCheck: TypeAlias = Callable[[Matrix, int, int], None]  # X, its classes and its labels
 
@@ -64,7 +65,7 @@ class Dataset(Rows):
     """
 
     y: Array
-    labels: Labels
+    labels: Classes
     preprocessing: Preprocessing
     left_out: dict[str, str]
     n_imputed: int
@@ -217,11 +218,11 @@ def _shown(source: Source, settings: Settings) -> dict[str, Cells]:
     return {name: (source.typed or source.columns)[name] for name in names}
 
 
-def _encoded(y: Array, path: str, needed: bool) -> Labels:
+def _encoded(y: Array, path: str, needed: bool) -> Classes:
     rows = np.flatnonzero(np.not_equal(y, np.array(None)))
     classes = set(y[rows])
     if len(classes) < 2 and not needed:
-        return Labels(natural_type(np.array(list(classes), object)), rows, np.zeros_like(rows))
+        return Classes(natural_type(np.array(list(classes), object)), rows, np.zeros_like(rows))
     if len(classes) < 2:
         found = f"only one class, {quoted(classes.pop())}" if classes else "no labelled rows"
         raise Place(path).error(

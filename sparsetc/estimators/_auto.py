@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from sparsetc._runtime.errors import InputError
 from sparsetc.estimators._base import Classifier, learner_of
 from sparsetc.estimators._transductive import TransductiveClassifier
-from sparsetc.model._default import DefaultLearner
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
-from sparsetc.model._member import Recipe
-from sparsetc.model._stacking import StackingLearner
+from sparsetc.model.auto._default import DefaultLearner
+from sparsetc.model.auto._stacking import StackingLearner
+from sparsetc.model.predictors._pool import Pool
+from sparsetc.model.predictors._recipe import Recipe
 
 
 class AutoClassifier(Classifier):
@@ -92,9 +95,12 @@ class AutoClassifier(Classifier):
 
     def _publish(self, fit: Fit) -> None:
         super()._publish(fit)
-        self.loo_error_ = fit.loo_error
-        mix = fit.panel or fit.blend  # a version 1 file may hold Poisson learning instead
-        self.weights_ = dict(mix.shares) if mix else {"poisson": 1.0}
+        predictor = fit.predictor
+        if isinstance(predictor, Pool):
+            self.weights_ = dict(predictor.shares)
+            self.loo_error_ = predictor.loo_error(fit.decided.offsets)
+        else:
+            self.weights_, self.loo_error_ = {predictor.kind: 1.0}, np.nan
 
 
 def _given_recipes(candidates: Any) -> dict[str, Recipe]:
@@ -112,6 +118,4 @@ def _given_recipes(candidates: Any) -> dict[str, Recipe]:
 
 def _recipe(candidate: Any) -> Recipe:
     is_model = isinstance(candidate, TransductiveClassifier)
-    return learner_of(candidate if is_model else TransductiveClassifier(candidate)).recipes()[
-        "model"
-    ]
+    return learner_of(candidate if is_model else TransductiveClassifier(candidate)).recipes[0]

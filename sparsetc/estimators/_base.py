@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -18,15 +19,15 @@ from sparsetc._runtime.notices import warn
 from sparsetc._runtime.progress import showing
 from sparsetc._runtime.threads import use_threads
 from sparsetc.graph._graph import METRICS
-from sparsetc.model._core import Core
 from sparsetc.model._fit import Fit
-from sparsetc.model._labels import label_values, natural_type
-from sparsetc.model._large import fit_any_size, fit_core
+from sparsetc.model._input_checks import warn_of_index
+from sparsetc.model._large import fit_any_size
 from sparsetc.model._learner import Learner
-from sparsetc.model._markers import is_unlabeled_beside
-from sparsetc.model._new_rows import Labeller, NewRows, warn_of_guesses
-from sparsetc.model._relabeling import relabeled
-from sparsetc.model._suspicions import warn_of_index
+from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
+from sparsetc.model._space import Core
+from sparsetc.model.classes._markers import is_unlabeled_beside
+from sparsetc.model.classes._reading import label_values, natural_type
+from sparsetc.model.classes._relabeling import relabeled
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -77,11 +78,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             New classes are welcome. None, NaN or the `unlabeled` marker withdraws a row's label.
         """
         with using_fit(self) as last:
-            if last.core:
+            if last.space.core:
                 raise InputError(
                     "this model was solved on a core of its rows; fit it again instead"
                 )
-            changed = relabeled(last.labels, rows, labels, self.unlabeled, last.space)
+            changed = relabeled(last.targets, rows, labels, self.unlabeled, last.space)
             self._publish(self._learner().fit(last.space, changed, last.seed, last))
         return self
 
@@ -98,13 +99,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class for new rows."""
         with using_fit(self) as fit:
-            return fit.probabilities(self._new_decisions(X))
+            return fit.calibration.probabilities(self._new_decisions(X))
 
     @property
     def label_distributions_(self) -> Array:
         """The probability of each class for the fitted rows; even for a row that is not reached."""
         with using_fit(self) as fit:
-            return fit.distributions()
+            return fit.distributions
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict` on those rows of X that y labels."""
@@ -135,14 +136,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return check_choice("metric", self.metric, METRICS), self.class_prior, self.unlabeled
 
     def _publish(self, fit: Fit) -> None:
-        self._fit, self.classes_ = fit, fit.labels.classes
+        self._fit, self.classes_ = fit, fit.targets.classes
         self.scores_, self.reached_ = fit.all_rows.scores, fit.all_rows.reached
         self.transduction_ = self.classes_[fit.all_rows.decided.codes]
-        self.converged_, self.n_iter_ = fit.converged, fit.n_iter
+        self.converged_, self.n_iter_ = fit.predictor.convergence
 
     def _new_decisions(self, X: Any) -> Array:
         with using_fit(self) as fit:
-            new = label_new_rows(self, X, Labeller(fit))
+            new = label_new_rows(self, X, Inference(fit))
             warn_of_guesses(fit, int(new.guessed.sum()), int(new.guessed.argmax()), len(new.codes))
             return new.decisions(fit)
 
@@ -162,8 +163,9 @@ def publish(model: Classifier, fit: Fit) -> None:
 def fit_as_core(model: Classifier, X: Any, y: Any, graph: Any, hints: Any, core: Core) -> None:
     with working(model):
         note_columns(model, X)
-        seed = draw_seed(model.random_state)
-        publish(model, fit_core(learner_of(model), X, y, graph, seed, hints, core))
+        learner, seed = learner_of(model), draw_seed(model.random_state)
+        space, labels = learner.prepare(X, y, graph, seed, hints)
+        publish(model, learner.fit(replace(space, core=core), labels, seed))
 
 
 def fit_of(model: Classifier) -> Fit:
@@ -185,7 +187,7 @@ def working(model: Classifier) -> Iterator[None]:
         yield
 
 
-def label_new_rows(model: Classifier, X: Any, labeller: Labeller) -> NewRows:
+def label_new_rows(model: Classifier, X: Any, inference: Inference) -> NewRows:
     if fit_of(model).space.X is None:
         raise InputError(
             "this model was fitted on a graph with X=None, so it cannot predict new rows"
@@ -194,9 +196,9 @@ def label_new_rows(model: Classifier, X: Any, labeller: Labeller) -> NewRows:
     with blaming_input():
         validate_data(model, _header(X), skip_check_array=True, reset=False)
     if not is_dask(X):
-        return labeller.label(rows)
-    labeller.label(labeller.fit.space.X[:1])  # or each thread would arrange the index
-    return NewRows.joined(rows.mapped(Labeller.label, labeller))
+        return inference.label(rows)
+    inference.label(inference.fit.space.X[:1])  # or each thread would arrange the index
+    return NewRows.joined(rows.mapped(Inference.label, inference))
 
 
 def _header(X: Any) -> Any:

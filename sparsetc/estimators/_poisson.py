@@ -3,9 +3,9 @@
 from typing import Any
 
 from sparsetc.estimators._base import Classifier
-from sparsetc.estimators._parameters import checked_settings
-from sparsetc.model._poisson import poisson_recipe
 from sparsetc.model._single import PoissonLearner
+from sparsetc.model.predictors._poisson import poisson_recipe
+from sparsetc.model.predictors._recipe import checked_settings
 
 
 class PoissonClassifier(Classifier):

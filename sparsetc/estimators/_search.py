@@ -14,11 +14,12 @@ from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import learner_of, note_columns, publish, working
 from sparsetc.estimators._transductive import TransductiveClassifier
 from sparsetc.model._batches import run_batches
-from sparsetc.model._labels import Labels
 from sparsetc.model._learner import Learner
-from sparsetc.model._member import members_of, sharing_key
 from sparsetc.model._space import Space
-from sparsetc.selection._leave_one_out import Request, error_of
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._graph_solve import graph_solves
+from sparsetc.model.predictors._recipe import sharing_key
+from sparsetc.selection._leave_one_out import Request
 
 SCORINGS = ("error", "squared")
 FROM_BEST = (
@@ -96,11 +97,11 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 draw_seed(models[0].random_state),
             )
             # Under each metric, search once, for the most neighbours that any candidate wants.
-            widest = {each.metric: each for each in sorted(learners, key=lambda each: each.width)}
+            widest = {
+                each.metric: each for each in sorted(learners, key=lambda each: each.n_neighbors)
+            }
             prepared = {metric: each.prepare(X, y, graph, seed) for metric, each in widest.items()}
-            keys = [
-                (each.metric, sharing_key(each.recipes()["model"].regularizer)) for each in learners
-            ]
+            keys = [(each.metric, sharing_key(each.recipes[0].regularizer)) for each in learners]
             threads = self.estimator.n_jobs
             rows = run_batches(
                 _assess, learners, keys, prepared, seed, n_workers=self.n_jobs, n_threads=threads
@@ -168,20 +169,20 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
 
 def _assess(
-    learners: list[Learner], prepared: dict[str, tuple[Space, Labels]], seed: int
+    learners: list[Learner], prepared: dict[str, tuple[Space, Classes]], seed: int
 ) -> list[tuple[float, float, bool]]:
     """Each candidate's error, its squared error, and whether it converged."""
     space, labels = prepared[learners[0].metric]
-    members = members_of([learner.recipes()["model"] for learner in learners], space, labels)
+    solves = graph_solves([learner.recipes[0] for learner in learners], space, labels, seed)
     rows = []
-    for learner, member in zip(learners, members, strict=True):
+    for learner, solve in zip(learners, solves, strict=True):
         offsets = np.zeros(1)
         if learner.class_prior is not None:
-            fit = learner.decide({"model": member}, None, member.solve(), member.reached, seed)
+            fit = learner.decide(space, labels, solve, solve.solve(), solve.reached, seed)
             offsets = fit.decided.offsets
-        elif not member.is_global:
-            member.solve()
-        scores = member.leave_one_out(Request(seed=seed)).scores
-        squared = float(np.mean(np.square(scores - labels.targets())))
-        rows.append((error_of(scores, labels.codes, offsets), squared, member.converged))
+        elif not solve.is_global:
+            solve.solve()
+        scores = solve.leave_one_out(Request(seed=seed)).scores
+        squared = float(np.mean(np.square(scores - labels.columns())))
+        rows.append((labels.loss(scores, offsets), squared, solve.convergence.converged))
     return rows

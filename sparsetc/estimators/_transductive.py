@@ -5,9 +5,8 @@ from typing import Any, Self
 from sparsetc._runtime.checks import check_positive, is_auto
 from sparsetc._runtime.errors import InputError
 from sparsetc.estimators._base import Classifier
-from sparsetc.estimators._parameters import checked_regularizer, checked_settings
-from sparsetc.model._member import Recipe
 from sparsetc.model._single import SingleLearner
+from sparsetc.model.predictors._recipe import Recipe, checked_regularizer, checked_settings
 from sparsetc.regularizers._local_linear import LocalLinear
 
 

@@ -14,9 +14,9 @@ from sparsetc._runtime.notices import NotConverged, warn
 from sparsetc._runtime.threads import blas_threads, use_threads
 from sparsetc.kernel_check._scaling import apply_scaling, check_scaling, fit_scaling
 from sparsetc.kernel_check._svm import Plan
-from sparsetc.model._labels import check_not_quantities, label_values, labels_of
-from sparsetc.model._markers import is_unlabeled
-from sparsetc.model._suspicions import warn_of_index
+from sparsetc.model._input_checks import warn_of_index
+from sparsetc.model.classes._markers import is_unlabeled
+from sparsetc.model.classes._reading import check_not_quantities, label_values, labels_of
 
 
 class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):

@@ -21,8 +21,8 @@ from sparsetc.kernel_check._probes import (
 from sparsetc.kernel_check._result import LINEAR, WORTHWHILE_GAP, KernelCheck, compare
 from sparsetc.kernel_check._scaling import check_scaling, scaled
 from sparsetc.kernel_check._svm import without_empty_columns
-from sparsetc.model._labels import encode_labels
-from sparsetc.model._suspicions import warn_of_index
+from sparsetc.model._input_checks import warn_of_index
+from sparsetc.model.classes._reading import encode_labels
 
 N_ROTATIONS = 4
 # The rotation ends once this many validated rows put the best gap this many standard errors from

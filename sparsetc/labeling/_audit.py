@@ -13,7 +13,7 @@ from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._noise import judge
 from sparsetc.labeling._opinions import opinions_of
 from sparsetc.model._fit import Fit
-from sparsetc.model._labels import Labels
+from sparsetc.model.classes._targets import Classes
 
 # Where the typical label's class has this many, a class of one is more likely a misspelling.
 WELL_KNOWN_CLASS = 20
@@ -77,17 +77,17 @@ def audit_labels(model: Any) -> LabelAudit:
     """
     with using_fit(model, "audit_labels") as fit:
         result = checked_audit(fit)
-        return replace(result, rows=fit.numbered(result.rows))
+        return replace(result, rows=fit.space.numbered(result.rows))
 
 
 def checked_audit(fit: Fit) -> LabelAudit:
-    if len(fit.labels.rows) == 0:
+    if len(fit.targets.rows) == 0:
         raise InputError("there are no labels to audit, only hints")
     return audit(fit)
 
 
 def audit(fit: Fit) -> LabelAudit:
-    labels = fit.labels
+    labels = fit.targets
     score, suggested = np.zeros(len(labels.rows)), labels.codes.copy()
     checked = _class_allows_check(labels)
     if checked.any():
@@ -107,7 +107,7 @@ def audit(fit: Fit) -> LabelAudit:
     return LabelAudit(*(column[order] for column in columns))
 
 
-def _class_allows_check(labels: Labels) -> Array:
+def _class_allows_check(labels: Classes) -> Array:
     """Leaving out a class's only label leaves out the class, so the rest always disagrees."""
     sizes = labels.counts[labels.codes]
     return (sizes > 1) | (len(sizes) > 0 and np.median(sizes) >= WELL_KNOWN_CLASS)

@@ -5,7 +5,7 @@ import numpy as np
 from sparsetc._runtime.grouping import ranks_within
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.labeling._field import Field
-from sparsetc.labeling._pool import Pool
+from sparsetc.labeling._pool import QueryPool
 from sparsetc.labeling._regions import regions_around
 
 N_REGIONS = 800  # the field then takes about 0.1 s, and each choice a few milliseconds
@@ -22,7 +22,7 @@ SMALLEST_CLUSTER = 3
 MINOR_CLUSTER, MINOR_SHARE_OF_BATCH = 0.1, 0.2
 
 
-def choose_batch(pool: Pool, doubts: Array, n: int, seed: int) -> Array:
+def choose_batch(pool: QueryPool, doubts: Array, n: int, seed: int) -> Array:
     """`n` unlabelled positions in the pool, best first."""
     eligible = ~(pool.labeled | pool.outlying | pool.redundant)
     doubts = np.where(pool.unreached_clusters >= 0, 1.0, doubts)
@@ -39,7 +39,7 @@ def choose_batch(pool: Pool, doubts: Array, n: int, seed: int) -> Array:
     return chosen[:n]
 
 
-def _visits(pool: Pool, eligible: Array, n: int) -> Array:
+def _visits(pool: QueryPool, eligible: Array, n: int) -> Array:
     """The most popular row of each unreached cluster, largest cluster first."""
     clusters = pool.unreached_clusters
     rows = np.flatnonzero(eligible & (clusters >= 0))
@@ -52,7 +52,7 @@ def _visits(pool: Pool, eligible: Array, n: int) -> Array:
 
 
 def _informative(
-    pool: Pool, doubts: Array, eligible: Array, visits: Array, n: int, seed: int
+    pool: QueryPool, doubts: Array, eligible: Array, visits: Array, n: int, seed: int
 ) -> Array:
     regions = regions_around(sample_rows(len(doubts), N_REGIONS, seed), pool.edges)
     known = pool.labeled.copy()

@@ -9,9 +9,9 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
-from sparsetc.model._labels import label_values, natural_type, typed_like
-from sparsetc.model._markers import is_unlabeled
-from sparsetc.model._relabeling import checked_rows
+from sparsetc.model.classes._markers import is_unlabeled
+from sparsetc.model.classes._reading import label_values, natural_type, typed_like
+from sparsetc.model.classes._relabeling import checked_rows
 from sparsetc.selection._certificate import Certificate, certificate
 
 
@@ -52,18 +52,18 @@ def certify(
         if not isinstance(value, Real) or not 0 < float(value) < 1:
             raise InputError(f"{name} must be a share between 0 and 1, got {value!r}", option=name)
     with using_fit(model, "certify") as fit:
-        if fit.core and fit.core.results is None:
+        if fit.space.core and not fit.beyond_core:
             raise InputError("this model holds only a core of its rows; run 'sparsetc certify'")
         codes = fit.all_rows.decided.codes
-        rows, classes = checked_rows(rows, len(codes)), fit.labels.classes
+        rows, classes = checked_rows(rows, len(codes)), fit.targets.classes
         values = label_values(labels, len(rows))
         blank, wrong = is_unlabeled(values, "auto"), np.ones(len(rows), bool)
         found = typed_like(natural_type(values[~blank]), classes)
         wrong[~blank] = found != classes[codes[rows[~blank]]]
         unlabeled = np.ones(len(codes), bool)
-        unlabeled[fit.numbered(fit.labels.rows)] = False
+        unlabeled[fit.space.numbered(fit.targets.rows)] = False
         check_sample(unlabeled, rows, blank)
-        confidences = fit.distributions()[np.arange(len(unlabeled)), codes]
+        confidences = fit.distributions[np.arange(len(unlabeled)), codes]
     return certificate(confidences, unlabeled, rows, wrong, precision, confidence)
 
 

@@ -3,19 +3,18 @@
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, sample_rows, squared_norms
+from sparsetc.graph._graph import narrowed
 from sparsetc.graph._index import Index
 from sparsetc.graph._kmeans import nearest_centres
-from sparsetc.model._features import N_NEIGHBORS, Features
 from sparsetc.model._space import Space
+from sparsetc.model.representations._representations import N_NEIGHBORS, Representations
 
 SAMPLED_ROWS, ROWS_PER_QUERY = 30_000, 10
 MOST_CLUSTERS = 3000  # k-means then takes seconds; further rows are drawn at random
 MOST_KNOWN, TRIALS, N_ITERATIONS = 3000, 6, 10
 
 
-def covering_rows(
-    space: Space, features: Features | None, n: int, known: Array, barred: Array, seed: int
-) -> Array:
+def covering_rows(space: Space, n: int, known: Array, barred: Array, seed: int) -> Array:
     """`n` rows, largest cluster first. A cluster that holds a `known` row needs no other.
 
     The `barred` rows are never chosen.
@@ -26,7 +25,7 @@ def covering_rows(
     known = known[sample_rows(len(known), MOST_KNOWN, seed)]
     size = max(SAMPLED_ROWS, ROWS_PER_QUERY * min(n, MOST_CLUSTERS))
     rows = np.concatenate([known, others[sample_rows(len(others), size, seed)]])
-    points = _points(space, features, rows, seed)
+    points = _points(space, rows, seed)
     centres = points[: len(known)]
     centres = np.vstack([centres, _seeded(points, centres, min(n, MOST_CLUSTERS), generator)])
     for _ in range(N_ITERATIONS):
@@ -43,20 +42,20 @@ def covering_rows(
     return np.append(chosen, generator.choice(rest, n - len(chosen), replace=False))
 
 
-def _points(space: Space, features: Features | None, rows: Array, seed: int) -> Array:
+def _points(space: Space, rows: Array, seed: int) -> Array:
     """Each row averaged over the graph, far and lightly. Either alone did worse on some data."""
-    if features is None and (space.network or space.X is None):
-        features = Features(space)
-    if features is None:
-        if space.graph is None or space.n_rows > 2 * len(rows):
-            X, rows = space.X[np.sort(rows)], np.argsort(np.argsort(rows))
-            space = Space(X, Index(X, space.metric, seed).graph(N_NEIGHBORS), space.metric)
-        features = Features(space)
+    seen = space.representations
     if space.X is None:
-        return features.positions[rows]
-    features = features.on_edges or features
-    views = [features.seen_as(name)[0][rows] for name in ("diffused", "smoothed")]
-    return np.hstack(views, dtype=np.float32)
+        return seen.positions().source[rows]
+    if not seen.has_walk and not space.network:  # then only this call would use the averages
+        X, graph = space.X, space.graph
+        if graph is None or space.n_rows > 2 * len(rows):
+            X, rows = X[np.sort(rows)], np.argsort(np.argsort(rows))
+            graph = Index(X, space.metric, seed).graph(N_NEIGHBORS)
+        narrowed(graph, N_NEIGHBORS)  # refuses a graph that has too few
+        seen = Representations(X, graph, None)
+    far, light = seen.along_edges.diffused(), seen.along_edges.smoothed()
+    return np.hstack([far.source[rows], light.source[rows]], dtype=np.float32)
 
 
 def _seeded(points: Array, fixed: Array, n: int, generator: np.random.Generator) -> Array:

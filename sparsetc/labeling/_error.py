@@ -59,14 +59,14 @@ def estimate_error(model: Any) -> ErrorEstimate:
 
 
 def error_estimate(fit: Fit) -> ErrorEstimate:
-    if len(fit.labels.rows) == 0:
+    if len(fit.targets.rows) == 0:
         return ErrorEstimate(np.nan, 0.0, 1.0)
     rows = sampled_unlabeled(fit)
     # With every row labelled, it is the error on further rows like them.
     decisions = fit.decisions(rows) if len(rows) else fit.withheld() + fit.decided.offsets
-    return ErrorEstimate(*fit.confidence().error_on(decisions / fit.temperature()))
+    return ErrorEstimate(*fit.calibration.error_on(decisions))
 
 
 def sampled_unlabeled(fit: Fit) -> Array:
-    rows = np.delete(np.arange(fit.space.n_rows), fit.labels.rows)
+    rows = np.delete(np.arange(fit.space.n_rows), fit.targets.rows)
     return rows[sample_rows(len(rows), max(FEWEST_SAMPLED, SAMPLED_VALUES // fit.scores.shape[1]))]

@@ -12,8 +12,8 @@ from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc.graph._graph import METRICS
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.labeling._covering import covering_rows
+from sparsetc.model._input_checks import warn_of_units
 from sparsetc.model._space import Space, unsearched_space
-from sparsetc.model._suspicions import warn_of_units
 
 NO_ROWS = np.empty(0, np.intp)
 
@@ -65,4 +65,4 @@ def first_queries(
 def first_rows(space: Space, n: int, known: Array, barred: Array, seed: int) -> Array:
     progress.report("choosing rows to label")
     free = np.delete(np.arange(space.n_rows), np.append(known, barred))
-    return free if len(free) < 2 else covering_rows(space, None, n, known, barred, seed)
+    return free if len(free) < 2 else covering_rows(space, n, known, barred, seed)

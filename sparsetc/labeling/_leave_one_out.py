@@ -38,4 +38,4 @@ def leave_one_out(
     with using_fit(model, "leave_one_out") as fit:
         seed = fit.seed if random_state is None else draw_seed(random_state)
         result = fit.leave_one_out(Request(method, n_probes, seed))
-        return replace(result, rows=fit.numbered(result.rows))
+        return replace(result, rows=fit.space.numbered(result.rows))

@@ -5,7 +5,7 @@ from typing import Any
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.estimators._base import final_classifier, label_new_rows, using_fit
-from sparsetc.model._new_rows import Labeller
+from sparsetc.model._new_rows import Inference
 
 
 def novelty_scores(model: Any, X: Any = None) -> Array:
@@ -33,7 +33,7 @@ def novelty_scores(model: Any, X: Any = None) -> Array:
     """
     with using_fit(model, "novelty_scores") as fit:
         if X is not None:
-            labeller = Labeller(fit, replace(fit.novelty(), links=None))
-            return label_new_rows(*final_classifier(model, X), labeller).novelty
-        results = fit.core and fit.core.results
-        return (results.novelty if results else fit.novelty().scores).copy()
+            inference = Inference(fit, replace(fit.novelty, links=None))
+            return label_new_rows(*final_classifier(model, X), inference).novelty
+        results = fit.beyond_core
+        return (results.novelty if results else fit.novelty.scores).copy()

@@ -22,7 +22,7 @@ COPY_DISTANCE = 1e-3  # times the usual radius
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class QueryPool:
     """`rows` are positions among the fitted rows. Every other array has one entry for each."""
 
     rows: Array
@@ -76,24 +76,24 @@ class Pool:
         return float(np.median(positive)) if len(positive) else 0.0
 
 
-def pool_of(fit: Fit, n_queries: int, asked: Array, barred_rows: Array) -> Pool:
+def pool_of(fit: Fit, n_queries: int, asked: Array, barred_rows: Array) -> QueryPool:
     """All rows, or for a model with no graph, a sample on which one is quickly made.
 
     The rows `asked` for already count as labelled.
     """
     space = fit.space
     labeled, barred = np.zeros((2, space.n_rows), bool)
-    labeled[fit.labels.rows] = labeled[asked] = barred[barred_rows] = True
+    labeled[fit.targets.rows] = labeled[asked] = barred[barred_rows] = True
     if space.graph is not None:
         graph = first(space.graph, N_NEIGHBORS)
-        return Pool(np.arange(space.n_rows), graph, labeled, fit.reached, barred)
+        return QueryPool(np.arange(space.n_rows), graph, labeled, fit.reached, barred)
     given, free = np.flatnonzero(labeled), np.flatnonzero(~labeled)
     rows = np.union1d(
         given[sample_rows(len(given), SEARCHED_ROWS, fit.seed)],
         free[sample_rows(len(free), max(SEARCHED_ROWS, 2 * n_queries), fit.seed)],
     )
     graph = Index(space.X[rows], space.metric, fit.seed).graph(N_NEIGHBORS)
-    return Pool(rows, graph, labeled[rows], fit.reached[rows], barred[rows])
+    return QueryPool(rows, graph, labeled[rows], fit.reached[rows], barred[rows])
 
 
 def _components(edges: Any) -> Array:

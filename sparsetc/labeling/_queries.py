@@ -15,7 +15,7 @@ from sparsetc.labeling._covering import covering_rows
 from sparsetc.labeling._first_queries import NO_ROWS
 from sparsetc.labeling._pool import pool_of
 from sparsetc.model._fit import Fit
-from sparsetc.model._labels import Labels
+from sparsetc.model.classes._targets import Classes
 
 # A model of few labels is often sure and wrong, so its leads count for half at this many.
 HALF_TRUSTED_LABELS = 20
@@ -55,21 +55,21 @@ def suggest_queries(model: Any, n: int) -> Array:
     True
     """
     with using_fit(model, "suggest_queries") as fit:
-        return fit.numbered(queries(fit, check_count("n", n)))
+        return fit.space.numbered(queries(fit, check_count("n", n)))
 
 
 def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
     """The `barred` rows are chosen only when nothing else is left."""
-    n_unlabeled = len(fit.scores) - len(fit.labels.rows)
+    n_unlabeled = len(fit.scores) - len(fit.targets.rows)
     if n_unlabeled == 0:
         raise InputError("every row has a label already; audit_labels finds the wrong ones")
     if n > n_unlabeled:
         raise InputError(f"n={n:,} is more than the number of unlabelled rows, {n_unlabeled:,}")
     progress.report("choosing rows to label")
-    space, known, explored = fit.space, fit.labels.rows, NO_ROWS
-    n_explored = min(round(n * _unexplored(fit.labels)), n_unlabeled - len(barred))
+    space, known, explored = fit.space, fit.targets.rows, NO_ROWS
+    n_explored = min(round(n * _unexplored(fit.targets)), n_unlabeled - len(barred))
     if n_explored > 0 and n_unlabeled > n + 1:
-        explored = covering_rows(space, fit.known_features, n_explored, known, barred, fit.seed)
+        explored = covering_rows(space, n_explored, known, barred, fit.seed)
     if len(explored) == n:
         return explored
     pool = pool_of(fit, n, explored, barred)
@@ -79,7 +79,7 @@ def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
     return np.append(chosen, explored)
 
 
-def _unexplored(labels: Labels) -> float:
+def _unexplored(labels: Classes) -> float:
     """The share of a batch that looks for new classes.
 
     The share of labels that are alone in their class estimates that of the rows whose class has
@@ -100,5 +100,5 @@ def _doubts(fit: Fit) -> Array:
         leads[rows] = best[:, -1] - best[:, -2]
     leads[~fit.reached] = 0
     usual = np.median(leads[leads > 0]) if leads.any() else 1.0
-    n_labels = len(fit.labels.rows)
+    n_labels = len(fit.targets.rows)
     return np.exp2(-np.minimum(leads / usual, 1) * n_labels / (n_labels + HALF_TRUSTED_LABELS))

@@ -1,1 +1,1 @@
-"""The fitted model, `Fit`, and the learners that make one. Nothing here is an estimator."""
+"""From rows and their labels to a `Fit`."""

@@ -1,7 +1,7 @@
 """`Learner`: an estimator's parameters, checked, and the way from X and y to a `Fit`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,16 @@ from sparsetc._runtime.notices import NotConverged, UnreachedRows, warn
 from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.linalg._system import DENSE_ROWS
-from sparsetc.model._blend import Blend
-from sparsetc.model._decisions import Decided
-from sparsetc.model._fit import Fit, active_members, clamped_rows
-from sparsetc.model._hints import read_hints
-from sparsetc.model._labels import Labels, encode_labels
-from sparsetc.model._member import Member, Recipe, follows_edges
-from sparsetc.model._prior import class_shares
-from sparsetc.model._space import Space, unsearched_space
-from sparsetc.model._suspicions import warn_of_index, warn_of_placeholder, warn_of_units
+from sparsetc.model._fit import Fit
+from sparsetc.model._input_checks import warn_of_index, warn_of_placeholder, warn_of_units
+from sparsetc.model._space import Hints, Space, unsearched_space
+from sparsetc.model.classes._calibration import Calibration
+from sparsetc.model.classes._hints import read_hints
+from sparsetc.model.classes._prior import class_shares
+from sparsetc.model.classes._reading import encode_labels
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._base import Predictor
+from sparsetc.model.predictors._recipe import Recipe, follows_edges
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
@@ -36,27 +37,30 @@ class Learner(ABC):
     class_prior: Any
     unlabeled: Any
 
+    @property
     @abstractmethod
-    def recipes(self) -> dict[str, Recipe]:
-        """The most models that a fit may solve."""
+    def recipes(self) -> list[Recipe]:
+        """Every model of eq. 3 that a fit may solve."""
 
     @abstractmethod
-    def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
-        """`last` is the fit of other labels in the same space, whose work may be reused."""
+    def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
+        """The fit. `last` is one of other labels in the same space, whose work may be reused."""
 
     def check_edges_are_used(self) -> None:
-        if not any(follows_edges(recipe.regularizer) for recipe in self.recipes().values()):
+        if not any(follows_edges(recipe.regularizer) for recipe in self.recipes):
             raise InputError(
                 "this model fits rows by their neighbours in X, and would ignore a graph's edges; "
                 "use AutoClassifier, PoissonClassifier or a Laplacian"
             )
 
     @property
-    def width(self) -> int:
-        return max(recipe.width for recipe in self.recipes().values())
+    def n_neighbors(self) -> int:
+        """How many the search must find for each row; 0 if no model needs a graph."""
+        return max(recipe.n_neighbors for recipe in self.recipes)
 
     def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
-        widths = [min(recipe.width, n_rows - 1) for recipe in self.recipes().values()]
+        """The peak bytes of a fit, beside X."""
+        widths = [min(recipe.n_neighbors, n_rows - 1) for recipe in self.recipes]
         per_model = (BYTES_PER_MODEL_EDGE * k + BYTES_PER_ROW * (k > 0) for k in widths)
         scores = BYTES_PER_SCORE * n_classes * len(widths)
         per_label = BYTES_PER_LABEL_SCORE * n_classes * len(widths)
@@ -64,51 +68,66 @@ class Learner(ABC):
         dense = BYTES_PER_DENSE_VALUE * n_rows**2 if n_rows <= DENSE_ROWS else 0
         return float(n_rows) * per_row + float(n_labels) * per_label + dense
 
-    def prepare(
-        self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None
-    ) -> tuple[Space, Labels]:
-        """Check everything that can be checked, and only then search."""
-        given = unsearched_space(X, graph, self.metric)
-        rows, graph, metric, network = given.X, given.graph, given.metric, given.network
-        n_rows = given.n_rows
-        if network:
+    def check(self, X: Any, y: Any, graph: Any, hints: Any = None) -> tuple[Space, Classes]:
+        """The space, not yet searched, and the labels, after every check that needs no search."""
+        space = unsearched_space(X, graph, self.metric)
+        if space.network:
             self.check_edges_are_used()
-        if n_rows < 2:
-            raise InputError(f"fitting needs at least 2 rows, got n_samples={n_rows}")
+        if space.n_rows < 2:
+            raise InputError(f"fitting needs at least 2 rows, got n_samples={space.n_rows}")
         if hints is not None:
             warn_of_index(X, hints)
-            hints = read_hints(hints, n_rows)
+        hints, labels = self.read_targets(y, hints, space.n_rows)
+        warn_of_index(X, y)
+        return replace(space, hints=hints), labels
+
+    def read_targets(self, y: Any, hints: Any, n_rows: int) -> tuple[Hints | None, Classes]:
+        hints = None if hints is None else read_hints(hints, n_rows)
         labels = encode_labels(y, self.unlabeled, n_rows, hinted=hints and hints.classes)
         if hints and not len(labels.rows) and not hints.evidence.any():
             raise InputError("there are no labels, and the hints favour no class in any row")
         class_shares(self.class_prior, labels.classes)
-        warn_of_index(X, y)
+        return hints, labels
+
+    def bytes_for(self, space: Space, labels: Classes) -> float:
+        n_bytes = self.memory_needed(space.n_rows, labels.n_columns, len(labels.rows))
+        return n_bytes + BYTES_PER_LINK * (space.network.adjacency.nnz if space.network else 0)
+
+    def search(self, space: Space, labels: Classes, seed: int, names: Any = None) -> Space:
+        """The space that `check` gave, in its metric and with a graph. `names` are X's columns."""
         require_memory(
-            self.memory_needed(n_rows, len(labels.classes), len(labels.rows))
-            + BYTES_PER_LINK * (network.adjacency.nnz if network else 0),
-            f"fitting {n_rows:,} rows, with {min(self.width, n_rows - 1):,} neighbours and "
-            f"{len(labels.classes):,} classes,",
+            self.bytes_for(space, labels),
+            f"fitting {space.n_rows:,} rows, with {min(self.n_neighbors, space.n_rows - 1):,} "
+            f"neighbours and {labels.n_columns:,} classes,",
             "use fewer neighbours or fewer rows",
         )
-        index = None
-        if rows is not None:
-            warn_of_units(rows, getattr(X, "columns", None))
-            index = Index(rows := in_metric(rows, metric), metric, seed)
+        if space.X is not None:
+            warn_of_units(space.X, names)
+            X, graph = in_metric(space.X, space.metric), space.graph
+            index = Index(X, space.metric, seed)
             if graph is not None:
-                warn_if_mismatched(graph, rows)
-            elif self.width:
-                graph = index.graph(self.width)
-        space = Space(rows, graph, metric, index, hints, network)
+                warn_if_mismatched(graph, X)
+            elif self.n_neighbors:
+                graph = index.graph(self.n_neighbors)
+            space = replace(space, X=X, graph=graph, index=index)
         if self.unlabeled is not None:
             warn_of_placeholder(space, labels)
-        return space, labels
+        return space
 
-    def fit(self, space: Space, labels: Labels, seed: int, last: Fit | None = None) -> Fit:
-        """Solve, and say whatever is wrong with the result."""
+    def prepare(
+        self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None
+    ) -> tuple[Space, Classes]:
+        """The searched space of all rows, and the labels."""
+        space, labels = self.check(X, y, graph, hints)
+        return self.search(space, labels, seed, getattr(X, "columns", None)), labels
+
+    def fit(self, space: Space, labels: Classes, seed: int, last: Fit | None = None) -> Fit:
+        """The result of `solve`, after a warning of whatever is wrong with it."""
         class_shares(self.class_prior, labels.classes)
         fit = self.solve(space, labels, seed, last)
-        if not fit.converged:
-            problem = f"the solve did not converge in {fit.n_iter:,} iterations"
+        converged, n_iter = fit.predictor.convergence
+        if not converged:
+            problem = f"the solve did not converge in {n_iter:,} iterations"
             cure = "raise max_iter, loosen tol, or use solver='direct'"
             warn(NotConverged(f"{problem}, so labels may be wrong", cure))
         if count := int(np.count_nonzero(~fit.reached)):
@@ -124,14 +143,16 @@ class Learner(ABC):
 
     def decide(
         self,
-        members: dict[str, Member],
-        blend: Blend | None,
+        space: Space,
+        labels: Classes,
+        predictor: Predictor,
         scores: Array,
         reached: Array,
         seed: int,
     ) -> Fit:
-        active = active_members(members, blend)
-        space, labels = active[0].space, active[0].labels
-        shares = class_shares(self.class_prior, labels.classes)
-        decided = Decided.of(space, labels, scores, shares, clamped_rows(active))
-        return Fit(space, labels, seed, members, blend, scores, reached, decided)
+        """The fit of these scores, under the class prior."""
+        prior = class_shares(self.class_prior, labels.classes)
+        kept = labels.rows if predictor.keeps_labels else labels.rows[:0]
+        decided = labels.decide(space, scores, prior, kept)
+        calibration = Calibration(predictor, labels, scores, decided.offsets)
+        return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

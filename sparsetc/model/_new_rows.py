@@ -8,10 +8,9 @@ import numpy as np
 from sparsetc._runtime.matrix import Array, Matrix, in_metric
 from sparsetc._runtime.notices import Notice, warn
 from sparsetc._runtime.threads import blas_threads
-from sparsetc.graph._graph import NeighborGraph
-from sparsetc.model._decisions import is_informed
 from sparsetc.model._fit import Fit
 from sparsetc.model._novelty import Novelty
+from sparsetc.model.classes._decisions import is_informed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,28 +34,28 @@ class NewRows:
 
 
 @dataclass(frozen=True, eq=False)
-class Labeller:
-    """Without `novelty`, the rows get none."""
+class Inference:
+    """A fit, as it labels new rows. Without `novelty`, they get no score for that."""
 
     fit: Fit
     novelty: Novelty | None = None
 
     @classmethod
     def ready(cls, fit: Fit) -> Self:
-        """With all that is learnt on first use, so that threads and workers need not repeat it."""
-        labeller = cls(fit, replace(fit.novelty(), links=None))
-        fit.probabilities(labeller.label(fit.space.X[:1]).decisions(fit))
-        return labeller
+        """One that has learnt all that a fit learns on first use, which workers would repeat."""
+        inference = cls(fit, replace(fit.novelty, links=None))
+        fit.calibration.probabilities(inference.label(fit.space.X[:1]).decisions(fit))
+        return inference
 
     @blas_threads(1)  # so that rounding is the same here as on a worker
     def label(self, rows: Matrix) -> NewRows:
         fit, space = self.fit, self.fit.space
         rows = in_metric(rows, space.metric)
-        width = max(fit.width, self.novelty.width if self.novelty else 0)
+        width = max(fit.n_neighbors, self.novelty.n_neighbors if self.novelty else 0)
         found = space.nearest(rows, width) if width else None
-        neighbors = found if fit.width else None
-        scores = self._scores(rows, neighbors)
-        reached, borrowed = is_informed(scores), np.full(len(scores), fit.labels.counts.argmax())
+        neighbors = found if fit.n_neighbors else None
+        scores = fit.predictor.predict(space, rows, neighbors).astype(np.float64, copy=False)
+        reached, borrowed = is_informed(scores), np.full(len(scores), fit.targets.counts.argmax())
         if neighbors is not None:
             nearest = neighbors.indices[:, 0]
             borrowed = np.where(nearest < 0, borrowed, fit.decided.codes[nearest])
@@ -66,13 +65,6 @@ class Labeller:
         if self.novelty and found:
             novelty = self.novelty.of_new(space, rows, found, scores.max(axis=1))
         return NewRows(scores, codes, reached, space.far(rows, neighbors) | ~reached, novelty)
-
-    def _scores(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
-        fit = self.fit
-        if fit.panel and neighbors:
-            return fit.panel.extend(fit.space, rows, neighbors)
-        parts = [member.extend(rows, neighbors) for member in fit.active]
-        return (fit.blend.of(parts, fit.labels) if fit.blend else parts[0]).astype(np.float64)
 
 
 def warn_of_guesses(fit: Fit, count: int, first: int, n_rows: int, kind: str = "new") -> None:

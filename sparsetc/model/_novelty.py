@@ -18,14 +18,14 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, Matrix, column_means, sample_rows, stored_like
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first, squared_radii
-from sparsetc.heads._head import in_blocks, one_hot, stratified_folds, stratified_sample
-from sparsetc.heads._kernels import Landmarks
-from sparsetc.heads._views import Affine
 from sparsetc.linalg._blocks import multiply, new_block
 from sparsetc.linalg._components import components
-from sparsetc.model._features import MOST_TABLE_COLUMNS, N_NEIGHBORS, links_of
-from sparsetc.model._labels import Labels
 from sparsetc.model._space import Space
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._base import add_in_blocks
+from sparsetc.model.predictors._landmarks import Landmarks
+from sparsetc.model.representations._representations import MOST_TABLE_COLUMNS, N_NEIGHBORS
+from sparsetc.model.representations._transforms import Affine
 from sparsetc.regularizers._features import VARIANCE_ROWS, total_variance
 
 FOLDS = 3  # with one more column for all labels, they fill a block of four
@@ -41,10 +41,13 @@ MOST_EMPHASIS = 5.0  # a column of mostly zeros may be constant among the labels
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """`regional` is the sign that a row shares with its neighbours. `own` holds those that it does
-    not: its radius, its distance to the labels, and the negative of its best score."""
+    """The signs of novelty for the fitted rows, and what is needed to find them for new rows.
 
-    width: int
+    `regional` is the sign that a row shares with its neighbours. `own` holds those that it does
+    not: its radius, its distance to the labels, and the negative of its best score.
+    """
+
+    n_neighbors: int
     links: Any
     distances: "_Distances | None"
     regional: Array
@@ -53,15 +56,15 @@ class Novelty:
     reached: Array
 
     @classmethod
-    def of(cls, space: Space, links: Any, labels: Labels, scores: Array, reached: Array) -> Self:
+    def of(cls, space: Space, labels: Classes, scores: Array, reached: Array) -> Self:
         progress.report("looking for unlabelled classes")
         assert space.graph is not None
         graph = first(space.graph, N_NEIGHBORS)
-        links = links_of(space) if links is None else links
+        links = space.representations.links
         degrees = np.maximum(links.sum(axis=1), 1e-30)
         parts = links.data / np.repeat(degrees, np.diff(links.indptr)), links.indices, links.indptr
         walk = sp.csr_array(parts, links.shape, np.float32)
-        folds = stratified_folds(labels.codes, FOLDS, seed=0)
+        folds = labels.folds(FOLDS, seed=0)
         kept = folds[:, None] != np.arange(FOLDS + 1)
         withheld = labels.rows[folds >= 0], folds[folds >= 0]
 
@@ -73,7 +76,7 @@ class Novelty:
         distances, nearest = None, np.zeros((space.n_rows, FOLDS + 1), np.float32)
         if space.X is not None:
             distances = _Distances.of(space.X, labels, kept)
-            in_blocks(distances, space.X, None, nearest)
+            distances.fill(nearest, space.X)
             around = _diffused(walk, nearest, *SMOOTHING)
             least = LEAST_DISTANCE_SPREAD * float(around.mean()) + 1e-9
             for each in (around, nearest):
@@ -95,11 +98,11 @@ class Novelty:
         return scores
 
     def of_new(self, space: Space, rows: Matrix, neighbors: NeighborGraph, best: Array) -> Array:
-        """`best` is each new row's largest score."""
+        """The novelty of new rows, of which `best` is each one's largest score."""
         nearest = np.zeros((len(best), FOLDS + 1), np.float32)
         if self.distances is not None:
-            in_blocks(self.distances, stored_like(rows, space.X), None, nearest)
-        lists = first(neighbors, self.width)
+            self.distances.fill(nearest, stored_like(rows, space.X))
+        lists = first(neighbors, self.n_neighbors)
         listed = lists.indices >= 0
         regional = np.where(self.reached, self.regional, np.maximum(self.regional, 1))
         regional = (regional[lists.indices] * listed).sum(axis=1) / listed.sum(axis=1).clip(1)
@@ -115,7 +118,10 @@ class Novelty:
         return rows[numbers == np.bincount(numbers).argmax()]
 
     def labels_within(self, rows: Array) -> float:
-        """A labelled row counts by the share of its unlabelled neighbours that are in `rows`."""
+        """How many labels lie among `rows`.
+
+        Each counts by the share of its unlabelled neighbours that do.
+        """
         inside, free = np.zeros(len(self.own)), np.ones(len(self.own))
         inside[rows], free[self.labelled] = 1, 0
         links = self.links[self.labelled]
@@ -130,41 +136,45 @@ class Novelty:
 
 @dataclass(frozen=True, eq=False)
 class _Distances:
-    """From rows to the nearest landmark, among those that each column of `kept` marks."""
+    """The distance to the nearest landmark, among those that each column of `kept` marks."""
 
     landmarks: Landmarks
     kept: Array
 
     @classmethod
-    def of(cls, X: Matrix, labels: Labels, kept: Array) -> Self:
+    def of(cls, X: Matrix, labels: Classes, kept: Array) -> Self:
         size = max(MOST_LANDMARKS, FOLDS * len(labels.classes))
-        chosen = stratified_sample(labels.codes, size, seed=0)
+        chosen = labels.sample(size, seed=0)
         origin = column_means(X[sample_rows(X.shape[0], VARIANCE_ROWS)])
         axes = None
         if not sp.issparse(X) and X.shape[1] <= MOST_TABLE_COLUMNS:
-            axes = np.diag(_emphasis(X, labels.subset(chosen))).astype(np.float32)
-        view = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32", axes)
-        return cls(Landmarks.of(view, X[labels.rows[chosen]]), kept[chosen])
+            axes = np.diag(_emphasis(X, chosen)).astype(np.float32)
+        transform = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32", axes)
+        return cls(Landmarks.of(transform, X[chosen.rows]), kept[np.isin(labels.rows, chosen.rows)])
 
-    def __call__(self, rows: Matrix) -> Array:
+    def fill(self, out: Array, X: Matrix) -> None:
+        add_in_blocks(lambda block: self._nearest(X[block]), out, "scoring the rows")
+
+    def _nearest(self, rows: Matrix) -> Array:
         squares = self.landmarks.squared_distances(rows)
         return np.sqrt([squares[:, kept].min(axis=1).clip(0) for kept in self.kept.T]).T
 
 
-def _emphasis(X: Matrix, labels: Labels) -> Array:
+def _emphasis(X: Matrix, labels: Classes) -> Array:
     """How much more each column varies over all rows than within a class.
 
     Standardising shrinks the very columns that set classes apart, and this undoes it.
     """
     total = X[sample_rows(X.shape[0], VARIANCE_ROWS)].astype(float).var(axis=0)
     points = X[labels.rows].astype(float)
-    means = one_hot(labels.codes, len(labels.classes)).T @ points / labels.counts[:, None].clip(1)
+    means = labels.responses().T @ points / labels.counts[:, None].clip(1)
     squares = np.square(points - means[labels.codes]).sum(axis=0) / np.where(total > 0, total, 1)
     freedom = len(points) - np.count_nonzero(labels.counts)
     return np.sqrt((freedom + 1) / (squares + 1)).clip(1, MOST_EMPHASIS)
 
 
 def _diffused(walk: Any, values: Array, moving: float, steps: int) -> Array:
+    """The values, averaged by a walk that moves on with the chance `moving`, and else restarts."""
     now, spare = (new_block(len(values), FOLDS + 1, np.float32) for _ in range(2))
     now[:], pull = values, np.float32(1 / moving - 1) * values.astype(np.float32)
     for _ in range(steps):
@@ -189,4 +199,5 @@ def _standard(values: Array, usual: Array | None = None) -> Array:
 
 
 def _either(one: Array, other: Array) -> Array:
+    """A soft maximum."""
     return np.logaddexp(STEEPNESS * one, STEEPNESS * other) / STEEPNESS

@@ -7,12 +7,13 @@ import numpy as np
 from sparsetc._runtime.matrix import sample_rows
 from sparsetc._runtime.notices import WeakGraph, warn
 from sparsetc.model._fit import Fit
-from sparsetc.model._labels import Labels
 from sparsetc.model._learner import Learner
-from sparsetc.model._member import Member, Recipe
-from sparsetc.model._poisson import PoissonMember
-from sparsetc.model._relabeling import carried_over
 from sparsetc.model._space import Space
+from sparsetc.model.classes._relabeling import carried_over
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._graph_solve import GraphSolve
+from sparsetc.model.predictors._poisson import PoissonSolve
+from sparsetc.model.predictors._recipe import Recipe
 
 FADED_SCORE = 1e-4  # about what the solver's own error can be
 FADED_SHARE, FADED_SAMPLE = 0.02, 10_000  # fewer rows than this may just lie on a boundary
@@ -24,33 +25,33 @@ CROWDED_SHARE = 0.2  # with fewer rows trapped among copies, the local models lo
 class SingleLearner(Learner):
     recipe: Recipe
 
-    def recipes(self) -> dict[str, Recipe]:
-        return {"model": self.recipe}
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [self.recipe]
 
-    def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
-        member = last.active[0].with_labels(labels) if last else Member(self.recipe, space, labels)
-        scores = member.solve(carried_over(last.scores, last.labels, labels) if last else None)
-        fit = self.decide({"model": member}, None, scores, member.reached, seed)
-        if not member.recipe.C_unlabeled and member.converged:
+    def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
+        solve = _next_solve(GraphSolve(self.recipe, space, labels, seed), last)
+        scores = solve.solve(carried_over(last.scores, last.targets, labels) if last else None)
+        fit = self.decide(space, labels, solve, scores, solve.reached, seed)
+        if not solve.recipe.C_unlabeled and solve.convergence.converged:
             _warn_if_faded(fit)
-            _warn_if_crowded(member)
+            _warn_if_crowded(solve)
             _warn_if_swamped(fit)
         return fit
 
 
 @dataclass(frozen=True)
-class PoissonLearner(Learner):
-    recipe: Recipe
+class PoissonLearner(SingleLearner):
+    def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
+        solve = _next_solve(PoissonSolve(self.recipe, space, labels, seed), last)
+        return self.decide(space, labels, solve, solve.solve(), solve.reached, seed)
 
-    def recipes(self) -> dict[str, Recipe]:
-        return {"poisson": self.recipe}
 
-    def solve(self, space: Space, labels: Labels, seed: int, last: Fit | None) -> Fit:
-        if last and not last.has_leave_one_out:
-            member = last.active[0].with_labels(labels)
-        else:
-            member = PoissonMember(self.recipe, space, labels)
-        return self.decide({"poisson": member}, None, member.solve(), member.reached, seed)
+def _next_solve(fresh: GraphSolve, last: Fit | None) -> GraphSolve:
+    """The last fit's model with the new targets, which saves making its penalty; else `fresh`."""
+    if last and isinstance(last.predictor, type(fresh)):
+        return last.predictor.with_targets(fresh.targets)
+    return fresh
 
 
 def _warn_if_faded(fit: Fit) -> None:
@@ -71,7 +72,7 @@ def _warn_if_swamped(fit: Fit) -> None:
     if fit.space.network is None:
         return
     counts = np.bincount(fit.decided.codes[fit.reached])
-    share, labelled = counts.max() / counts.sum(), fit.labels.counts / len(fit.labels.rows)
+    share, labelled = counts.max() / counts.sum(), fit.targets.counts / len(fit.targets.rows)
     if share > max(SWAMPING_SHARE, labelled[counts.argmax()] + SWAMPING_EXCESS):
         problem = (
             f"one class takes {share:.0%} of the rows, but has {labelled[counts.argmax()]:.0%} of "
@@ -80,12 +81,12 @@ def _warn_if_swamped(fit: Fit) -> None:
         warn(WeakGraph(problem, "use AutoClassifier"))
 
 
-def _warn_if_crowded(member: Member) -> None:
-    anchors, components = member.anchors(), member.form.components()
-    trapped = member.form.unanchored(anchors) > anchors.C_u
+def _warn_if_crowded(solve: GraphSolve) -> None:
+    anchors, components = solve.anchors(), solve.form.components()
+    trapped = solve.form.unanchored(anchors) > anchors.C_u
     # Skip groups of copies in small components: no other row has them as neighbours.
     trapped &= np.bincount(components)[components] > CROWDED_SHARE * len(components)
-    share = np.mean(trapped & member.space.among_copies(member.recipe.width))
+    share = np.mean(trapped & solve.space.among_copies(solve.n_neighbors))
     if share > CROWDED_SHARE:
         problem = (
             f"{share:.0%} of the rows have only copies of themselves for neighbours, which makes a "

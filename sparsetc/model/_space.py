@@ -1,8 +1,8 @@
 """`Space`: the rows that a model is fitted on, and how other rows relate to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sparsetc.graph._graph import NeighborGraph, check_graph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
 from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
-from sparsetc.model._hints import Hints
+from sparsetc.model.representations._representations import MOST_TABLE_COLUMNS, Representations
 
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
 FAR, WIDE_RADIUS_QUANTILE = 3.0, 0.999
@@ -20,13 +20,36 @@ SUPPORT_ROWS, SUPPORT_NEIGHBORS = 2000, 10  # what "far" is judged by, for a mod
 
 
 @dataclass(frozen=True, eq=False)
+class Hints:
+    """`evidence` has a column for each of the ascending `classes`, and is zero for no opinion."""
+
+    classes: Array
+    evidence: Array
+
+    def for_classes(self, classes: Array) -> Array:
+        """The evidence, with a column of zeros for each further class."""
+        if len(classes) == len(self.classes):
+            return self.evidence
+        evidence = np.zeros((len(self.evidence), len(classes)), np.float32)
+        evidence[:, np.searchsorted(classes, self.classes)] = self.evidence
+        return evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """The ascending `rows` that are fitted, where not all `n_rows` fit in memory."""
+
+    rows: Array
+    n_rows: int
+
+
+@dataclass(frozen=True, eq=False)
 class Space:
-    """X is already in the metric. Either X or the graph may be None.
+    """X, already scaled for the metric, and its neighbour graph. Either may be None.
 
-    A `network` holds the user's own edges. Without X, the graph then lists the strongest of them.
-    A space `is_core` if it stands for many more rows.
-
-    A model from a version 1 file has no index, and searches X anew for each batch, as it did then.
+    A `network` holds the user's own edges. Without X, `graph` then lists each row's strongest.
+    Without an `index`, X is searched anew for each batch of new rows. With a `core`, the space
+    holds only some of the user's rows.
     """
 
     X: Matrix
@@ -35,13 +58,40 @@ class Space:
     index: Index | None = None
     hints: Hints | None = None
     network: WeightedGraph | None = None
-    is_core: bool = False
+    core: Core | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "representations"}
 
     @property
     def n_rows(self) -> int:
         return len(self.graph.indices) if self.graph else self.X.shape[0]
 
+    @property
+    def is_table(self) -> bool:
+        """Whether X has few enough columns for each to mean something by itself."""
+        return self.X is not None and self.X.shape[1] <= MOST_TABLE_COLUMNS
+
+    @cached_property
+    def representations(self) -> Representations:
+        """No label changes them, so every fit in this space shares them."""
+        return Representations(self.X, self.graph, self.network)
+
+    def release(self) -> None:
+        """Free the representations. They are made again if they are needed."""
+        vars(self).pop("representations", None)
+
+    def with_hints(self, hints: Hints | None) -> Self:
+        space = replace(self, hints=hints)
+        vars(space)["representations"] = self.representations
+        return space
+
+    def numbered(self, rows: Array) -> Array:
+        """These fitted rows, as positions among all that the user gave."""
+        return self.core.rows[rows] if self.core else rows
+
     def nearest(self, rows: Matrix, k: int, members: Array | None = None) -> NeighborGraph:
+        """The k nearest fitted rows of each new row, from among any `members`."""
         if self.index is not None and members is None:
             return self.index.query(rows, k)
         return nearest_rows(self.X, rows, k, self.metric, members)

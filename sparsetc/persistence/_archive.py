@@ -1,7 +1,7 @@
 """The container of every file that sparsetc saves: arrays and JSON, with no pickle.
 
 It is an uncompressed ZIP file, whose CRC-32s are the checksums. `manifest.json` holds
-``{"format": "sparsetc", "version": 3, "tree": ...}``. In the tree, an object whose one key starts
+``{"format": "sparsetc", "version": 4, "tree": ...}``. In the tree, an object whose one key starts
 with ``$`` stands for what JSON lacks:
 
     {"$array": "arrays/0.npy"}                       a NumPy array, in that member
@@ -28,7 +28,7 @@ from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.zipped import check_members, read_array
 
 FORMAT = "sparsetc"
-VERSION = 3
+VERSION = 4
 MANIFEST = "manifest.json"
 # We do not compress, but a file may have been packed anew on its way.
 MOST_INFLATION = 100
@@ -57,7 +57,12 @@ def write_archive(path: PathLike, tree: Any) -> None:
 
 
 def read_archive(path: PathLike) -> Any:
-    """The tree that `write_archive` saved. Raises InputError for a damaged or a newer file."""
+    """The tree that `write_archive` saved, as it is in the file."""
+    return read_versioned(path)[1]
+
+
+def read_versioned(path: PathLike) -> tuple[int, Any]:
+    """The file's version, and its tree. Raises InputError for a damaged or a newer file."""
     with open(path, "rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
@@ -67,7 +72,7 @@ def read_archive(path: PathLike) -> Any:
                 if manifest["format"] != FORMAT or manifest["version"] < 1:
                     raise ValueError("its manifest names another format")
                 if manifest["version"] <= VERSION:
-                    return _Unpacker(archive).unpack(manifest["tree"])
+                    return manifest["version"], _Unpacker(archive).unpack(manifest["tree"])
         except DAMAGE as error:
             raise InputError(
                 f"{path} is damaged, or is not a file that sparsetc saved "

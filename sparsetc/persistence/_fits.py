@@ -1,178 +1,173 @@
-"""A `Fit` as a tree, and back."""
+"""A `Fit` as a tree, and back. Each predictor saves and checks its own state."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._parameters import checked_settings
+from sparsetc._runtime.saved import State, are_below, is_shaped, require, values_of
 from sparsetc.graph._graph import METRICS
-from sparsetc.linalg._system import Solution
-from sparsetc.model._blend import Blend
-from sparsetc.model._core import AllRows, Core
-from sparsetc.model._decisions import Decided, is_informed
-from sparsetc.model._fit import Fit
-from sparsetc.model._hints import Hints
-from sparsetc.model._labels import Labels
-from sparsetc.model._member import Member, Recipe
-from sparsetc.model._poisson import PoissonMember
-from sparsetc.model._space import Space
-from sparsetc.persistence._panels import panel_from, panel_tree
+from sparsetc.model._fit import AllRows, Fit
+from sparsetc.model._space import Core, Hints, Space
+from sparsetc.model.classes._calibration import Calibration
+from sparsetc.model.classes._decisions import Decided, is_informed
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._base import Predictor
+from sparsetc.model.predictors._kinds import predictor_class
 from sparsetc.persistence._parameters import pack, unpack
 from sparsetc.persistence._rows import (
-    are_below,
     graph_from,
     graph_tree,
     index_from,
     index_tree,
     network_from,
-    require,
     rows_from,
     rows_tree,
-    values_of,
 )
-from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.selection._confidence import Confidence
 
-AS_IN_VERSION_1 = dict.fromkeys(("row_scales", "index", "panel", "hints")) | {"plain_softmax": True}
-AS_IN_VERSION_2 = dict.fromkeys(("network", "core"))
 
-
-def fit_tree(fit: Fit) -> dict[str, Any]:
-    space, blend = fit.space, fit.blend
-    derived = {
-        "temperature": fit.known_temperature,
-        "confidence": fit.known_confidence and values_of(fit.known_confidence),
-        "withheld": fit.known_withheld,
-        "error": fit.loo_error,
-        "changes": blend and blend.n_changes,
-        "shares": blend and blend.shares,
-    }
+def fit_tree(fit: Fit) -> State:
+    space, calibration, beyond = fit.space, fit.calibration, fit.beyond_core
     return {
         **rows_tree(space.X),
-        "index": space.index and index_tree(space.index, fit.width),
+        "index": space.index and index_tree(space.index, fit.n_neighbors),
         "graph": space.graph and graph_tree(space.graph),
         "network": space.network and space.network.adjacency,
         "metric": space.metric,
-        "seed": fit.seed,
-        "labels": {name: getattr(fit.labels, name) for name in ("classes", "rows", "codes")},
-        "members": {name: _member_tree(member) for name, member in fit.members.items()},
-        "weights": blend and blend.weights,
-        "panel": fit.panel and panel_tree(fit.panel),
         "hints": space.hints and values_of(space.hints),
-        "core": fit.core and _core_tree(fit.core),
-        "plain_softmax": fit.plain_softmax,
+        "core": space.core and values_of(space.core),
+        "seed": fit.seed,
+        "targets": values_of(fit.targets),
+        "predictor": _predictor_tree(fit.predictor),
         "scores": fit.scores,
         "reached": fit.reached,
         "offsets": fit.decided.offsets,
         "codes": fit.decided.codes,
-        "derived": {name: value for name, value in derived.items() if value is not None},
+        "calibration": {
+            "temperature": calibration.temperature,
+            "confidence": calibration.confidence and values_of(calibration.confidence),
+            "is_softmax": calibration.is_softmax,
+        },
+        "beyond_core": beyond and _beyond_core_tree(beyond),
     }
 
 
-def fit_from(tree: dict[str, Any]) -> Fit:
-    tree = AS_IN_VERSION_1 | AS_IN_VERSION_2 | tree
-    X, metric, seed, derived = rows_from(tree), tree["metric"], int(tree["seed"]), tree["derived"]
-    index = None if tree["index"] is None else index_from(tree["index"], X, metric, seed)
-    graph = None if tree["graph"] is None else graph_from(tree["graph"])
-    hints = None if tree["hints"] is None else Hints(**tree["hints"])
-    network = None if tree["network"] is None else network_from(tree["network"])
-    space = Space(X, graph, metric, index, hints, network)
-    labels = Labels(**tree["labels"])
-    members = {name: _member(member, space, labels) for name, member in tree["members"].items()}
-    blend = None
-    if tree["weights"] is not None:
-        weights = {name: float(tree["weights"][name]) for name in members}
-        blend = Blend(weights, derived["shares"], int(derived["changes"]))
-    decided = Decided(is_informed(tree["scores"]), tree["offsets"], tree["codes"])
-    fit = Fit(space, labels, seed, members, blend, tree["scores"], tree["reached"], decided)
-    if tree["panel"] is not None:
-        fit.panel = panel_from(tree["panel"], space, len(labels.classes))
-    fit.loo_error, fit.known_withheld = derived.get("error"), derived.get("withheld")
-    fit.known_temperature = derived.get("temperature")
-    fit.plain_softmax = bool(tree["plain_softmax"])
-    if (saved := derived.get("confidence")) is not None:
-        counts = int(saved["n_labels"]), float(saved["labelled_error"])
-        require(
-            saved["weights"].shape == (3,) and saved["covariance"].shape == (3, 3), "confidence"
-        )
-        fit.known_confidence = Confidence(saved["weights"], saved["covariance"], *counts)
-    if tree["core"] is not None:
-        fit.core = _core(tree["core"], fit)
-    _check(fit)
-    return fit
+def fit_from(tree: State) -> Fit:
+    space, labels = _space(tree), Classes(**tree["targets"])
+    _check_labels(labels, space)
+    predictor, scores = _predictor(tree["predictor"], space, labels), tree["scores"]
+    decided, n, c = (
+        Decided(is_informed(scores), tree["offsets"], tree["codes"]),
+        space.n_rows,
+        labels.n_columns,
+    )
+    require(space.graph is not None or not predictor.n_neighbors, "graph")
+    require(decided.offsets.shape == (c,), "class prior")
+    _check_results(scores, tree["reached"], decided, n, c)
+    calibration = Calibration(
+        predictor, labels, scores, decided.offsets, *_learnt(tree["calibration"])
+    )
+    beyond = (
+        None if tree["beyond_core"] is None else _beyond_core(tree["beyond_core"], space, decided)
+    )
+    return Fit(
+        space,
+        labels,
+        predictor,
+        scores,
+        tree["reached"],
+        decided,
+        calibration,
+        int(tree["seed"]),
+        beyond,
+    )
 
 
-def _check(fit: Fit) -> None:
-    """Refuse parts that do not belong together, which would otherwise fail at their first use."""
-    space, labels = fit.space, fit.labels
-    n, (c,), (m,) = space.n_rows, labels.classes.shape, labels.rows.shape
+def _space(tree: State) -> Space:
+    X, metric, seed = rows_from(tree), tree["metric"], int(tree["seed"])
+    require(metric in METRICS and seed >= 0, "metric or seed")
 
-    def has(array: Array | None, kind: str, *shape: int) -> bool:
-        return array is None or (array.dtype.kind == kind and array.shape == shape)
+    def part(name: str, read: Callable[[Any], Any]) -> Any:
+        return None if tree[name] is None else read(tree[name])
 
-    require(fit.active or (fit.panel and fit.known_withheld is not None), "list of models")
-    require(space.X is None or space.X.shape[0] == n, "X")
+    space = Space(
+        X,
+        part("graph", graph_from),
+        metric,
+        part("index", lambda own: index_from(own, X, metric, seed)),
+        part("hints", lambda own: Hints(**own)),
+        part("network", network_from),
+        part("core", lambda own: Core(own["rows"], int(own["n_rows"]))),
+    )
+    n, core = space.n_rows, space.core
+    require(X is None or X.shape[0] == n, "X")
     require(space.network is None or space.network.adjacency.shape == (n, n), "graph")
+    require(core is None or (core.rows.shape == (n,) and are_below(core.rows, core.n_rows)), "core")
+    return space
+
+
+def _check_labels(labels: Classes, space: Space) -> None:
+    n, (c,), (m,) = space.n_rows, labels.classes.shape, labels.rows.shape
     if (hints := space.hints) is not None:
         is_among = set(hints.classes.tolist()) <= set(labels.classes.tolist())
-        require(is_among and has(hints.evidence, "f", n, len(hints.classes)), "table of hints")
-    require(fit.seed >= 0, "seed")
-    require(space.metric in METRICS and (space.graph is not None or not fit.width), "graph")
-    if m or space.hints is None:
+        require(
+            is_among and is_shaped(hints.evidence, "f", n, len(hints.classes)), "table of hints"
+        )
+    if m or hints is None:
         require(are_below(labels.rows, n) and are_below(labels.codes, c), "list of labels")
-    require(labels.codes.shape == (m,) and are_below(fit.decided.codes, c), "list of classes")
-    require(fit.decided.codes.shape == fit.reached.shape == (n,), "list of classes")
-    require(has(fit.reached, "b", n) and has(fit.scores, "f", n, c), "table of scores")
-    require(fit.decided.offsets.shape == (c,) and has(fit.known_withheld, "f", m, c), "calibration")
-    require(fit.known_temperature is None or float(fit.known_temperature) > 0, "calibration")
-    for solution in (member.solution for member in fit.members.values() if member.solution):
-        require(has(solution.scores, "f", n, c) and solution.forces.shape == (m, c), "solution")
+    require(labels.codes.shape == (m,), "list of labels")
 
 
-def _core_tree(core: Core) -> dict[str, Any]:
-    results = core.results and {
-        **{name: getattr(core.results, name) for name in ("scores", "reached", "novelty")},
-        **{name: getattr(core.results.decided, name) for name in ("informed", "codes")},
-    }
-    return {"rows": core.rows, "n_rows": core.n_rows, "results": results}
+def _check_results(scores: Array, reached: Array, decided: Decided, n: int, c: int) -> None:
+    require(
+        decided.codes.shape == reached.shape == decided.informed.shape == (n,), "list of classes"
+    )
+    require(are_below(decided.codes, c), "list of classes")
+    require(reached.dtype == decided.informed.dtype == bool, "list of classes")
+    require(scores.dtype.kind == "f" and scores.shape == (n, c), "table of scores")
 
 
-def _core(tree: dict[str, Any], fit: Fit) -> Core:
-    rows, n, c, saved = tree["rows"], int(tree["n_rows"]), len(fit.labels.classes), tree["results"]
-    require(rows.shape == (fit.space.n_rows,) and are_below(rows, n), "core")
-    if saved is None:
-        return Core(rows, n)
-    decided = Decided(saved["informed"], fit.decided.offsets, saved["codes"])
-    masks = saved["reached"], decided.informed
-    require(all(each.shape == (n,) for each in (*masks, decided.codes, saved["novelty"])), "core")
-    require(all(each.dtype == bool for each in masks) and are_below(decided.codes, c), "core")
-    require(saved["scores"].shape == (n, c) and saved["scores"].dtype.kind == "f", "core")
-    return Core(rows, n, AllRows(saved["scores"], saved["reached"], saved["novelty"], decided))
+def _predictor_tree(predictor: Predictor) -> State:
+    """Two keys of a state hold objects: a pool's `members`, and a solve's `regularizer`."""
+    state = predictor.state()
+    if "members" in state:
+        state["members"] = {name: _predictor_tree(each) for name, each in state["members"].items()}
+    if "regularizer" in state:
+        state["regularizer"] = pack(state["regularizer"])
+    return {"kind": predictor.kind, **state}
 
 
-def _member_tree(member: Member) -> dict[str, Any]:
-    recipe = member.recipe
-    return {
-        "poisson": isinstance(member, PoissonMember),
-        "regularizer": pack(recipe.regularizer),
-        "C": recipe.C,
-        "C_unlabeled": recipe.C_unlabeled,
-        **vars(recipe.settings),
-        "solution": member.solution and vars(member.solution),
-    }
+def _predictor(tree: State, space: Space, labels: Classes) -> Predictor:
+    state = {name: value for name, value in tree.items() if name != "kind"}
+    if "members" in state:
+        members = state["members"].items()
+        state["members"] = {name: _predictor(each, space, labels) for name, each in members}
+    if "regularizer" in state:
+        state["regularizer"] = unpack(state["regularizer"])
+    return predictor_class(tree["kind"]).from_state(state, space, labels)
 
 
-def _member(tree: dict[str, Any], space: Space, labels: Labels) -> Member:
-    settings = checked_settings(tree["solver"], tree["tol"] or "auto", tree["max_iter"])
-    regularizer = unpack(tree["regularizer"])
-    regularizer.check_parameters()
-    C_u = None if tree["C_unlabeled"] is None else float(tree["C_unlabeled"])
-    recipe = Recipe(regularizer, float(tree["C"]), C_u, settings)
-    require(recipe.C > 0 and (C_u is None or 0 <= C_u <= recipe.C), "C")
-    require(not tree["poisson"] or isinstance(regularizer, Laplacian), "list of models")
-    member = (PoissonMember if tree["poisson"] else Member)(recipe, space, labels)
-    if solution := tree["solution"]:
-        # Version 1 holds an empty array for scores that were not kept.
-        kept = solution["scores"] is not None and solution["scores"].size
-        flags = {name: bool(solution[name]) for name in ("converged", "rough")}
-        member.solution = Solution(**solution | flags | ({} if kept else {"scores": None}))
-    return member
+def _learnt(tree: State) -> tuple[float | None, Confidence | None, bool]:
+    temperature, confidence = tree["temperature"], tree["confidence"]
+    require(temperature is None or float(temperature) > 0, "calibration")
+    if confidence is not None:
+        weights, covariance = confidence["weights"], confidence["covariance"]
+        require(weights.shape == (3,) and covariance.shape == (3, 3), "calibration")
+        counts = int(confidence["n_labels"]), float(confidence["labelled_error"])
+        confidence = Confidence(weights, covariance, *counts)
+    return temperature, confidence, bool(tree["is_softmax"])
+
+
+def _beyond_core_tree(results: AllRows) -> State:
+    own = {name: getattr(results, name) for name in ("scores", "reached", "novelty")}
+    return own | {"informed": results.decided.informed, "codes": results.decided.codes}
+
+
+def _beyond_core(tree: State, space: Space, of_core: Decided) -> AllRows:
+    n, decided = (
+        cast(Core, space.core).n_rows,
+        Decided(tree["informed"], of_core.offsets, tree["codes"]),
+    )
+    _check_results(tree["scores"], tree["reached"], decided, n, len(decided.offsets))
+    require(tree["novelty"].shape == (n,), "core")
+    return AllRows(tree["scores"], tree["reached"], tree["novelty"], decided)

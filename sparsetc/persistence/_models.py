@@ -6,14 +6,16 @@ from typing import Any
 from sparsetc._runtime.atomic import PathLike
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.saved import require
 from sparsetc.estimators._base import Classifier, fit_of, publish
 from sparsetc.estimators._search import LeaveOneOutSearch
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._weighted import WeightedGraph
-from sparsetc.persistence._archive import read_archive, write_archive
+from sparsetc.persistence._archive import read_versioned, write_archive
 from sparsetc.persistence._fits import fit_from, fit_tree
 from sparsetc.persistence._parameters import KERNEL_CHECK, pack, unpack
-from sparsetc.persistence._rows import graph_from, graph_tree, network_from, require
+from sparsetc.persistence._rows import graph_from, graph_tree, network_from
+from sparsetc.persistence.legacy._upgrade import upgraded
 
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 SVC_STATE = (
@@ -45,8 +47,8 @@ def load(path: PathLike) -> Any:
         )
     elif preprocessing and any(each.get("encoder") for each in preprocessing.get("columns") or ()):
         warn(f"the model in {path} predicts from vectors here; 'sparsetc predict' takes its text")
-    core = isinstance(model, Classifier) and model.__sklearn_is_fitted__() and fit_of(model).core
-    if core and core.results is None:
+    fit = fit_of(model) if isinstance(model, Classifier) and model.__sklearn_is_fitted__() else None
+    if fit and (core := fit.space.core) and not fit.beyond_core:
         warn(
             f"the model in {path} holds a core of {len(core.rows):,} of {core.n_rows:,} rows, so "
             "transduction_ is of those alone; the output of 'sparsetc fit' has all"
@@ -59,11 +61,11 @@ def write_model(path: PathLike, model: Any, preprocessing: Any) -> None:
 
 
 def read_model(path: PathLike) -> tuple[Any, Any]:
-    tree = read_archive(path)
+    version, tree = read_versioned(path)
     try:
         steps = tree["preprocessing"]
         require(steps is None or (isinstance(steps, dict) and "scale" in steps), "preprocessing")
-        return _object(tree["object"]), steps
+        return _object(tree["object"], version), steps
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise InputError(
             f"{path} is damaged, or holds no model or graph that sparsetc saved ({error!r})"
@@ -91,7 +93,7 @@ def _tree(model: Any) -> dict[str, Any]:
     return tree
 
 
-def _object(tree: dict[str, Any]) -> Any:
+def _object(tree: dict[str, Any], version: int) -> Any:
     if "graph" in tree:
         return graph_from(tree["graph"])
     if "network" in tree:
@@ -99,9 +101,10 @@ def _object(tree: dict[str, Any]) -> Any:
     model = unpack(tree["estimator"])
     if "fit" in tree:
         vars(model).update(_picked(tree["fit"]["input"], INPUT_ATTRIBUTES))
-        publish(model, fit_from(tree["fit"]))
+        publish(model, fit_from(upgraded(tree["fit"], version)))
     elif search := tree.get("search"):
-        model.best_estimator_, model.best_index_ = _object(search["best"]), search["best_index"]
+        model.best_estimator_ = _object(search["best"], version)
+        model.best_index_ = search["best_index"]
         model.results_ = unpack(search["results"])
         model.best_params_ = model.results_["params"][model.best_index_]
     elif "state" in tree:

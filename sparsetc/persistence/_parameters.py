@@ -6,29 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc.regularizers._registry import REGULARIZERS, regularizer_class
+from sparsetc.persistence.legacy import LEGACY_REGULARIZERS
+from sparsetc.regularizers._registry import REGULARIZERS
 
 KERNEL_CHECK = ("MultiLinearSVC", "Degree2SVC")
 CLASSIFIERS = ("TransductiveClassifier", "AutoClassifier", "PoissonClassifier", "LeaveOneOutSearch")
-HOMES = dict.fromkeys(CLASSIFIERS, "sparsetc") | dict.fromkeys(
-    KERNEL_CHECK, "sparsetc.kernel_check"
-)
+HOMES = {
+    **dict.fromkeys(CLASSIFIERS, "sparsetc"),
+    **dict.fromkeys(KERNEL_CHECK, "sparsetc.kernel_check"),
+    **dict.fromkeys(REGULARIZERS, "sparsetc.regularizers"),
+    **LEGACY_REGULARIZERS,
+}
 
 
 def _class(name: str) -> type:
-    return (
-        regularizer_class(name)
-        if name in REGULARIZERS
-        else getattr(import_module(HOMES[name]), name)
-    )
+    return getattr(import_module(HOMES[name]), name)
 
 
 def pack(value: Any) -> Any:
     """Every dict in the result has one key, which says what it stands for."""
     name = type(value).__name__
-    if (name in HOMES or name in REGULARIZERS) and type(value).__module__ == _class(
-        name
-    ).__module__:
+    if name in HOMES and type(value).__module__ == _class(name).__module__:
         return {"new": [name, {key: pack(v) for key, v in value.get_params(deep=False).items()}]}
     if isinstance(value, np.random.Generator):
         return {"random": [name, pack(value.bit_generator.state)]}

@@ -1,12 +1,12 @@
 """X, its graph and its index as trees. Compiled kernels trust them, so reading checks them."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.saved import are_below, require, values_of
 from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 from sparsetc.graph._cells import Cells
 from sparsetc.graph._centres import Centres
@@ -104,16 +104,3 @@ def _check_members(cells: Cells | SparseCells, n_cells: int, X: Matrix) -> None:
 
 def _is_whole(numbers: Array, ndim: int) -> bool:
     return numbers.dtype.kind == "i" and numbers.ndim == ndim
-
-
-def are_below(numbers: Array, limit: int) -> bool:
-    return numbers.dtype.kind == "i" and numbers.min() >= 0 and numbers.max() < limit
-
-
-def require(holds: Any, part: str) -> None:
-    if not holds:
-        raise ValueError(f"its {part} does not fit the rest")
-
-
-def values_of(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 
 class Entry(NamedTuple):
-    """A regularizer with no `--method` is private: only version 1 files hold it."""
-
     module: str
-    method: str | None = None
+    method: str
 
 
 REGULARIZERS = {
@@ -19,11 +17,8 @@ REGULARIZERS = {
     "NormalizedLaplacian": Entry("_normalized_laplacian", "normalized-laplacian"),
     "GlobalLinear": Entry("_global_linear", "global-linear"),
     "GlobalKernel": Entry("_global_kernel", "global-kernel"),
-    "PrincipalLocalLinear": Entry("_principal"),
-    "RankKernel": Entry("_table_kernels"),
-    "WhitenedKernel": Entry("_table_kernels"),
 }
-BY_METHOD = {entry.method: name for name, entry in REGULARIZERS.items() if entry.method}
+BY_METHOD = {entry.method: name for name, entry in REGULARIZERS.items()}
 
 
 def regularizer_class(name: str) -> type:

@@ -34,7 +34,7 @@ def plot_confusion(model: Any, *, ax: Any = None) -> Any:
 
 
 def draw_confusion(fit: Fit, ax: Any) -> Any:
-    assessment, classes = assess(fit), fit.labels.classes
+    assessment, classes = assess(fit), fit.targets.classes
     ax = axes_or_new(ax)
     shown = largest_classes(np.bincount(assessment.given, ~assessment.right, len(classes)))
     places = np.full(len(classes) + 1, len(shown))

@@ -7,8 +7,9 @@ import numpy as np
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc.labeling._error import sampled_unlabeled
-from sparsetc.model._decisions import is_informed
 from sparsetc.model._fit import Fit
+from sparsetc.model.classes._decisions import is_informed
+from sparsetc.model.predictors._pool import Pool
 
 # The accuracy of fewer labelled rows than either of these is mostly noise.
 FEWEST_KEPT, SMALLEST_KEPT_SHARE = 10, 0.05
@@ -47,13 +48,13 @@ def count_at_least(values: Array, thresholds: Array) -> Array:
 
 def obstacle(fit: Fit) -> str | None:
     """Why leave-one-out says nothing of this model, if that is so."""
-    if np.median(fit.labels.counts) < 2:
+    if np.median(fit.targets.counts) < 2:
         return "most classes have a single label or none, so none can be left out; label more rows"
-    if fit.loo_error is not None and np.isnan(fit.loo_error):
+    if isinstance(fit.predictor, Pool) and not fit.targets.are_enough:
         return (
             "most classes have fewer than three labels, too few to leave one out; label more rows"
         )
-    if not fit.has_leave_one_out:
+    if not fit.predictor.has_leave_one_out:
         return "Poisson learning has no leave-one-out; use AutoClassifier or TransductiveClassifier"
     return None
 
@@ -61,16 +62,16 @@ def obstacle(fit: Fit) -> str | None:
 def assess(fit: Fit) -> Assessment:
     if reason := obstacle(fit):
         raise InputError(f"the model's accuracy cannot be estimated: {reason}")
-    usable = fit.labels.usable
-    scores, given = fit.withheld()[usable], fit.labels.codes[usable]
+    usable = fit.targets.usable
+    scores, given = fit.withheld()[usable], fit.targets.codes[usable]
     informed = is_informed(scores)
     decisions = fit.decided.shifted(scores, informed, given)
     predicted = np.where(informed, decisions.argmax(axis=1), -1)
-    return Assessment(given, predicted, fit.probabilities(decisions).max(axis=1))
+    return Assessment(given, predicted, fit.calibration.probabilities(decisions).max(axis=1))
 
 
 def confidence_of(fit: Fit, rows: Array) -> Array:
-    return fit.probabilities(fit.decisions(rows)).max(axis=1)
+    return fit.calibration.probabilities(fit.decisions(rows)).max(axis=1)
 
 
 def expected_accuracy(fit: Fit, thresholds: Array) -> Array:

@@ -17,8 +17,8 @@ def confused_pairs(fit: Fit, assessment: Assessment) -> str:
     pairs, counts = np.unique(pairs, axis=0, return_counts=True)
     shown = np.argsort(-counts, kind="stable")[:LISTED_PAIRS]
     columns = {
-        "Class": fit.labels.classes[pairs[shown, 0]],
-        "Confused with": fit.labels.classes[pairs[shown, 1]],
+        "Class": fit.targets.classes[pairs[shown, 0]],
+        "Confused with": fit.targets.classes[pairs[shown, 1]],
         "Mistakes": [f"{count:,}" for count in counts[shown]],
     }
     note = (
@@ -31,7 +31,7 @@ def confused_pairs(fit: Fit, assessment: Assessment) -> str:
 
 
 def class_table(fit: Fit, assessment: Assessment | None) -> str:
-    labels, rows = fit.labels, sampled_unlabeled(fit)
+    labels, rows = fit.targets, sampled_unlabeled(fit)
     codes, n_classes = fit.decided.codes[rows], len(labels.classes)
     sampled = np.bincount(codes, minlength=n_classes)
     right = np.bincount(codes, confidence_of(fit, rows), n_classes) / sampled.clip(1)

@@ -34,7 +34,7 @@ def plot_map(model: Any, *, ax: Any = None) -> Any:
 
 
 def draw_map(fit: Fit, ax: Any, suspects: Array, queries: Array) -> Any:
-    labels = fit.labels
+    labels = fit.targets
     given = labels.rows[sample_rows(len(labels.rows), MAPPED_LABELS, fit.seed)]
     sample = sample_rows(len(fit.decided.codes), MAPPED_ROWS, fit.seed)
     rows = np.unique(np.concatenate([sample, given, suspects, queries]))

@@ -74,7 +74,7 @@ def render_report(
 
 def _namer(row_names: Any, fit: Fit) -> Namer:
     if row_names is None:
-        return lambda rows: fit.numbered(rows).tolist()
+        return lambda rows: fit.space.numbered(rows).tolist()
     n_rows = len(fit.all_rows.reached)
     if isinstance(row_names, str) or not hasattr(row_names, "__len__"):
         raise TypeError(f"row_names must be a sequence of names, got {type(row_names).__name__}")
@@ -82,7 +82,7 @@ def _namer(row_names: Any, fit: Fit) -> Namer:
         raise InputError(f"row_names has {len(row_names):,} names, but there are {n_rows:,} rows")
     names = list(row_names)
     return lambda rows: [
-        names[row] for row in (rows if fit.all_rows is fit else fit.numbered(rows))
+        names[row] for row in (rows if fit.all_rows is fit else fit.space.numbered(rows))
     ]
 
 
@@ -94,15 +94,15 @@ def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
         suspects = "unknown", "too few labels to check"
     unreached = np.count_nonzero(~fit.reached)
     reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
-    if fit.core:
-        reach = f"a core of all {fit.core.n_rows:,}, which this page describes; {reach}"
-    if not fit.converged:
+    if fit.space.core:
+        reach = f"a core of all {fit.space.core.n_rows:,}, which this page describes; {reach}"
+    if not fit.predictor.convergence.converged:
         reach += "; the solve did not converge"
     return [
         _html.key_figure("Expected error", *error),
         _html.key_figure("Rows", f"{len(fit.reached):,}", reach),
         _html.key_figure(
-            "Labels", f"{len(audit.rows):,}", f"in {len(fit.labels.classes):,} classes"
+            "Labels", f"{len(audit.rows):,}", f"in {len(fit.targets.classes):,} classes"
         ),
         _html.key_figure("Suspect labels", *suspects),
     ]
@@ -138,7 +138,7 @@ def _accuracy(fit: Fit) -> list[list[str]]:
         _html.image(lambda ax: draw_coverage(fit, ax), (5.8, 3.2), "Accuracy by coverage"),
         _html.table(choices, numbers=list(choices)),
     )
-    sections, classes = [confused_pairs(fit, assessment), by_coverage], fit.labels.classes
+    sections, classes = [confused_pairs(fit, assessment), by_coverage], fit.targets.classes
     longest = max(len(str(name)) for name in classes)
     if len(classes) <= MOST_MATRIX_CLASSES and longest <= LONGEST_MATRIX_NAME:
         matrix = _html.image(lambda ax: draw_confusion(fit, ax), (5.8, 4.8), "Confusion matrix")
@@ -184,10 +184,10 @@ def _next_rows(fit: Fit, queries: Array, named: Namer, beside: Beside) -> str:
     confidences = zip(confidence_of(fit, queries), fit.reached[queries], strict=True)
     columns = {
         "Row": named(queries),
-        "Predicted": fit.labels.classes[fit.decided.codes[queries]],
+        "Predicted": fit.targets.classes[fit.decided.codes[queries]],
         "Confidence": [f"{c:.2f}" if reached else "not reached" for c, reached in confidences],
     }
     note = "Typical rows of the regions most in doubt. 'sparsetc suggest' gives more."
-    if not fit.labels.usable.any():
+    if not fit.targets.usable.any():
         note += " These confidences are not calibrated."
     return _html.section(heading, note, _listing(columns, beside(queries)))

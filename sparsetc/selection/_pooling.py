@@ -22,7 +22,7 @@ FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Pool:
+class PoolWeights:
     """Logits are Σ weights × scores + tilt × the logarithm of each class's share of the labels."""
 
     weights: Array
@@ -41,8 +41,13 @@ class Pool:
 
 
 def fit_pool(
-    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: Pool, start: Pool
-) -> Pool:
+    withheld: Array,
+    codes: Array,
+    usable: Array,
+    log_shares: Array,
+    usual: PoolWeights,
+    start: PoolWeights,
+) -> PoolWeights:
     """`withheld` has the shape (n_models, n_labels, n_classes)."""
     from scipy.optimize import minimize
 
@@ -56,7 +61,7 @@ def fit_pool(
     def loss(parameters: Array) -> tuple[float, Array]:
         size, tilt = parameters[:-1].sum() + 1e-9, parameters[-1]
         moved = parameters[:-1] / size - usual.weights / unit
-        logits = Pool(unit * parameters[:-1], tilt).logits(scores, log_shares)
+        logits = PoolWeights(unit * parameters[:-1], tilt).logits(scores, log_shares)
         misses = softmax(logits.astype(np.float64), axis=1)
         likelihoods = misses[own] + MISLABELLED / len(log_shares)
         trust = misses[own] / likelihoods
@@ -73,12 +78,12 @@ def fit_pool(
     bounds = [*[(0, None)] * len(scores), (0, MOST_TILT)]
     first, options = np.append(start.weights / unit, start.tilt), {"maxiter": 100, "ftol": 1e-7}
     best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return Pool(unit * best[:-1], best[-1]) if best[:-1].any() else usual
+    return PoolWeights(unit * best[:-1], best[-1]) if best[:-1].any() else usual
 
 
 def cross_pooled(
-    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: Pool, seed: int
-) -> tuple[Pool, Array]:
+    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: PoolWeights, seed: int
+) -> tuple[PoolWeights, Array]:
     """The pool, and each labelled row's logits under weights from the other folds."""
     pool = fit_pool(withheld, codes, usable, log_shares, usual, usual)
     folds = np.random.default_rng(seed).permutation(len(codes)) % FOLDS

@@ -11,7 +11,7 @@ FOLDS = 10
 
 
 @dataclass(frozen=True)
-class Stack:
+class Stacking:
     """`scores` are the blend's leave-one-out scores, with weights from the other folds.
 
     `shares` is each model's part in the size of the blend, which its weight alone does not tell.
@@ -22,7 +22,7 @@ class Stack:
     scores: Array
 
 
-def stack(withheld: list[Array], targets: Array, usable: Array, seed: int) -> Stack:
+def stack(withheld: list[Array], targets: Array, usable: Array, seed: int) -> Stacking:
     """Only the `usable` rows decide the weights."""
     # Leaving a row out tilts the mean target against its class, so everything is measured from it.
     others = (targets.sum(axis=0) - targets) / (len(targets) - 1)
@@ -44,7 +44,7 @@ def stack(withheld: list[Array], targets: Array, usable: Array, seed: int) -> St
         scores[folds == fold] += columns[folds == fold] @ weights
     weights = _weights(grams.sum(axis=0), moments.sum(axis=0))
     sizes = weights * np.sqrt(np.maximum(grams.sum(axis=0).diagonal(), 1e-300))
-    return Stack(weights, sizes / sizes.sum(), scores)
+    return Stacking(weights, sizes / sizes.sum(), scores)
 
 
 def about(scores: Array, centre: Array) -> Array:

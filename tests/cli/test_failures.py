@@ -11,6 +11,7 @@ import pytest
 import sparsetc
 from sparsetc._runtime import memory
 from sparsetc.cli import _job
+from sparsetc.model.predictors._base import Convergence
 
 FIT = "fit wines.csv --label-column kind --id-column bottle --method laplacian"
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(sparsetc.__file__).parent.parent)}
@@ -144,7 +145,9 @@ def test_standard_output_is_appended_to_and_holds_the_table_alone(run, wines):
 
 
 def test_advice_names_only_what_the_command_line_has(run, wines, monkeypatch):
-    monkeypatch.setattr("sparsetc.model._member.Member.converged", False)
+    monkeypatch.setattr(
+        "sparsetc.model.predictors._graph_solve.GraphSolve.convergence", Convergence(False, 9)
+    )
     outcome = run("fit wines.csv --label-column kind --id-column bottle --method laplacian -o o")
     assert "did not converge" in outcome.err and "--method" in outcome.err
     assert "max_iter" not in outcome.err
@@ -165,6 +168,8 @@ def test_a_placeholder_and_quantities_are_named(run, wines):
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_input(run, wines, monkeypatch):
-    monkeypatch.setattr("sparsetc.model._member.Member.solve", lambda *_: int("x"))
+    monkeypatch.setattr(
+        "sparsetc.model.predictors._graph_solve.GraphSolve.solve", lambda *_: int("x")
+    )
     with pytest.raises(ValueError, match="invalid literal"):
         run("fit wines.csv --label-column kind --id-column bottle --method laplacian -o o")

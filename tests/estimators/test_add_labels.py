@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, leave_one_out
-from sparsetc.model import _stacking
+from sparsetc.model.auto import _stacking
 from sparsetc.regularizers import GlobalLinear, LocalLinear
 from tests.samples import accuracy, clouds
 

@@ -6,7 +6,7 @@ from sklearn.datasets import make_circles, make_moons
 
 from sparsetc import AutoClassifier, TransductiveClassifier, leave_one_out
 from sparsetc._runtime.notices import UnreachedRows
-from sparsetc.model._member import Member
+from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear
 from tests.samples import accuracy, clouds, hide
 
@@ -94,8 +94,8 @@ def test_trees_find_a_few_useful_columns_among_many():
 
 
 def test_more_labels_than_are_judged_are_all_used(monkeypatch):
-    monkeypatch.setattr("sparsetc.model._audition.MOST_JUDGED", 60)
-    monkeypatch.setattr("sparsetc.model._candidates.MOST_TRAINED", 400)
+    monkeypatch.setattr("sparsetc.model.auto._default.MOST_JUDGED", 60)
+    monkeypatch.setattr("sparsetc.model.auto._default.MOST_TRAINED", 400)
     X, y, truth = clouds(2400, 20, 4, per_class=150, gap=2)
     model = AutoClassifier(random_state=0).fit(X, y)
     best = np.mean(X[:, :4].argmax(axis=1) == truth)
@@ -136,8 +136,8 @@ def test_probabilities_are_calibrated(kind):
 
 def test_a_plain_fit_does_no_leave_one_out(monkeypatch):
     calls = []
-    original = Member.leave_one_out
-    monkeypatch.setattr(Member, "leave_one_out", lambda *a: calls.append(1) or original(*a))
+    original = GraphSolve.leave_one_out
+    monkeypatch.setattr(GraphSolve, "leave_one_out", lambda *a: calls.append(1) or original(*a))
     X, y, _ = clouds()
     model = TransductiveClassifier().fit(X, y)
     model.predict(X)

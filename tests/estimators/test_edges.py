@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import sparsetc
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, WeightedGraph
-from sparsetc.heads._smoothing import Walk
+from sparsetc.model.representations._smoothing import Walk
 from sparsetc.regularizers import Laplacian, NormalizedLaplacian
 from tests import reference
 from tests.samples import communities

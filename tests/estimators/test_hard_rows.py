@@ -22,7 +22,7 @@ MODELS = [
     PoissonClassifier(),
     AutoClassifier(random_state=0),
 ]
-ON_A_GRAPH = [model for model in MODELS if learner_of(model).width]
+ON_A_GRAPH = [model for model in MODELS if learner_of(model).n_neighbors]
 every_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 

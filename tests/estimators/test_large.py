@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import sparsetc
 from sparsetc import AutoClassifier, TransductiveClassifier
 from sparsetc._runtime import memory
-from sparsetc.model._core import core_rows
+from sparsetc.model._plan import Plan
 from tests.clusters import two_workers
 from tests.labeling.models import blobs
 
@@ -42,7 +42,7 @@ def on_a_core(rows, y=Y, kind=AutoClassifier):
 def test_a_core_has_its_size_every_label_and_no_long_gap(is_labelled, share, seed):
     labelled, free = np.flatnonzero(is_labelled), np.flatnonzero(~np.array(is_labelled))
     n_sampled = round(share * len(free))
-    rows = core_rows(len(is_labelled), labelled, len(labelled) + n_sampled, seed)
+    rows = Plan(len(is_labelled), len(labelled) + n_sampled).core(labelled, seed).rows
     assert len(rows) == len(labelled) + n_sampled and set(labelled) <= set(rows)
     gaps = np.diff(np.r_[-1, np.flatnonzero(np.isin(free, rows)), len(free)])
     assert n_sampled == 0 or gaps.max() <= 2 * np.ceil(len(free) / n_sampled)

@@ -23,7 +23,6 @@ LAYERS = [
     {"_runtime"},
     {"graph", "linalg", "encoders"},
     {"regularizers", "selection"},
-    {"heads"},
     {"model"},
     {"estimators"},
     {"kernel_check", "labeling"},

@@ -9,13 +9,12 @@ from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 
 from sparsetc import neighbor_graph
-from sparsetc.heads._growing import RANKS_PER_BIN, Growth, grow_trees, sum_trees
-from sparsetc.heads._head import one_hot, stratified_folds, stratified_sample
-from sparsetc.heads._kernels import JITTER, Landmarks, fit_kernels
-from sparsetc.heads._mixture import fit_classes, fit_mixture
-from sparsetc.heads._smoothing import Walk
-from sparsetc.heads._trees import fit_trees
-from sparsetc.heads._views import Principal, Ranks
+from sparsetc.model.predictors._growing import RANKS_PER_BIN, Growth, grow_trees, sum_trees
+from sparsetc.model.predictors._kernel_ridge import JITTER
+from sparsetc.model.predictors._landmarks import Landmarks
+from sparsetc.model.predictors._mixture import fit_mixture
+from sparsetc.model.representations._smoothing import Walk
+from sparsetc.model.representations._transforms import Principal, Ranks
 from tests import reference
 from tests.samples import clouds
 

@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
 from sparsetc import TransductiveClassifier, leave_one_out, neighbor_graph
+from sparsetc.persistence.legacy._principal import PrincipalLocalLinear
+from sparsetc.persistence.legacy._table_kernels import RankKernel, WhitenedKernel
 from sparsetc.regularizers import (
     GlobalKernel,
     GlobalLinear,
@@ -18,8 +20,6 @@ from sparsetc.regularizers import (
     Penalty,
     _global_linear,
 )
-from sparsetc.regularizers._principal import PrincipalLocalLinear
-from sparsetc.regularizers._table_kernels import RankKernel, WhitenedKernel
 from tests import reference
 from tests.samples import NEIGHBORHOODS, ON_A_GRAPH, REGULARIZERS, clouds
 

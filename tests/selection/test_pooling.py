@@ -2,12 +2,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from sparsetc.selection._pooling import Pool, cross_pooled, fit_pool
+from sparsetc.selection._pooling import PoolWeights, cross_pooled, fit_pool
 
 GENERATOR = np.random.default_rng(0)
 CODES = GENERATOR.choice(3, 80, p=[0.6, 0.3, 0.1])
 SCORES = np.float32([s * np.eye(3)[CODES] + GENERATOR.normal(size=(80, 3)) for s in (1.5, 1, -1)])
-LOG_SHARES, USUAL = np.log([0.6, 0.3, 0.1]), Pool(np.array([0.5, 0.5, 1.0]), 0.5)
+LOG_SHARES, USUAL = np.log([0.6, 0.3, 0.1]), PoolWeights(np.array([0.5, 0.5, 1.0]), 0.5)
 
 
 def test_the_weights_are_the_most_probable_ones():

@@ -21,7 +21,7 @@ from sparsetc.data._cells import (
     tidy,
 )
 from sparsetc.data._place import Place
-from sparsetc.model._markers import MinusOne, meaning_of_minus_one
+from sparsetc.model.classes._markers import MinusOne, meaning_of_minus_one
 
 NO_LABEL = MISSING_WORDS | {"?"}
 # As 3, +3, 3.0 or NumPy's 3.00e+00. A code such as 007 or 3E5 stays text.

@@ -1,0 +1,66 @@
+"""`Targets`: what is known of y, in the form that the predictors fit."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.linalg._system import Solution, System
+from sparsetc.model._space import Space
+
+
+class Targets(ABC):
+    """The labelled `rows`, ascending, and their values as real columns.
+
+    A predictor fits the columns and returns scores. What those mean is known only here.
+    """
+
+    rows: Array
+
+    @property
+    @abstractmethod
+    def n_columns(self) -> int: ...
+
+    @abstractmethod
+    def columns(self) -> Array:
+        """The labelled rows of the paper's y, of shape (n_labels, n_columns)."""
+
+    @abstractmethod
+    def responses(self) -> Array:
+        """The same as float32, on the scale that the supervised predictors regress on."""
+
+    @property
+    @abstractmethod
+    def usable(self) -> Array:
+        """A mask of the labels that can be withheld without changing the problem."""
+
+    @property
+    @abstractmethod
+    def are_enough(self) -> bool:
+        """Whether the loss on withheld labels says anything of the other rows."""
+
+    @abstractmethod
+    def subset(self, positions: Array) -> Self: ...
+
+    @abstractmethod
+    def renumbered(self, rows: Array) -> Self:
+        """The same targets in a space of only these ascending rows, which hold every label."""
+
+    @abstractmethod
+    def sample(self, size: int, seed: int) -> Self:
+        """About `size` of the labels, which stand for all."""
+
+    @abstractmethod
+    def folds(self, n_folds: int, seed: int) -> Array:
+        """Each label's fold for cross-validation; −1 for one that is not `usable`."""
+
+    @abstractmethod
+    def solve(self, system: System, start: Array | None, *, until_settled: bool) -> Solution:
+        """Eq. 3 for the `columns`. `until_settled` is true under tol="auto"."""
+
+    @abstractmethod
+    def decide(self, space: Space, scores: Array, prior: Array | None, kept: Array) -> Any:
+        """The way back: each fitted row's answer. The rows `kept` must keep their label."""
+
+    @abstractmethod
+    def loss(self, scores: Array, offsets: Array | float = 0.0) -> float:
+        """The mean loss of these scores for the labelled rows, once `offsets` are added."""

@@ -1,0 +1,1 @@
+"""`AutoClassifier`'s learners: the candidates, their trial on withheld labels, and the pool."""

@@ -1,0 +1,99 @@
+"""`CandidateSpec`: a row of the table of candidates, and how such rows are fitted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any, TypeAlias
+
+from sparsetc._runtime import memory
+from sparsetc._runtime.threads import map_blas_ranges, thread_count, use_threads
+from sparsetc.model._space import Space
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.predictors._base import Predictor
+from sparsetc.model.predictors._training import Training
+from sparsetc.model.representations._representations import Points, Representations
+
+SIDE_BY_SIDE_BYTES = 500e6  # of room, for each further candidate that is fitted at once
+
+# From the training data, the points that it reads and each name's options, to those predictors.
+Builder: TypeAlias = Callable[[Training, Any, dict[str, Any]], dict[str, Predictor]]
+
+
+class Trial(Enum):
+    """How a candidate is made cheap enough to be tried."""
+
+    IN_FULL = auto()  # it is fitted once, to all that it can afford
+    FEW_LABELS = auto()  # it is fitted once, to the judged labels
+    FEW_LABELS_FIRST = auto()  # the same; and again to more labels if it earns a share
+    FEW_ROWS_FIRST = auto()  # on a sample of the rows; and again on all if it earns a share
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a kind of candidate takes.
+
+    It needs `least_share` of the pool to be worth scoring many rows; with `is_shared`, those that
+    read the same points earn that together. Candidates are fitted side by side, one on each
+    thread, the highest `effort` first. One without an `effort` has all threads to itself.
+    """
+
+    trial: Trial
+    least_share: float = 0.08
+    effort: int | None = None
+    is_shared: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateSpec:
+    """One candidate of `AutoClassifier`. `name` is its key in `weights_`, and means nothing more.
+
+    `prior` is its weight before any label has judged it. It is tried where `takes(space, targets)`.
+    Rows with the same `build` and `reads` are built by one call, which gets the `options` of each.
+    `reads` gives the points that it learns from. It is fitted to all rows where
+    `is_required(space, targets)`, whatever its trial says, after `prepare(training, options)`.
+    """
+
+    name: str
+    prior: float
+    cost: Cost
+    takes: Callable[[Space, Classes], bool]
+    build: Builder
+    reads: Callable[[Representations], Points] | None = None
+    options: Any = None
+    is_required: Callable[[Space, Classes], bool] = lambda space, targets: False
+    prepare: Callable[[Training, Any], object] = lambda training, options: None
+
+
+def singly(fit: Callable[[Training, Any], Predictor]) -> Builder:
+    """The builder of candidates that share no work. `fit` gets the points, or else the options."""
+
+    def build(training: Training, points: Any, options: dict[str, Any]) -> dict[str, Predictor]:
+        return {name: fit(training, points or own) for name, own in options.items()}
+
+    return build
+
+
+def fit_candidates(
+    specs: Sequence[CandidateSpec], training_of: Callable[[CandidateSpec], Training]
+) -> dict[CandidateSpec, Predictor]:
+    """The predictors, in the order of `specs`. A builder may leave out one that is of no use."""
+    families: dict[Hashable, list[CandidateSpec]] = defaultdict(list)
+    for spec in sorted(specs, key=lambda spec: -(spec.cost.effort or 0)):
+        families[spec.build, spec.reads].append(spec)
+    found, jobs = dict[str, Predictor](), []
+    for family in families.values():
+        first, training = family[0], training_of(family[0])
+        # Representations are made here, on all threads, and not by whichever job comes first.
+        points = first.reads and first.reads(training.space.representations)
+        job = partial(first.build, training, points, {spec.name: spec.options for spec in family})
+        if first.cost.effort is None:
+            found |= job()
+        else:
+            jobs.append(job)
+    with use_threads(int(min(thread_count(), 1 + max(memory.room(), 0) / SIDE_BY_SIDE_BYTES))):
+        stage = "fitting the candidates" if jobs else None
+        for result in map_blas_ranges(lambda at, _: jobs[at](), len(jobs), step=1, stage=stage):
+            found |= result
+    return {spec: found[spec.name] for spec in specs if spec.name in found}

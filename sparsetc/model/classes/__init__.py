@@ -1,0 +1,1 @@
+"""Classes as targets: reading them from y, and deciding them from scores."""

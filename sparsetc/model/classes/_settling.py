@@ -1,0 +1,35 @@
+"""When `tol="auto"` ends a fit's solve: once the rows' classes have stopped changing."""
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array
+from sparsetc.linalg._stopping import Watch
+
+CHANGED_DECISIONS = 0.01  # about 0.5% of the labels then differ from those of a tight solve
+MOVED_SCORES = 0.05  # of a row's usual lead, which is too little to change its confidence much
+# Where the forces vanish, as in a component of one class, the scores must stand still instead.
+STILL_DECISIONS, STILL_SCORES = 1e-4, 2e-3
+
+
+class SettledClasses(Watch):
+    """Watches each row's largest column, or the sign of its only one.
+
+    A `partial` block holds only some of the classes. A row then counts by its share in those.
+    """
+
+    def __init__(self, partial: bool) -> None:
+        super().__init__()
+        self.partial = partial
+
+    def _watched(self, scores: Array, forces: Array) -> Array:
+        return np.hstack([scores, -scores]) if scores.shape[1] == 1 else scores
+
+    def _is_still(self, before: Array, now: Array, balanced: bool) -> bool:
+        changed = (before.argmax(axis=1) != now.argmax(axis=1)) | ~now.any(axis=1)
+        weights = now.sum(axis=1).clip(1e-30, 1) if self.partial else None
+        share = np.average(changed, weights=weights)
+        spread = np.abs(now - np.median(now, axis=0)).max(axis=1).mean()
+        moved = np.quantile(np.abs(now - before).max(axis=1), 0.9)
+        if balanced and share <= CHANGED_DECISIONS and moved <= MOVED_SCORES * spread:
+            return True
+        return bool(share <= STILL_DECISIONS and moved <= STILL_SCORES * spread)

@@ -1,0 +1,162 @@
+"""Kernel ridge regression on the labelled rows, with leave-one-out in closed form."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+import scipy.linalg
+
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.saved import State, require, values_of
+from sparsetc.linalg._direct import cholesky
+from sparsetc.model._space import Space
+from sparsetc.model._targets import Targets
+from sparsetc.model.predictors._base import Predictor, Withheld
+from sparsetc.model.predictors._landmarks import SHAPES, Landmarks
+from sparsetc.model.predictors._supervised import Supervised, means_of_others
+from sparsetc.model.predictors._training import Training
+from sparsetc.model.representations._representations import Points
+from sparsetc.model.representations._transforms import Ranks, transform_from
+
+KERNEL_ROWS = 1024
+JITTER = 0.01  # on the landmarks' own kernel matrix, which near-copies make singular
+
+
+class Kernel(NamedTuple):
+    """One of `SHAPES`, and the ridge λ."""
+
+    shape: str
+    ridge: float
+
+
+@dataclass(frozen=True, eq=False)
+class KernelRidge(Supervised, kind="kernel-ridge"):
+    """bias + Σ kernel(shape) @ coefficients[shape]. Ridge regression is the linear shape."""
+
+    landmarks: Landmarks
+    coefficients: dict[str, Array]
+    bias: Array
+
+    def evaluate(self, rows: Matrix) -> Array:
+        kernel = self.landmarks.kernels(rows)
+        return self.bias + sum(kernel(shape) @ part for shape, part in self.coefficients.items())
+
+    def state(self) -> State:
+        transform, points = values_of(self.landmarks.transform), self.landmarks.points
+        fitted = {"coefficients": self.coefficients, "bias": self.bias}
+        return {"transform": transform, "landmarks": points, **fitted}
+
+    @classmethod
+    def from_state(cls, state: State, space: Space, targets: Targets) -> Self:
+        points, n_columns = state["landmarks"], space.X.shape[1]
+        transform = transform_from(state["transform"], n_columns)
+        if isinstance(transform, Ranks):
+            require(points.dtype == np.int16 and points.shape[1:] == (n_columns,), "kernel")
+        else:
+            require(points.dtype == transform.precision, "kernel")
+        require(set(state["coefficients"]) <= set(SHAPES), "kernel")
+        landmarks = Landmarks(transform, points)
+        return cls(space.X, None, landmarks, state["coefficients"], state["bias"]).checked(targets)
+
+
+def fit_kernel_ridge(
+    training: Training, points: Points, kernels: dict[str, Kernel]
+) -> dict[str, Predictor]:
+    """A predictor for each of the kernels. They share their landmarks, and so their distances."""
+    (source, transform), rows = points, training.sample.rows
+    landmarks = Landmarks.of(transform, source[training.judged.rows])
+    responses, fitted = training.sample.responses(), dict[str, Predictor]()
+    seen = source[rows] if transform is None else transform(source[rows])
+    is_exact = len(rows) == landmarks.points.shape[0]
+    kernel = landmarks.between(seen if is_exact else landmarks.points, np.float64)
+    for shape in dict.fromkeys(each.shape for each in kernels.values()):
+        ridges = {name: each.ridge for name, each in kernels.items() if each.shape == shape}
+        if is_exact:
+            solutions = _exact(kernel(shape), responses, ridges.values())
+        else:
+            blocks = partial(_kernel_blocks, landmarks, seen, shape)
+            solutions = _on_landmarks(blocks, kernel(shape), responses, ridges.values())
+        for name, (coefficients, intercept, fits) in zip(ridges, solutions, strict=True):
+            withheld = Withheld(rows, (fits - means_of_others(responses)).astype(np.float32))
+            bias = (intercept - responses.mean(axis=0)).astype(np.float32)
+            own = {shape: coefficients.astype(np.float32)}
+            fitted[name] = KernelRidge(source, withheld, landmarks, own, bias)
+    return fitted
+
+
+def merge_kernels(terms: dict[str, tuple[float, Predictor]]) -> dict[str, tuple[float, Predictor]]:
+    """The same weighted sum, in which kernels on the same landmarks have become one term."""
+    merged, names = dict[str, tuple[float, Predictor]](), dict[int, str]()
+    for name, (weight, each) in terms.items():
+        if isinstance(each, KernelRidge):
+            parts = {shape: weight * part for shape, part in each.coefficients.items()}
+            bias, name = weight * each.bias, names.setdefault(id(each.landmarks), name)
+            if name in merged:
+                earlier = cast(KernelRidge, merged[name][1])
+                for shape, part in earlier.coefficients.items():
+                    parts[shape] = parts.get(shape, 0) + part
+                bias = bias + earlier.bias
+            weight, each = 1.0, KernelRidge(each.source, None, each.landmarks, parts, bias)
+        merged[name] = weight, each
+    return merged
+
+
+def _exact(
+    K: Array, targets: Array, ridges: Iterable[float]
+) -> Iterator[tuple[Array, Array, Array]]:
+    """For each ridge: the coefficients, the unpenalised intercept, and the leave-one-out fits."""
+    for ridge in ridges:
+        root = _inverse_root(K + ridge * np.eye(len(K)))
+        loads, unit = root.T @ (root @ targets), root.T @ root.sum(axis=1)
+        intercept = unit @ targets / unit.sum()
+        coefficients = loads - np.outer(unit, intercept)
+        stiffness = np.einsum("ij,ij->j", root, root) - unit**2 / unit.sum()
+        yield coefficients, intercept, targets - coefficients / stiffness[:, None]
+
+
+def _kernel_blocks(
+    landmarks: Landmarks, points: Matrix, shape: str, centre: Array
+) -> Iterator[tuple[slice, Array]]:
+    """Blocks of the rows of K − `centre`, which is cheaper to compute twice than to hold."""
+    for start in range(0, points.shape[0], KERNEL_ROWS):
+        rows = slice(start, start + KERNEL_ROWS)
+        values = landmarks.between(points[rows], np.float64)(shape)
+        yield rows, np.subtract(values, centre, out=values)
+
+
+def _on_landmarks(
+    blocks: Callable[[Array], Iterator[tuple[slice, Array]]],
+    among: Array,
+    targets: Array,
+    ridges: Iterable[float],
+) -> Iterator[tuple[Array, Array, Array]]:
+    """As `_exact`, for functions that are sums over the landmarks alone (Nyström)."""
+    n, mean, centre = len(targets), targets.mean(axis=0), among.mean(axis=0)
+    gram, moments, drift = np.zeros_like(among), np.zeros((len(among), len(mean))), 0 * centre
+    for rows, K in blocks(centre):
+        gram += K.T @ K
+        moments += K.T @ (targets[rows] - mean)
+        drift += K.sum(axis=0) / n
+    gram -= np.outer(n * drift, drift)
+    centre = centre + drift
+    for ridge in ridges:
+        matrix = ridge * among
+        matrix += gram
+        matrix.flat[:: len(matrix) + 1] += ridge * JITTER
+        root = _inverse_root(matrix)
+        del matrix
+        coefficients, withheld = root.T @ (root @ moments), np.empty(targets.shape)
+        for rows, K in blocks(centre):
+            residuals = targets[rows] - mean - K @ coefficients
+            whitened = scipy.linalg.blas.dtrmm(1.0, root, K.T, lower=True, overwrite_b=True)
+            leverages = np.einsum("ij,ij->j", whitened, whitened) + 1 / n
+            withheld[rows] = targets[rows] - residuals / (1 - leverages).clip(1e-6)[:, None]
+        yield coefficients, mean - centre @ coefficients, withheld
+
+
+def _inverse_root(matrix: Array) -> Array:
+    """L⁻¹, where the matrix is L Lᵀ."""
+    factor = cholesky(matrix, (0.0, 1e-12, 1e-9, 1e-6, 1e-3))
+    return scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]

@@ -1,0 +1,80 @@
+"""What the supervised predictors share. They learn from labelled rows alone, and so are cheap."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sparsetc._runtime.matrix import Array, Matrix, stored_like
+from sparsetc._runtime.saved import require
+from sparsetc._runtime.threads import map_blas_ranges
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.model._space import Space
+from sparsetc.model._targets import Targets
+from sparsetc.model.predictors._base import Predictor, Withheld, add_in_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Supervised(Predictor):
+    """A function of a row of `source`, which is X or a representation of the fitted rows.
+
+    One that was merged with others or loaded has no `validation`: its pool holds that for all.
+    """
+
+    source: Matrix
+    validation: Withheld | None
+
+    @abstractmethod
+    def evaluate(self, rows: Matrix) -> Array:
+        """The scores of a block of rows like those of `source`."""
+
+    def scores(self, rows: Array | slice) -> Array:
+        return self.evaluate(self.source[rows])
+
+    def cross_validate(self) -> Withheld:
+        assert self.validation is not None
+        return self.validation
+
+    def is_inductive(self, space: Space) -> bool:
+        return self.source is space.X
+
+    def predict(self, space: Space, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
+        if not self.is_inductive(space):
+            return super().predict(space, rows, neighbors)
+        rows = stored_like(rows, space.X)
+        head = self.evaluate(rows[:1])
+        out = np.zeros((rows.shape[0], head.shape[1]), head.dtype)
+        return add_in_blocks(lambda block: self.evaluate(rows[block]), out, "scoring the rows")
+
+    def checked(self, targets: Targets) -> Self:
+        """This loaded predictor, once it has scored a row as it should."""
+        require(self.scores(slice(1)).shape == (1, targets.n_columns), self.kind)
+        return self
+
+
+def validated_on_folds(
+    fit: Callable[[Array], Supervised], targets: Targets, n_folds: int, seed: int
+) -> Supervised:
+    """`fit` of all labels, with withheld scores from its refits. It takes a mask of the labels."""
+    folds = targets.folds(n_folds, seed)
+    withheld = np.zeros((len(folds), targets.n_columns), np.float32)
+    turns = [n_folds, *np.unique(folds[folds >= 0])]  # the first leaves nothing out
+
+    def fit_without(turn: int, _: int) -> Supervised:
+        predictor = fit(kept := folds != turns[turn])
+        if not kept.all():
+            withheld[~kept] = predictor.scores(targets.rows[~kept])
+        return predictor
+
+    whole = map_blas_ranges(fit_without, len(turns), step=1)[0]
+    return replace(whole, validation=Withheld(targets.rows, withheld))
+
+
+def means_of_others(responses: Array) -> Array:
+    """For each label, the mean of all the others, from which its withheld scores are measured.
+
+    Leaving a row out tilts the mean against that row's own value.
+    """
+    return (responses.sum(axis=0) - responses) / (len(responses) - 1)
