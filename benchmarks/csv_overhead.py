@@ -18,8 +18,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.data.fashion import fashion_1m, labelled_rows
-from sparsetc.cli._data import load_data
 from sparsetc.cli._main import build_parser
+from sparsetc.data._dataset import read_dataset
+from sparsetc.data._settings import Settings
 
 LABELS_PER_CLASS = 100
 WARM_UP_STEP = 15
@@ -48,7 +49,7 @@ def time_reading(source: list[str]) -> float:
     """The only stage that differs. It shows the cost without the noise of two whole jobs."""
     arguments = build_parser().parse_args(["fit", *source, "-o", "unused.csv"])
     started = time.perf_counter()
-    load_data(arguments)
+    read_dataset(arguments.data, Settings(arguments.label_column, arguments.labels))
     return time.perf_counter() - started
 
 

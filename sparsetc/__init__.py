@@ -1,6 +1,7 @@
 """Label millions of rows from a few, by local learning regularization.
 
-The public names are those below, and in `regularizers`, `kernel_check` and `report`.
+The public names are those below, and in `regularizers`, `kernel_check`, `report`, `results` and
+`exceptions`.
 """
 
 from importlib import import_module
@@ -23,11 +24,13 @@ if TYPE_CHECKING:
     from sparsetc.labeling._novelty import novelty_scores
     from sparsetc.labeling._queries import suggest_queries
     from sparsetc.persistence._models import load, save
+    from sparsetc.workflow._labeler import Labeler
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AutoClassifier",
+    "Labeler",
     "LeaveOneOutSearch",
     "NeighborGraph",
     "PoissonClassifier",
@@ -49,6 +52,7 @@ __all__ = [
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "AutoClassifier": "estimators._auto",
+    "Labeler": "workflow._labeler",
     "LeaveOneOutSearch": "estimators._search",
     "NeighborGraph": "graph._graph",
     "PoissonClassifier": "estimators._poisson",
@@ -71,7 +75,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"sparsetc.{_HOMES[name]}"), name)
-    if name in ("regularizers", "kernel_check", "report"):
+    if name in ("regularizers", "kernel_check", "report", "results", "exceptions"):
         return import_module(f"sparsetc.{name}")
     raise AttributeError(f"module 'sparsetc' has no attribute {name!r}")
 

@@ -14,6 +14,7 @@ import sparsetc
 from sparsetc._runtime.errors import InputError, shortened
 from sparsetc._runtime.extras import optional
 from sparsetc._runtime.memory import reusing_freed
+from sparsetc._runtime.options import option
 from sparsetc._runtime.threads import use_threads
 
 T = TypeVar("T")
@@ -37,14 +38,14 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield active_client()
         return
-    distributed = optional("distributed", "dask", "--scheduler")
+    distributed = optional("distributed", "dask", option("scheduler"))
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {address} ({shortened(str(error))}); give its address "
             "as in tcp://10.0.0.1:8786",
-            option="--scheduler",
+            option="scheduler",
         ) from error
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its failures
     with client:
@@ -112,7 +113,7 @@ def completed(
     except distributed.KilledWorker as error:
         raise MemoryError(
             "a block killed every worker that tried it, most likely for lack of memory; give the "
-            "workers more, or lower --max-memory"
+            f"workers more, or lower {option('max_memory')}"
         ) from error
     except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
         raise OSError("the scheduler was lost; run the command again to resume") from error

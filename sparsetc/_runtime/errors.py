@@ -38,7 +38,7 @@ class InputError(ValueError):
     """An error that the user's input caused.
 
     The message is complete by itself. The fields repeat parts of it for programs: the file, the
-    line (from 1), the column's name, and the option that settles it. Each may be None.
+    line (from 1), the column's name, and the keyword that settles it. Each may be None.
     """
 
     def __init__(

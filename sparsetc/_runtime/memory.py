@@ -11,6 +11,8 @@ from functools import cache
 
 import proclimits
 
+from sparsetc._runtime.options import option
+
 PROCESS_BYTES = 450e6  # Python, the libraries and the compiled kernels, before any data
 # A first run compiles. Every run leaves room for that, so that all take the same core.
 COMPILER_BYTES, COMPILER_SHARE = 270e6, 2 / 3
@@ -74,7 +76,7 @@ def out_of_memory(n_bytes: float, work: str, advice: str) -> MemoryError:
         n_bytes += _held.get()
         for_compiler = n_bytes * COMPILER_SHARE / (1 - COMPILER_SHARE)
         n_bytes += PROCESS_BYTES + min(COMPILER_BYTES, for_compiler)
-        limit = f"--max-memory allows {allowed / 1e9:,.2f} GB"
+        limit = f"{option('max_memory')} allows {allowed / 1e9:,.2f} GB"
     needed = f"{n_bytes / 1e9:,.{2 if allowed else 1}f}"
     return MemoryError(f"{work} needs about {needed} GB of memory, and {limit}; {advice}")
 

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,57 +12,76 @@ from sklearn.exceptions import ConvergenceWarning
 _PACKAGE_FOLDER = str(Path(__file__).parent.parent)
 
 
-class Notice(UserWarning):
-    """The `problem` holds wherever it is shown. The `advice` is for callers from Python."""
+class SparsetcWarning(UserWarning):
+    """The base of every warning of sparsetc.
+
+    `problem` says what is wrong, and `advice`, which may be empty, what to do about it. `n_rows`
+    counts the rows concerned, or is None.
+    """
 
     def __init__(self, problem: str, advice: str = "", *, n_rows: int | None = None) -> None:
         super().__init__(f"{problem}; {advice}" if advice else problem)
         self.problem, self.advice, self.n_rows = problem, advice, n_rows
 
 
-class NotConverged(Notice, ConvergenceWarning):
+class NotConvergedWarning(SparsetcWarning, ConvergenceWarning):
     """A solve stopped at its limit."""
 
 
-class UnreachedRows(Notice):
+class UnreachedRowsWarning(SparsetcWarning):
     """The graph connects `n_rows` rows to no label."""
 
 
-class WeakGraph(Notice):
+class WeakGraphWarning(SparsetcWarning):
     """The graph suits the model badly, through long paths or many copies."""
 
 
-class PoorRecall(Notice):
+class PoorRecallWarning(SparsetcWarning):
     """An approximate search fell short."""
 
 
-class UntrustedLeaveOneOut(Notice):
+class UntrustedLeaveOneOutWarning(SparsetcWarning):
     """The estimates of m_ii for `n_rows` rows are too rough to use."""
 
 
-class UnequalUnits(Notice):
+class UnequalUnitsWarning(SparsetcWarning):
     """A few columns decide every distance."""
 
 
-class Placeholder(Notice):
+class PlaceholderWarning(SparsetcWarning):
     """One class looks like a marker of unlabelled rows."""
 
 
-class NumbersAsClasses(Notice):
+class NumbersAsClassesWarning(SparsetcWarning):
     """The labels may be quantities."""
 
 
-class SolvedOnCore(Notice):
+class NovelClusterWarning(SparsetcWarning):
+    """A cluster of `n_rows` rows has few labels for its size, and may be a class of its own."""
+
+
+class SolvedOnCoreWarning(SparsetcWarning):
     """Not all rows fit in memory, so `n_rows` were labelled from a sample of the others."""
 
 
-_collected: ContextVar[list[Notice] | None] = ContextVar("sparsetc_warnings", default=None)
+_collected: ContextVar[list[SparsetcWarning] | None] = ContextVar("sparsetc_warnings", default=None)
+_advice: ContextVar[Mapping[type, str | None] | None] = ContextVar("sparsetc_advice", default=None)
 
 
 @contextmanager
-def collecting_warnings() -> Iterator[list[Notice]]:
+def advising(advice: Mapping[type, str | None]) -> Iterator[None]:
+    """Within, warnings of these classes carry this advice instead. None drops them."""
+    token = _advice.set({**(_advice.get() or {}), **advice})
+    try:
+        yield
+    finally:
+        _advice.reset(token)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[SparsetcWarning]]:
     """Hold back this thread's calls of `warn`. `catch_warnings` is not thread-safe."""
-    notices: list[Notice] = []
+    notices: list[SparsetcWarning] = []
     token = _collected.set(notices)
     try:
         yield notices
@@ -70,8 +89,12 @@ def collecting_warnings() -> Iterator[list[Notice]]:
         _collected.reset(token)
 
 
-def warn(notice: Notice | str) -> None:
-    notice = Notice(notice) if isinstance(notice, str) else notice
+def warn(notice: SparsetcWarning | str) -> None:
+    notice = SparsetcWarning(notice) if isinstance(notice, str) else notice
+    if (advice := (_advice.get() or {}).get(type(notice), notice.advice)) is None:
+        return
+    if advice != notice.advice:
+        notice = type(notice)(notice.problem, advice, n_rows=notice.n_rows)
     if (notices := _collected.get()) is not None:
         notices.append(notice)
         return

@@ -1,7 +1,6 @@
-"""The `sparsetc` command: parse, run one command's module, and turn failures into exit codes.
+"""The `sparsetc` command: parse, run a command, and turn failures into exit codes.
 
-A command is a module of this package with `run(arguments)`. It is imported only when it runs, so
-that `--help` does not wait for NumPy.
+The commands are imported only when one runs, so that `--help` does not wait for NumPy.
 """
 
 import argparse
@@ -17,6 +16,7 @@ from typing import Any, NoReturn
 from sparsetc import __version__
 from sparsetc._runtime.atomic import WriteError
 from sparsetc._runtime.errors import InputError, quoted, shortened
+from sparsetc._runtime.options import spelt_as_flags
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
 
@@ -34,6 +34,7 @@ class Exit(IntEnum):
 
 # joblib, Arrow, OpenMP and BLAS read these as they load, so --jobs reaches every stage.
 THREAD_VARIABLES = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+OWN_MODULES = {"demo": "_demo", "check-kernel": "_check_kernel"}  # these need no Labeler
 MOST_MESSAGE_CHARACTERS = 2000  # above any message of ours; a library's may quote a whole cell
 EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
@@ -66,7 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary)
-        subparser.set_defaults(module=f"sparsetc.cli._{name.replace('-', '_')}")
+        subparser.set_defaults(command=name)
         return subparser
 
     fit = command("fit", "label every row of a file from the few that have labels")
@@ -160,18 +161,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> None:
     def show_warning(message: object, *_: Any, **__: Any) -> None:
-        from sparsetc.cli._advice import worded  # it imports scikit-learn
-
-        text = worded(message)
+        text = str(message)
         arguments.warnings.append(shortened(text, MOST_MESSAGE_CHARACTERS))
         _say("warning", text)
 
     arguments.warnings = []
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelt_as_flags():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = show_warning
         _warn_of_repeats(arguments)
-        import_module(arguments.module).run(arguments)
+        module = OWN_MODULES.get(arguments.command, "_commands")
+        import_module(f"sparsetc.cli.{module}").run(arguments)
     sys.stdout.flush()
 
 

@@ -1,14 +1,11 @@
 """Groups of options that several commands share. Nothing here may import NumPy."""
 
 import argparse
-import re
 from contextlib import suppress
 
+from sparsetc._runtime.options import size_in_bytes
 from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF
-from sparsetc.regularizers._registry import BY_METHOD
-
-METHODS = ("auto", *BY_METHOD, "poisson")
-SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([kmgt])(i?)b?")
+from sparsetc.regularizers._registry import METHODS
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -70,7 +67,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """Everything that `_data.load_data` needs: DATA, its labels and its features."""
+    """DATA, its labels and its features."""
     group = add_file_options(parser)
     group.add_argument(
         "--label-column", metavar="NAME", help="the column of labels; blank means unlabelled"
@@ -100,7 +97,6 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Everything that `_job.fit_job` needs."""
     group = parser.add_argument_group("the model")
     group.add_argument(
         "--method",
@@ -227,9 +223,9 @@ def _share(text: str) -> float:
 
 
 def _size(text: str) -> int:
-    if not (match := SIZE.fullmatch(text.strip().lower())) or not float(match[1]):
+    if (size := size_in_bytes(text)) is None:
         raise argparse.ArgumentTypeError(f"must be a size, such as 800MB or 8GB, got {text!r}")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1))
+    return size
 
 
 def _jobs(text: str) -> int:

@@ -1,8 +1,8 @@
-"""From a user's files to X and y."""
+"""From a batch of rows and their labels to X and y."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,28 +12,28 @@ from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import collecting_warnings
+from sparsetc._runtime.options import command, option
+from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import Cells, listed, trimmed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
-from sparsetc.data.columns._choosing import choose_features, join_blocks
+from sparsetc.data.columns._choosing import ChosenColumns, choose_features, find_all
+from sparsetc.data.columns._joining import join_columns, matrix_type
 from sparsetc.data.columns._kinds import NumberColumn, VectorColumn, require_plain
 from sparsetc.data.columns._narrow import narrowed, used_columns
 from sparsetc.data.columns._preprocessing import Preprocessing, first_index
 from sparsetc.data.columns._text_column import is_blank
-from sparsetc.data.formats._anndata import warn_of_own_axes
-from sparsetc.data.formats._arrays import Vectors
+from sparsetc.data.formats._file import DataFile
 from sparsetc.data.formats._libsvm import LIBSVM
-from sparsetc.data.formats._source import Source, binary_format, read_source, table_of
-from sparsetc.data.side_files._edges import read_edges
+from sparsetc.data.formats._registry import read_whole
+from sparsetc.data.side_files._edges import is_adjacency, read_edges
 from sparsetc.data.side_files._label_file import from_array
 from sparsetc.data.side_files._label_values import report_look_alikes
-from sparsetc.data.side_files._labels import read_labels
+from sparsetc.data.side_files._labels import is_labeled, read_labels, refusal_without_labels
 from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.model.classes._reading import check_not_quantities, labels_of, natural_type
 from sparsetc.model.classes._targets import Classes
-
-SizeCheck: TypeAlias = Callable[[Matrix, int, int], None]  # X, its classes and its labels
 
 FEW_CLASSES = 20  # more than this, with under two rows to a class, are no classes
 
@@ -61,7 +61,7 @@ class Rows:
 class Dataset(Rows):
     """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
 
-    The `skipped` rows are listed in a file of labels, but blank. With `edges`, X may lack columns.
+    With `edges`, X may lack columns.
     """
 
     y: Array
@@ -70,7 +70,6 @@ class Dataset(Rows):
     left_out: dict[str, str]
     n_imputed: int
     shown: dict[str, Cells]
-    skipped: Array
     edges: WeightedGraph | None
 
     @property
@@ -78,82 +77,92 @@ class Dataset(Rows):
         return self.X if self.X.shape[1] else None
 
 
-def read_dataset(
-    path: str,
-    settings: Settings,
-    check_size: SizeCheck | None = None,
-    *,
-    needs_labels: bool = True,
-) -> Dataset:
-    """X and y. `check_size` may refuse the job before a mapped X is read."""
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A data set whose size is known, but whose X is not yet made: `finish` does that.
+
+    `outline` has X's shape and type, and holds no values of its own. `extra_bytes` is the most
+    that any one step takes on the way.
+    """
+
+    outline: Matrix
+    labels: Classes
+    extra_bytes: float
+    finish: Callable[[], Dataset]
+
+
+def read_dataset(path: str, settings: Settings) -> Dataset:
+    """X and y of a whole file."""
     progress.report(f"reading {path}")
-    if settings.encoder is not None and settings.text_column is None:
-        raise InputError("--encoder needs --text-column NAME", option="--text-column")
-    return dataset_of(read_source(path, settings), settings, check_size, needs_labels)
+    batch = read_whole(DataFile(path, settings))
+    if refusal := refusal_without_labels(batch, settings):
+        raise refusal
+    name, ids = identifiers(batch, settings.id_column)
+    labels = read_labels(batch, ids, replace(settings, id_column=settings.id_column or name))
+    return draft_of(batch, settings, labels.y(batch.n_rows), needs_labels=True).finish()
 
 
-def dataset_of(
-    source: Source,
-    settings: Settings,
-    check_size: SizeCheck | None,
-    needs_labels: bool,
-    given: tuple[Array, Array] | None = None,
-) -> Dataset:
-    """`given` is what `read_labels` would return, if that has been read already."""
-    path = source.path
-    if settings.text_column is not None and not isinstance(source, Table):
-        raise Place(path).error("holds vectors, and no column for --text-column", "--text-column")
-    if check_size is not None and isinstance(source, Vectors):
-        check_size(source.X, 2, 0)  # even the labels of so many rows may not fit
-    id_column, ids = identifiers(source, settings.id_column)
+def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) -> Draft:
+    check_names(batch, settings)
+    id_column, ids = identifiers(batch, settings.id_column)
     settings = replace(settings, id_column=settings.id_column or id_column)
-    shown = _shown(source, settings)
-    y, skipped = given or read_labels(source, ids, settings, needed=needs_labels)
-    labels = _encoded(y, " with ".join(settings.labels) or path, needs_labels)
-
-    edges = _edges(source, ids, settings)
-
-    left_out: dict[str, str] = {}
-    if isinstance(source, Table):
-        label_column = settings.label_column and source.get(settings.label_column)
-        features = choose_features(source, settings, (label_column, id_column))
-        X, left_out = join_blocks(features.blocks, source), features.left_out
-        steps = Preprocessing(X.shape[1], features.columns, id_column, features.decimal)
+    shown, labels = _shown(batch, settings), encoded_labels(y, batch.path, settings, needs_labels)
+    edges = _edges(batch, ids, settings)
+    longest = max((len(str(each)) for each in labels.classes.tolist()), default=0)
+    make_X: Callable[[], Matrix]
+    if isinstance(batch, Table):
+        label_column = settings.label_column and batch.get(settings.label_column)
+        chosen = choose_features(batch, settings, (label_column, id_column, batch.key_column))
+        text, left_out, width = chosen.text, chosen.left_out, sum(c.width for c in chosen.columns)
+        dtype = matrix_type(chosen.values, batch.n_rows * width)
+        outline = np.broadcast_to(np.zeros(1, dtype), (batch.n_rows, width))
+        steps, scaling = (
+            Preprocessing(width, chosen.columns, id_column, chosen.decimal),
+            settings.scale,
+        )
+        make_X = partial(_joined, chosen, batch)
     else:
-        X, steps = _unnamed_features(source, settings)
-    if check_size is not None:
-        check_size(X, len(labels.classes), len(labels.rows))
-    steps.impute = settings.impute
-    is_table = isinstance(source, Table)
-    scaling = "none" if settings.scale == "auto" and not is_table else settings.scale
-    X, n_imputed = steps.learn(X, source, scaling)
-    rows = _rows(source, steps, X, id_column, ids)
-    return Dataset(
-        **vars(rows),
-        y=y,
-        labels=labels,
-        preprocessing=steps,
-        left_out=left_out,
-        n_imputed=n_imputed,
-        shown=shown,
-        skipped=skipped,
-        edges=edges,
+        (outline, steps), text, left_out = _unnamed_features(batch, settings), None, {}
+        scaling, make_X = "none" if settings.scale == "auto" else settings.scale, lambda: outline
+
+    def finish() -> Dataset:
+        work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
+        require_memory(longest * len(y), work, "shorten the labels")
+        steps.impute = settings.impute
+        X, n_imputed = steps.learn(make_X(), batch, scaling)
+        rows = _rows(batch, steps, X, id_column, ids)
+        return Dataset(
+            **vars(rows),
+            y=y,
+            labels=labels,
+            preprocessing=steps,
+            left_out=left_out,
+            n_imputed=n_imputed,
+            shown=shown,
+            edges=edges,
+        )
+
+    return Draft(outline, labels, max(longest * len(y), text.n_bytes if text else 0), finish)
+
+
+def check_names(batch: Batch, settings: Settings) -> None:
+    """Raise for an option that names a column which the batch lacks."""
+    if settings.encoder is not None and settings.text_column is None:
+        needs = f"{option('encoder')} needs {option('text_column', 'NAME')}"
+        raise InputError(needs, option="text_column")
+    if isinstance(batch, Table):
+        for name in ("ignore", "categorical", "numeric"):
+            find_all(batch, getattr(settings, name), option(name))
+    elif settings.text_column is not None:
+        fault = f"holds vectors, and no column for {option('text_column')}"
+        raise Place(batch.path).error(fault, "text_column")
+    _shown(batch, settings)
+
+
+def _joined(chosen: ChosenColumns, table: Table) -> Array:
+    return join_columns(
+        [chosen.text.encoded(), *chosen.values] if chosen.text else chosen.values, table
     )
-
-
-def read_new_rows(
-    path: str,
-    steps: Preprocessing,
-    settings: Settings,
-    check_size: Callable[[Source], None] = lambda _: None,
-) -> Rows:
-    progress.report(f"reading {path}")
-    steps, settings = for_new_rows(steps, settings)
-    source = read_source(path, settings, steps.column_names)
-    check_size(source)
-    if isinstance(source, Vectors):
-        warn_of_own_axes(source)
-    return new_rows_of(source, steps, settings)
 
 
 def for_new_rows(steps: Preprocessing, settings: Settings) -> tuple[Preprocessing, Settings]:
@@ -163,71 +172,75 @@ def for_new_rows(steps: Preprocessing, settings: Settings) -> tuple[Preprocessin
     return steps, replace(settings, text_column=text.name) if text else settings
 
 
-def new_rows_of(source: Source, steps: Preprocessing, settings: Settings) -> Rows:
+def new_rows_of(batch: Batch, steps: Preprocessing, settings: Settings) -> Rows:
     id_column = settings.id_column
-    if id_column is None and steps.id_column is not None and isinstance(source, Table):
-        id_column = source.get(steps.id_column)
-    return _rows(source, steps, steps.apply(source, settings), *identifiers(source, id_column))
+    if id_column is None and steps.id_column is not None and isinstance(batch, Table):
+        id_column = batch.get(steps.id_column)
+    return _rows(batch, steps, steps.apply(batch, settings), *identifiers(batch, id_column))
 
 
 def _rows(
-    source: Source, steps: Preprocessing, X: Matrix, id_column: str | None, ids: Cells | None
+    batch: Batch, steps: Preprocessing, X: Matrix, id_column: str | None, ids: Cells | None
 ) -> Rows:
     lines, blank = None, np.empty(0, np.intp)
-    if isinstance(source, Table):
-        lines = source.lines
+    if isinstance(batch, Table):
+        lines = batch.lines
         if (text := steps.text_column) and text.width == steps.width:
-            blank = np.flatnonzero(is_blank(source.columns[source.find(text.name, "the model")]))
-    place = source.file_rows, source.n_file_rows or source.n_rows
-    return Rows(source.path, source.format, X, id_column, ids, lines, source.notes, blank, *place)
+            blank = np.flatnonzero(is_blank(batch.columns[batch.find(text.name, "the model")]))
+    place = batch.file_rows, batch.n_file_rows or batch.n_rows
+    return Rows(batch.path, batch.format, X, id_column, ids, lines, batch.notes, blank, *place)
 
 
-def identifiers(source: Source, name: str | None) -> tuple[str | None, Cells | None]:
-    if isinstance(source, Vectors) and source.beside:
-        return identifiers(source.beside, name or next(iter(source.beside.columns)))
-    if name is None:
+def identifiers(batch: Batch, name: str | None) -> tuple[str | None, Cells | None]:
+    """The column that names the rows, and its cells: `name`, or else any key column."""
+    batch = table_of(batch) or batch
+    if (name := name or getattr(batch, "key_column", None)) is None:
         return None, None
-    if isinstance(source, Vectors):
-        return name, from_array(source.find(name, "--id-column"), source.path).cells
-    name = source.find(name, "--id-column")
-    require_plain(source, name)
-    return name, source.typed[name] if source.typed else trimmed(source.columns[name])
+    if isinstance(batch, Vectors):
+        return name, from_array(batch.find(name, option("id_column")), batch.path).cells
+    name = batch.find(name, option("id_column"))
+    require_plain(batch, name)
+    return name, batch.typed[name] if batch.typed else trimmed(batch.columns[name])
 
 
-def _edges(source: Source, ids: Cells | None, settings: Settings) -> WeightedGraph | None:
+def _edges(batch: Batch, ids: Cells | None, settings: Settings) -> WeightedGraph | None:
     if settings.edges is None:
         return None
-    if ids is None and isinstance(source, Table) and binary_format(settings.edges) != "npz":
+    is_file = isinstance(settings.edges, str)
+    if is_file and ids is None and isinstance(batch, Table) and not is_adjacency(settings.edges):
         raise InputError(
-            f"--edges needs --id-column NAME, the column of {source.path} that names the nodes; "
-            f"it has {listed(source.columns)}",
-            option="--id-column",
+            f"{option('edges')} needs {option('id_column', 'NAME')}, the column of {batch.path} "
+            f"that names the nodes; it has {listed(batch.columns)}",
+            option="id_column",
         )
-    return read_edges(settings.edges, source.n_rows, ids, settings, source.notes)
+    return read_edges(settings.edges, batch.n_rows, ids, settings, batch.notes)
 
 
-def _shown(source: Source, settings: Settings) -> dict[str, Cells]:
-    source = table_of(source) or source
-    if isinstance(source, Vectors):
-        return {n: from_array(source.find(n, "--show"), source.path).cells for n in settings.show}
-    names = [source.find(name, "--show") for name in settings.show]
+def _shown(batch: Batch, settings: Settings) -> dict[str, Cells]:
+    batch = table_of(batch) or batch
+    if isinstance(batch, Vectors):
+        return {
+            n: from_array(batch.find(n, option("show")), batch.path).cells for n in settings.show
+        }
+    names = [batch.find(name, option("show")) for name in settings.show]
     if settings.text_column:
-        names.insert(0, source.find(settings.text_column, "--text-column"))
+        names.insert(0, batch.find(settings.text_column, option("text_column")))
     for name in names:
-        require_plain(source, name)
-    return {name: (source.typed or source.columns)[name] for name in names}
+        require_plain(batch, name)
+    return {name: (batch.typed or batch.columns)[name] for name in names}
 
 
-def _encoded(y: Array, path: str, needed: bool) -> Classes:
-    rows = np.flatnonzero(np.not_equal(y, np.array(None)))
+def encoded_labels(y: Array, path: str, settings: Settings, needed: bool) -> Classes:
+    """The labels in y. Unless they are `needed`, they may have fewer than two classes."""
+    rows, path = np.flatnonzero(is_labeled(y)), " with ".join(settings.labels) or path
     classes = set(y[rows])
     if len(classes) < 2 and not needed:
         return Classes(natural_type(np.array(list(classes), object)), rows, np.zeros_like(rows))
     if len(classes) < 2:
         found = f"only one class, {quoted(classes.pop())}" if classes else "no labelled rows"
         raise Place(path).error(
-            f"has {found}; label at least one row of each class ('sparsetc suggest' chooses "
-            "some), or add --classes or --hints"
+            f"has {found}; label at least one row of each class ({command('suggest')} chooses "
+            f"some), or add {option('classes')} or {option('hints')}"
         )
     is_text = any(isinstance(each, str) for each in classes)
     if is_text and len(classes) > max(FEW_CLASSES, len(y) / 2):
@@ -236,9 +249,6 @@ def _encoded(y: Array, path: str, needed: bool) -> Classes:
             "a classifier needs classes"
         )
     report_look_alikes(classes)
-    longest = max(len(str(each)) for each in classes)
-    work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
-    require_memory(longest * len(y), work, "shorten the labels")
     labels = labels_of(rows, y[rows])
     with collecting_warnings():  # the fit will give the same ones
         check_not_quantities(labels)
@@ -248,7 +258,9 @@ def _encoded(y: Array, path: str, needed: bool) -> Classes:
 def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Preprocessing]:
     if settings.ignore or settings.categorical or settings.numeric:
         raise Place(vectors.path).error(
-            "has no named columns for --ignore, --categorical or --numeric", "--ignore"
+            f"has no named columns for {option('ignore')}, {option('categorical')} or "
+            f"{option('numeric')}",
+            "ignore",
         )
     X, first = vectors.X, None
     if vectors.format == LIBSVM:

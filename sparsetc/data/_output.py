@@ -1,7 +1,6 @@
-"""Write a table of results as CSV or Parquet, and refuse bad output paths before the work."""
+"""Write a table of results as CSV or Parquet."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import BinaryIO
 
@@ -10,43 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv as arrow_csv
 
-from sparsetc._runtime.atomic import atomic_write, check_writable
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.atomic import atomic_write
 from sparsetc.data._cells import Cells, as_text
 from sparsetc.data._typed import is_number
 
-OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".h5ad", ".npy", ".npz", ".tsv", ".gz", ".zip")
 FORMULA_START = r"(\s*[-+=@＝＋－＠]|[\t\r])"
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
-
-
-def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequence[str]]) -> None:
-    """Raise unless each output can be written and is no other file. The keys are the options."""
-    taken = [(option, path) for option, paths in inputs.items() for path in paths]
-    for option, path in outputs.items():
-        if path is None:
-            continue
-        for other, other_path in taken:
-            if _is_same_file(path, other_path):
-                raise InputError(
-                    f"{option} {path} would overwrite the file given as {other}; name another file",
-                    path=path,
-                )
-            if os.path.isdir(other_path) and _would_be_read(path, other_path):
-                raise InputError(
-                    f"{option} {path} would become a part of {other_path}; write it elsewhere",
-                    path=path,
-                )
-        check_writable(path)
-        taken.append((option, path))
-
-
-def check_table_name(path: str) -> None:
-    if path.lower().endswith(OTHER_FORMATS):
-        raise InputError(
-            f"the output is CSV or Parquet, so {path} should end in .csv or .parquet", path=path
-        )
 
 
 def write_table(path: str, columns: Mapping[str, Cells]) -> None:
@@ -91,14 +60,3 @@ def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
     style = "needed" if quoted else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)
     arrow_csv.write_csv(table, stream, options)
-
-
-def _would_be_read(path: str, folder: str) -> bool:
-    steps = os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)
-    return not any(step.startswith((".", "_")) for step in steps)
-
-
-def _is_same_file(first: str, second: str) -> bool:
-    if os.path.exists(first) and os.path.exists(second):
-        return os.path.samefile(first, second) and os.path.isfile(first)
-    return os.path.realpath(first) == os.path.realpath(second)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the command-line option of the same name, which is how messages refer to it."""
+    """Each field is the option of the same name. `edges` is a path, or a graph in memory."""
 
     label_column: str | None = None
     labels: Sequence[str] = ()
@@ -26,7 +27,7 @@ class Settings:
     cache: str | None = None
     sheet: str | None = None
     obsm: str | None = None
-    edges: str | None = None
+    edges: Any = None
 
     @property
     def named_columns(self) -> list[str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, folded, group_by_folding, listed, tidy
 from sparsetc.data._place import Place
 
@@ -20,7 +21,8 @@ class Table:
 
     `typed` holds Parquet's columns as they were, for labels and identifiers. A table
     `is_regrouped` if saving it changed the order of its rows. One that is only a part of its file
-    has the `file_rows`, among `n_file_rows`.
+    has the `file_rows`, among `n_file_rows`. A `key_column` holds a frame's index: it names the
+    rows unless another column is chosen for that, and is never a feature.
     """
 
     path: str
@@ -34,6 +36,7 @@ class Table:
     is_regrouped: bool = False
     file_rows: Array | None = None
     n_file_rows: int | None = None
+    key_column: str | None = None
 
     def taken(self, rows: Array) -> "Table":
         columns, typed = (
@@ -64,8 +67,11 @@ class Table:
         fault = f"has no column {quoted(name)}, which {wanted_by} names; {hint} "
         fault += listed(self.columns)
         if name.isdecimal() and self.lines is not None and "1" not in self.columns:
-            cure = "if those are values, add --no-header, and the columns are named 1, 2 and so on"
-            raise Place(self.path).error(f"{fault}; {cure}", "--no-header")
+            cure = (
+                f"if those are values, add {option('no_header')}, and the columns are named 1, 2 "
+                "and so on"
+            )
+            raise Place(self.path).error(f"{fault}; {cure}", "no_header")
         raise Place(self.path).error(fault)
 
     def is_repeated(self, name: str) -> bool:

@@ -34,6 +34,9 @@ class Encoder(Protocol):
     def learn(self, texts: Sequence[str]) -> State:
         """What a saved model needs beside the name, to encode other texts alike."""
 
+    def width(self, state: State) -> int:
+        """The length of its vectors."""
+
     def encode(self, texts: Sequence[str], state: State) -> Array:
         """A float32 vector of unit length for each text."""
 
@@ -49,10 +52,17 @@ def learnt_state(encoder: Encoder, texts: Sequence[str], cache: str | None) -> S
     return _cached(cache, "encoder", key, partial(encoder.learn, texts))
 
 
+def encoding_bytes(n_texts: int, width: int) -> float:
+    """For the vectors, and for their copy in the order of the rows."""
+    return 2 * 4 * n_texts * width
+
+
 def embedded(encoder: Encoder, state: State, texts: Sequence[str], cache: str | None) -> Array:
     """The vectors of one or more texts."""
     identity = _digest(state[name].tobytes() for name in sorted(state)).encode()
-    vectors, clock = np.empty((0, 0), np.float32), _Clock(sum(map(len, texts)))
+    width, work = encoder.width(state), f"keeping the vectors of {len(texts):,} texts"
+    require_memory(encoding_bytes(len(texts), width), work, "use fewer rows")
+    vectors, clock = np.empty((len(texts), width), np.float32), _Clock(sum(map(len, texts)))
 
     def encode(block: Sequence[str]) -> State:
         started = time.monotonic()
@@ -65,10 +75,6 @@ def embedded(encoder: Encoder, state: State, texts: Sequence[str], cache: str | 
         block = texts[start : start + encoder.texts_per_block]
         key = (identity, *(text.encode() for text in block))
         part = _cached(cache, "vectors", key, partial(encode, block))["vectors"]
-        if start == 0:
-            work = f"keeping the vectors of {len(texts):,} texts"
-            require_memory(2 * len(texts) * part[0].nbytes, work, "use fewer rows")
-            vectors = np.empty((len(texts), part.shape[1]), np.float32)
         vectors[start : start + len(block)] = part
         clock.characters_left -= sum(map(len, block))
     return vectors

@@ -12,6 +12,7 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.errors import InputError, shortened
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.options import option
 from sparsetc._runtime.threads import thread_count
 
 PACKAGES = ("huggingface_hub", "onnxruntime", "tokenizers")
@@ -30,7 +31,7 @@ class Network:
         self.folder = Path(name).expanduser().resolve() if _is_path(name) else None
         self.name = str(self.folder or name)
         if self.folder and not self.folder.is_dir():
-            raise InputError(f"the encoder {name} is not a folder", option="--encoder")
+            raise InputError(f"the encoder {name} is not a folder", option="encoder")
 
     def depends_on(self, texts: Sequence[str]) -> list[str]:
         files = sorted(self.folder.rglob("*.onnx")) if self.folder else []
@@ -39,13 +40,16 @@ class Network:
     def learn(self, texts: Sequence[str]) -> dict[str, Array]:
         return {"probe": self._probe}
 
+    def width(self, state: dict[str, Array]) -> int:
+        return len(state["probe"])
+
     def encode(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
         probe = state["probe"]
         if probe.shape != self._probe.shape or not probe @ self._probe > LEAST_AGREEMENT:
             raise InputError(
                 f"{self.name} is not the encoder that the model or the cache was made with; name "
-                "that one with --encoder, or fit again with an empty cache",
-                option="--encoder",
+                f"that one with {option('encoder')}, or fit again with an empty cache",
+                option="encoder",
             )
         return self._vectors(texts)
 
@@ -78,7 +82,7 @@ class Network:
         if not all(map(find_spec, PACKAGES)):
             raise ModuleNotFoundError(
                 'a sentence encoder needs the text extra; run: pip install "sparsetc[text]", or '
-                "add --encoder tfidf"
+                f"add {option('encoder', 'tfidf')}"
             )
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
@@ -97,7 +101,7 @@ class Network:
             cause = shortened(str(error), 200)
             raise InputError(f"the encoder {self.name} is damaged ({cause})") from error
         if "input_ids" not in (each.name for each in session.get_inputs()):
-            raise InputError(f"{self.name} is no encoder of text", option="--encoder")
+            raise InputError(f"{self.name} is no encoder of text", option="encoder")
         tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)
         return tokenizer.compile(), session, bool(settings.get("pooling_mode_cls_token"))
 
@@ -112,9 +116,9 @@ class Network:
                 "check the name and the connection"
             )
         raise InputError(
-            f"{problem}; --encoder takes a model or a folder with a tokenizer.json and ONNX "
-            "weights, or tfidf, which needs no download",
-            option="--encoder",
+            f"{problem}; {option('encoder')} takes a model or a folder with a tokenizer.json and "
+            "ONNX weights, or tfidf, which needs no download",
+            option="encoder",
         )
 
     def _file(self, name: str) -> Path | None:

@@ -37,6 +37,9 @@ class Tfidf:
         axes = randomized_svd(weights, min(MOST_AXES, *weights.shape), n_iter=3, random_state=0)[2]
         return {"pieces": pieces, "rarities": rarities, "axes": axes.T.astype(np.float16, "C")}
 
+    def width(self, state: dict[str, Array]) -> int:
+        return int(state["axes"].shape[1]) + 1
+
     def encode(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
         weights = _weighted(_piece_counts(texts), state["pieces"], state["rarities"])
         vectors = weights @ state["axes"].astype(np.float32)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -24,7 +23,6 @@ from sparsetc.model._input_checks import warn_of_index
 from sparsetc.model._large import fit_any_size
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
-from sparsetc.model._space import Core
 from sparsetc.model.classes._markers import is_unlabeled_beside
 from sparsetc.model.classes._reading import label_values, natural_type
 from sparsetc.model.classes._relabeling import relabeled
@@ -158,14 +156,6 @@ def learner_of(model: Classifier) -> Learner:
 
 def publish(model: Classifier, fit: Fit) -> None:
     model._publish(fit)  # noqa: SLF001
-
-
-def fit_as_core(model: Classifier, X: Any, y: Any, graph: Any, hints: Any, core: Core) -> None:
-    with working(model):
-        note_columns(model, X)
-        learner, seed = learner_of(model), draw_seed(model.random_state)
-        space, labels = learner.prepare(X, y, graph, seed, hints)
-        publish(model, learner.fit(replace(space, core=core), labels, seed))
 
 
 def fit_of(model: Classifier) -> Fit:

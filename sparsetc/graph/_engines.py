@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.notices import PoorRecall, warn
+from sparsetc._runtime.notices import PoorRecallWarning, warn
 from sparsetc.graph._cell_search import CODED_PAIR_COST, CellSearch
 from sparsetc.graph._cells import Cells
 from sparsetc.graph._descent import descent_is_usable, descent_width, search_descent
@@ -92,4 +92,4 @@ def _warn_if_short(sample: RecallSample, found: Found) -> None:
         share = sample.recall(keys)
         problem = f"the approximate search found only about {share:.0%} of the true neighbours"
         cure = "reduce the columns (PCA, TruncatedSVD), or pass a graph made with algorithm='exact'"
-        warn(PoorRecall(problem, cure))
+        warn(PoorRecallWarning(problem, cure))

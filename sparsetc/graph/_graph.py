@@ -9,7 +9,7 @@ from sparsetc._runtime.checks import check_choice, check_count
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import require_memory
-from sparsetc._runtime.notices import Notice, warn
+from sparsetc._runtime.notices import SparsetcWarning, warn
 
 METRICS = ("euclidean", "cosine")
 NEIGHBORHOODS = ("directed", "mutual", "union")
@@ -178,7 +178,7 @@ def _warn_of_similarities(own: Array, others: Array) -> None:
     """A row is nearest to itself. This needs no X, unlike the check that a fit makes."""
     if len(own) and len(others) and np.median(own) > others.mean():
         problem = "the graph's rows are farther from themselves than from their neighbours"
-        warn(Notice(problem, "pass distances, not similarities"))
+        warn(SparsetcWarning(problem, "pass distances, not similarities"))
 
 
 def _refuse(faulty: Array, values: Array, fault: str) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsetc._runtime.matrix import Matrix, sample_rows, squared_norms
-from sparsetc._runtime.notices import Notice, warn
+from sparsetc._runtime.notices import SparsetcWarning, warn
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import squared
 
@@ -34,4 +34,4 @@ def warn_if_mismatched(graph: NeighborGraph, X: Matrix) -> None:
         cure = "pass distances, not similarities, for the same rows, columns and metric as X"
     else:
         return
-    warn(Notice(f"the graph's distances {cause}", cure))
+    warn(SparsetcWarning(f"the graph's distances {cause}", cure))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sparsetc._runtime.checks import check_positive, draw_seed, is_auto
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix, widened
-from sparsetc._runtime.notices import NotConverged, warn
+from sparsetc._runtime.notices import NotConvergedWarning, warn
 from sparsetc._runtime.threads import blas_threads, use_threads
 from sparsetc.kernel_check._scaling import apply_scaling, check_scaling, fit_scaling
 from sparsetc.kernel_check._svm import Plan
@@ -56,7 +56,7 @@ class ScaledSVC(ClassifierMixin, BaseEstimator, ABC):
             self.converged_ = self._fit_scaled(rows, labels.codes, plan)
         if not self.converged_:
             cure = "scale X (scaling='feature') or lower C"
-            warn(NotConverged(f"{type(self).__name__} did not converge", cure))
+            warn(NotConvergedWarning(f"{type(self).__name__} did not converge", cure))
         return self
 
     def decision_function(self, X: Any) -> Array:

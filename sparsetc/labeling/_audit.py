@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.extras import optional
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
@@ -43,7 +43,6 @@ class LabelAudit:
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with the columns row, given, suggested, score and flagged."""
-        pd = optional("pandas", "all", "to_frame")
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return pd.DataFrame(columns).rename(columns={"rows": "row"})
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
@@ -48,9 +48,7 @@ def certify(
     >>> bool(accepted.sum() > 1000 and np.mean((model.transduction_ == truth)[accepted]) > 0.95)
     True
     """
-    for name, value in (("precision", precision), ("confidence", confidence)):
-        if not isinstance(value, Real) or not 0 < float(value) < 1:
-            raise InputError(f"{name} must be a share between 0 and 1, got {value!r}", option=name)
+    check_promise(precision, confidence)
     with using_fit(model, "certify") as fit:
         if fit.space.core and not fit.beyond_core:
             raise InputError("this model holds only a core of its rows; run 'sparsetc certify'")
@@ -67,11 +65,19 @@ def certify(
     return certificate(confidences, unlabeled, rows, wrong, precision, confidence)
 
 
-def check_sample(unlabeled: Array, rows: Array, blank: Array) -> None:
+def check_promise(precision: Any, confidence: Any) -> None:
+    for name, value in (("precision", precision), ("confidence", confidence)):
+        if not isinstance(value, Real) or not 0 < float(value) < 1:
+            raise InputError(f"{name} must be a share between 0 and 1, got {value!r}", option=name)
+
+
+def check_sample(unlabeled: Array, rows: Array, blank: Array, keys: Any = None) -> None:
+    """Raise for a sample that proves nothing. Any `keys` name the rows."""
     if len(seen := rows[~unlabeled[rows]]):
+        first = seen[0] if keys is None else quoted(keys[seen[:1]].tolist()[0])
         raise InputError(
             f"the fit has seen the labels of {len(seen):,} of the checked rows (the first is row "
-            f"{seen[0]}), so they prove nothing; check unlabelled rows, kept out of the fit"
+            f"{first}), so they prove nothing; check unlabelled rows, kept out of the fit"
         )
     if blank.all():
         raise InputError("no row of the sample has been checked; fill in their labels")

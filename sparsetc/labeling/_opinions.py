@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.notices import NotConverged, collecting_warnings, warn
+from sparsetc._runtime.notices import NotConvergedWarning, collecting_warnings, warn
 from sparsetc.model._fit import Fit
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._recipe import Recipe
@@ -40,8 +40,8 @@ def _votes(fit: Fit, k: int) -> Array:
     with collecting_warnings() as notices:
         scores = solve.withheld(labels.rows)
     if not solve.convergence.converged or any(
-        isinstance(notice, NotConverged) for notice in notices
+        isinstance(notice, NotConvergedWarning) for notice in notices
     ):
-        warn(NotConverged("the audit's solve did not converge, so its ranking is rough"))
+        warn(NotConvergedWarning("the audit's solve did not converge, so its ranking is rough"))
     shares = np.maximum((scores + 1) / 2, SMALLEST_SHARE)
     return np.where(scores.any(axis=1, keepdims=True), np.log(shares), 0.0)

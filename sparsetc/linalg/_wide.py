@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, Matrix, column_means, row_blocks, rows_per_block
-from sparsetc._runtime.notices import NotConverged, warn
+from sparsetc._runtime.notices import NotConvergedWarning, warn
 from sparsetc._runtime.threads import map_blas_ranges
 from sparsetc.linalg._direct import cholesky
 from sparsetc.linalg._global import GlobalForm
@@ -79,7 +79,11 @@ class WideForm(GlobalForm):
             self.stretch, values, NEGLIGIBLE, MOST_ITERATIONS
         )
         if not converged:
-            warn(NotConverged("the global model for new rows did not converge", "raise its reg"))
+            warn(
+                NotConvergedWarning(
+                    "the global model for new rows did not converge", "raise its reg"
+                )
+            )
         return self.centred.transposed_times(duals) / self.ridge
 
     def _combine(self, rows: Matrix, coefficients: Array) -> Array:

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix, rows_as_stored, sample_rows
-from sparsetc._runtime.notices import Notice, Placeholder, UnequalUnits, warn
+from sparsetc._runtime.notices import PlaceholderWarning, SparsetcWarning, UnequalUnitsWarning, warn
 from sparsetc.model._space import Space
 from sparsetc.model.classes._targets import Classes
 
@@ -49,7 +49,7 @@ def warn_of_units(X: Matrix, names: Any) -> None:
     cure = (
         "if the columns are in different units, scale them first, for instance with StandardScaler"
     )
-    warn(UnequalUnits(problem, cure))
+    warn(UnequalUnitsWarning(problem, cure))
 
 
 def warn_of_index(X: Any, y: Any) -> None:
@@ -61,7 +61,11 @@ def warn_of_index(X: Any, y: Any) -> None:
     numbered = any(np.array_equal(index, np.arange(len(index))) for index in indexes)
     if not numbered or X.index.isin(y.index).all():
         problem = "X and y have different indexes, but their rows are paired by position"
-        warn(Notice(problem, "pass y.loc[X.index], or y.to_numpy() if the positions are right"))
+        warn(
+            SparsetcWarning(
+                problem, "pass y.loc[X.index], or y.to_numpy() if the positions are right"
+            )
+        )
 
 
 def warn_of_placeholder(space: Space, labels: Classes) -> None:
@@ -90,7 +94,7 @@ def warn_of_placeholder(space: Space, labels: Classes) -> None:
             "they lie among the other classes as unlabelled rows would"
         )
         cure = f"pass unlabeled={name} if it marks those, or unlabeled=None if it is a class"
-        warn(Placeholder(problem, cure, n_rows=int(labels.counts[largest])))
+        warn(PlaceholderWarning(problem, cure, n_rows=int(labels.counts[largest])))
 
 
 def _neighbors(space: Space, rows: Array, k: int) -> Array:

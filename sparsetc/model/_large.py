@@ -9,7 +9,7 @@ from sparsetc._runtime import memory, progress
 from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.lazy import LazyRows
 from sparsetc._runtime.matrix import Array, Matrix
-from sparsetc._runtime.notices import SolvedOnCore, warn
+from sparsetc._runtime.notices import SolvedOnCoreWarning, warn
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
@@ -63,7 +63,7 @@ def _fit_core(learner: Learner, rows: LazyRows, labels: Classes, seed: int) -> F
         f"{len(core.rows):,}, with every label; the others were labelled from their neighbours "
         "in it"
     )
-    warn(SolvedOnCore(problem, n_rows=n_rows - len(core.rows)))
+    warn(SolvedOnCoreWarning(problem, n_rows=n_rows - len(core.rows)))
     return replace(fit, beyond_core=_all_rows(fit, rows, core.rows))
 
 

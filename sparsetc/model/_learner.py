@@ -9,7 +9,7 @@ import numpy as np
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc._runtime.memory import require_memory
-from sparsetc._runtime.notices import NotConverged, UnreachedRows, warn
+from sparsetc._runtime.notices import NotConvergedWarning, UnreachedRowsWarning, warn
 from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.linalg._system import DENSE_ROWS
@@ -129,7 +129,7 @@ class Learner(ABC):
         if not converged:
             problem = f"the solve did not converge in {n_iter:,} iterations"
             cure = "raise max_iter, loosen tol, or use solver='direct'"
-            warn(NotConverged(f"{problem}, so labels may be wrong", cure))
+            warn(NotConvergedWarning(f"{problem}, so labels may be wrong", cure))
         if count := int(np.count_nonzero(~fit.reached)):
             guess = "the nearest reached row" if space.X is not None else "the most labels"
             problem = (
@@ -138,7 +138,7 @@ class Learner(ABC):
             )
             cure = "see reached_, and label some of them"
             cure += "" if space.network else ", or raise n_neighbors"
-            warn(UnreachedRows(problem, cure, n_rows=count))
+            warn(UnreachedRowsWarning(problem, cure, n_rows=count))
         return fit
 
     def decide(

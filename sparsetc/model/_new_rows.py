@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, Matrix, in_metric
-from sparsetc._runtime.notices import Notice, warn
+from sparsetc._runtime.notices import SparsetcWarning, warn
 from sparsetc._runtime.threads import blas_threads
 from sparsetc.model._fit import Fit
 from sparsetc.model._novelty import Novelty
@@ -73,7 +73,7 @@ def warn_of_guesses(fit: Fit, count: int, first: int, n_rows: int, kind: str = "
             f"{count:,} of {n_rows:,} {kind} rows (the first is row {first}) are far from every "
             "fitted row that a label reached; their class is a guess"
         )
-        warn(Notice(problem, n_rows=count))
+        warn(SparsetcWarning(problem, n_rows=count))
     if fit.space.network:
         warn(
             "new rows have no edges, so they are labelled less well than the fitted ones, and "

@@ -109,6 +109,7 @@ class Novelty:
         own = np.column_stack([np.sqrt(squared_radii(lists)), nearest[:, -1], -best])
         return self._combined(np.where(listed.any(axis=1), regional, 1.0), own)
 
+    @cached_property
     def largest_cluster(self) -> Array:
         """The largest connected set of rows that score above one half."""
         rows = np.flatnonzero(self.scores > 0.5)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetc._runtime.matrix import sample_rows
-from sparsetc._runtime.notices import WeakGraph, warn
+from sparsetc._runtime.notices import WeakGraphWarning, warn
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._space import Space
@@ -64,7 +64,7 @@ def _warn_if_faded(fit: Fit) -> None:
             "paths"
         )
         cure = "label some of them, raise n_neighbors or bandwidth, or try AutoClassifier"
-        warn(WeakGraph(problem, cure))
+        warn(WeakGraphWarning(problem, cure))
 
 
 def _warn_if_swamped(fit: Fit) -> None:
@@ -78,7 +78,7 @@ def _warn_if_swamped(fit: Fit) -> None:
             f"one class takes {share:.0%} of the rows, but has {labelled[counts.argmax()]:.0%} of "
             "the labels, which is how a Laplacian fails on a graph with hubs"
         )
-        warn(WeakGraph(problem, "use AutoClassifier"))
+        warn(WeakGraphWarning(problem, "use AutoClassifier"))
 
 
 def _warn_if_crowded(solve: GraphSolve) -> None:
@@ -92,4 +92,4 @@ def _warn_if_crowded(solve: GraphSolve) -> None:
             f"{share:.0%} of the rows have only copies of themselves for neighbours, which makes a "
             "local model unreliable"
         )
-        warn(WeakGraph(problem, "drop the repeats, or use Laplacian or AutoClassifier"))
+        warn(WeakGraphWarning(problem, "drop the repeats, or use Laplacian or AutoClassifier"))

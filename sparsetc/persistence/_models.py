@@ -35,23 +35,23 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Any:
-    """Read what `save` or ``sparsetc fit --save`` wrote.
+    """The estimator or graph that `save`, `Labeler.save` or ``sparsetc fit --save`` wrote.
 
     Raises ValueError for a file that is damaged, or that a newer release saved.
     """
     model, preprocessing = read_model(path)
     if preprocessing and preprocessing["scale"] is not None:
         warn(
-            f"the command line scaled the columns before it fitted the model in {path}, so predict "
-            "needs rows scaled alike; 'sparsetc predict' does that"
+            f"a Labeler scaled the columns before it fitted the model in {path}, so predict "
+            "needs rows scaled alike; Labeler.load and 'sparsetc predict' do that"
         )
     elif preprocessing and any(each.get("encoder") for each in preprocessing.get("columns") or ()):
-        warn(f"the model in {path} predicts from vectors here; 'sparsetc predict' takes its text")
+        warn(f"the model in {path} predicts from vectors here; Labeler.load takes its text")
     fit = fit_of(model) if isinstance(model, Classifier) and model.__sklearn_is_fitted__() else None
     if fit and (core := fit.space.core) and not fit.beyond_core:
         warn(
             f"the model in {path} holds a core of {len(core.rows):,} of {core.n_rows:,} rows, so "
-            "transduction_ is of those alone; the output of 'sparsetc fit' has all"
+            "transduction_ is of those alone; the output of its job has all"
         )
     return model
 

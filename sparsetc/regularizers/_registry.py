@@ -19,6 +19,7 @@ REGULARIZERS = {
     "GlobalKernel": Entry("_global_kernel", "global-kernel"),
 }
 BY_METHOD = {entry.method: name for name, entry in REGULARIZERS.items()}
+METHODS = ("auto", *BY_METHOD, "poisson")
 
 
 def regularizer_class(name: str) -> type:

@@ -12,6 +12,7 @@ from scipy.special import bdtr, betaincinv, kolmogorov
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import are_flags
 
 N_THRESHOLDS = 50  # at even steps of the share of rows kept
 DOUBT = 0.3  # of the allowed error, added to what the model expects when the first test is chosen
@@ -98,10 +99,11 @@ def _require_random(population: Array, sample: Array) -> None:
         for side in ("left", "right")
     )
     if kolmogorov(gap * np.sqrt(len(values))) < NOT_RANDOM:
+        how = "'sparsetc suggest --random'" if are_flags() else "Labeler.suggest(n, random=True)"
         raise InputError(
             "the checked rows are no random sample of the unlabelled ones: their confidence is "
             f"{sample.mean():.2f} on average, against {population.mean():.2f}; draw them at "
-            "random, as 'sparsetc suggest --random' does"
+            f"random, as {how} does"
         )
 
 

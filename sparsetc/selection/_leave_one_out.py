@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.notices import NotConverged, UntrustedLeaveOneOut, warn
+from sparsetc._runtime.notices import NotConvergedWarning, UntrustedLeaveOneOutWarning, warn
 from sparsetc.linalg._diagonal import Estimate, probe
 from sparsetc.linalg._form import Form
 from sparsetc.linalg._system import System
@@ -140,11 +140,11 @@ def _in_doubt(
 def _report(converged: bool, n_untrusted: int) -> None:
     if not converged:
         problem = "the solves for leave-one-out did not converge"
-        warn(NotConverged(problem, "raise max_iter, or use solver='direct'"))
+        warn(NotConvergedWarning(problem, "raise max_iter, or use solver='direct'"))
     if n_untrusted:
         problem = (
             f"the leave-one-out denominators of {n_untrusted:,} rows could not be trusted, so "
             "they have zero scores and are marked doubtful"
         )
         cure = "try method='exact' or solver='direct'"
-        warn(UntrustedLeaveOneOut(problem, cure, n_rows=n_untrusted))
+        warn(UntrustedLeaveOneOutWarning(problem, cure, n_rows=n_untrusted))

@@ -10,8 +10,8 @@ import pytest
 
 import sparsetc
 from sparsetc._runtime import memory
-from sparsetc.cli import _job
 from sparsetc.model.predictors._base import Convergence
+from sparsetc.workflow import _sizes
 
 FIT = "fit wines.csv --label-column kind --id-column bottle --method laplacian"
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(sparsetc.__file__).parent.parent)}
@@ -69,10 +69,10 @@ def test_a_job_too_large_for_memory_is_refused_before_its_rows_are_read(run, mon
 def test_narrow_rows_count_as_memory_only_where_they_are_copied(run, monkeypatch, dtype):
     np.lib.format.open_memmap("X.npy", "w+", dtype, (4000, 5000))
     needs = []
-    monkeypatch.setattr(_job, "require_memory", lambda n_bytes, *_: needs.append(n_bytes))
+    monkeypatch.setattr(_sizes, "fits_whole", lambda n_bytes, *_: needs.append(n_bytes) or True)
     for options in ("", "--scale standard"):
         run(f"fit X.npy --labels absent.npy -o out.csv {options}")
-    assert needs[1] - needs[0] == 4 * 4000 * 5000
+    assert needs[3] - needs[1] == 4 * 4000 * 5000
 
 
 def test_help_loads_no_heavy_library():

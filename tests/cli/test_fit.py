@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from sklearn.datasets import load_digits
 
 import sparsetc
-from sparsetc.cli._options import METHODS
 from sparsetc.persistence import _cache
+from sparsetc.regularizers._registry import METHODS
 from tests.cli.conftest import read_output
 
 FIT = "fit wines.csv --label-column kind --id-column bottle"

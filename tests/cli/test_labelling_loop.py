@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sparsetc.cli import _fit
+from sparsetc.cli import _commands
 from tests.cli.conftest import read_output
 
 DATA = "wines.csv --id-column bottle"
@@ -50,5 +50,5 @@ def test_the_report_is_written_beside_the_labels(run, wines, method):
 
 def test_a_report_that_cannot_be_made_is_refused_first(run, monkeypatch):
     line = "fit absent.csv --label-column kind -o out.csv --report page.html"
-    monkeypatch.setattr(_fit, "find_spec", lambda name: None)
+    monkeypatch.setattr(_commands, "find_spec", lambda name: None)
     assert "needs matplotlib" in run(line).err

@@ -14,8 +14,8 @@ from sklearn.datasets import dump_svmlight_file
 
 import sparsetc
 from sparsetc._runtime import memory
-from sparsetc.cli import _blocks
 from sparsetc.data.formats import _spool
+from sparsetc.workflow import _blocks
 from tests.clusters import two_workers
 
 N_ROWS = 16_000
@@ -221,7 +221,8 @@ def test_a_killed_process_resumes(run, table):
     script = """
 import os, signal, sys
 from sparsetc._runtime import memory
-from sparsetc.cli import _main, _workspace
+from sparsetc.cli import _main
+from sparsetc.workflow import _workspace
 memory.PROCESS_BYTES = memory.COMPILER_BYTES = 0
 keep, kept = _workspace.Workspace.keep, []
 def dying(*arguments):
@@ -241,7 +242,7 @@ _main.main(sys.argv[1:])
 def test_a_cluster_that_loses_a_worker_gives_the_local_labels(run, table, monkeypatch):
     from distributed import Client
 
-    from sparsetc.cli._workspace import Workspace
+    from sparsetc.workflow._workspace import Workspace
 
     run(f"fit parts {FIT} -o local.csv --save model")
     keep, killed = Workspace.keep, []

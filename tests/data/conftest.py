@@ -1,7 +1,10 @@
 import pytest
 
-from sparsetc.data._dataset import read_dataset
+from sparsetc._runtime.options import spelt_as_flags
+from sparsetc.data._dataset import for_new_rows, new_rows_of, read_dataset
 from sparsetc.data._settings import Settings
+from sparsetc.data.formats._file import DataFile
+from sparsetc.data.formats._registry import read_whole
 
 
 @pytest.fixture
@@ -24,3 +27,15 @@ def read(write):
         return read_dataset(write(content), Settings(**settings))
 
     return read
+
+
+@pytest.fixture(autouse=True)
+def _messages_name_flags():
+    with spelt_as_flags():
+        yield
+
+
+def read_new_rows(path, steps, settings):
+    """A file's rows, as a model with these steps sees them."""
+    steps, settings = for_new_rows(steps, settings)
+    return new_rows_of(read_whole(DataFile(path, settings, steps.column_names)), steps, settings)

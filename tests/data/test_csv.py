@@ -317,4 +317,4 @@ def test_an_error_carries_its_place_and_option(read):
         read("x,z,label\n1,2,a\n3,,b\n")
     error = caught.value
     assert error.path.endswith("data.csv")
-    assert (error.line, error.column, error.option) == (3, "z", "--impute")
+    assert (error.line, error.column, error.option) == (3, "z", "impute")

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from sparsetc._runtime.errors import InputError
-from sparsetc.data._dataset import read_new_rows
 from sparsetc.data._settings import Settings
-from sparsetc.data.columns import _choosing
+from sparsetc.data.columns import _joining
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.persistence._archive import read_archive, write_archive
+from tests.data.conftest import read_new_rows
 
 N = 30
 RANDOM = np.random.default_rng(0)
@@ -107,7 +107,7 @@ def test_numbers_are_standardised_and_categories_are_not(read):
 
 
 def test_a_large_table_is_float32_unless_that_would_lose_a_column(read, monkeypatch):
-    monkeypatch.setattr(_choosing, "MOST_FLOAT64_VALUES", 10)
+    monkeypatch.setattr(_joining, "MOST_FLOAT64_VALUES", 10)
     assert read(table(z=VALUES + 50)).X.dtype == np.float32
     assert read(table(z=VALUES + 1e8)).X.dtype == np.float64
     assert read(table(z=VALUES * 1e60)).X.dtype == np.float64

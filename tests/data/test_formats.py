@@ -9,8 +9,9 @@ from sklearn.datasets import dump_svmlight_file
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import is_mapped
-from sparsetc.data._dataset import read_dataset, read_new_rows
+from sparsetc.data._dataset import read_dataset
 from sparsetc.data._settings import Settings
+from tests.data.conftest import read_new_rows
 
 X = np.array([[1.5, 0, 0, 2], [0, 0, 3, 0], [0, 4.25, 0, 1]])
 Y = [0, None, 2]

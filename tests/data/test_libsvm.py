@@ -3,10 +3,11 @@ import pytest
 from sklearn.metrics import pairwise_distances
 
 from sparsetc._runtime.errors import InputError
-from sparsetc.data._dataset import read_dataset, read_new_rows
+from sparsetc.data._dataset import read_dataset
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.persistence._archive import read_archive, write_archive
+from tests.data.conftest import read_new_rows
 
 SIGNS = "-1 1:1\n0 1:2\n+1 2:3\n" * 20
 

@@ -15,10 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparsetc._runtime.errors import InputError
-from sparsetc.data._dataset import read_dataset, read_new_rows
+from sparsetc.data._dataset import read_dataset
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
 from sparsetc.data.columns._vector_cells import spelt_vectors
+from tests.data.conftest import read_new_rows
 
 N = 36
 X = np.random.default_rng(0).normal(size=(N, 3)).round(5)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from sparsetc._runtime.atomic import WriteError
 from sparsetc._runtime.errors import InputError
-from sparsetc.data._output import check_outputs, unguarded, write_table
+from sparsetc.data._output import unguarded, write_table
+from sparsetc.workflow._outputs import check_outputs
 
 
 def read_back(path):

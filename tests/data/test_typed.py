@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sparsetc.data._dataset import read_dataset, read_new_rows
+from sparsetc.data._dataset import read_dataset
 from sparsetc.data._output import write_table
 from sparsetc.data._settings import Settings
+from tests.data.conftest import read_new_rows
 
 UUIDS = [uuid.UUID(int=(2**128 - 1) // divisor) for divisor in (7, 11, 13, 19)]
 DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3, 4)]

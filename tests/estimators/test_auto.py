@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 
 from sparsetc import AutoClassifier, TransductiveClassifier, leave_one_out
-from sparsetc._runtime.notices import UnreachedRows
+from sparsetc._runtime.notices import UnreachedRowsWarning
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.regularizers import GlobalLinear, Laplacian, LocalLinear
 from tests.samples import accuracy, clouds, hide
@@ -62,7 +62,7 @@ def test_a_few_labels_follow_thin_shapes(n, per_class):
         make_moons(n, noise=0.05, random_state=0),
         make_circles(n, noise=0.03, factor=0.5, random_state=0),
     ):
-        with warnings.catch_warnings(action="ignore", category=UnreachedRows):
+        with warnings.catch_warnings(action="ignore", category=UnreachedRowsWarning):
             model = AutoClassifier(random_state=0).fit(X, hide(truth, per_class))
         assert accuracy(model, truth) > 0.98
 

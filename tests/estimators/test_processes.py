@@ -28,6 +28,7 @@ LAYERS = [
     {"kernel_check", "labeling"},
     {"persistence", "data"},
     {"report"},
+    {"workflow"},
     {"cli"},
 ]
 

@@ -22,7 +22,7 @@ X, Y, TRUTH = clouds(300, gap=4)
 def test_a_placeholder_is_reported_with_the_option_that_settles_it(placeholder, per_class):
     names = ["a", "b", "c"] if isinstance(placeholder, str) else [1, 2, 3]
     y = np.array([*names, placeholder])[clouds(300, gap=4, per_class=per_class)[1]]
-    with pytest.warns(notices.Placeholder, match=f"unlabeled={placeholder!r}") as caught:
+    with pytest.warns(notices.PlaceholderWarning, match=f"unlabeled={placeholder!r}") as caught:
         TransductiveClassifier().fit(X, y)
     assert pickle.loads(pickle.dumps(caught[0].message)).n_rows == 300 - 3 * per_class
     assert TransductiveClassifier(unlabeled=placeholder).fit(X, y).classes_.tolist() == names
@@ -36,9 +36,9 @@ def test_a_class_that_is_merely_large_is_not_reported():
 
 @pytest.mark.filterwarnings("ignore:.*(least populated|far from every)")
 def test_a_marker_that_scikit_learn_recoded_is_reported():
-    with pytest.warns(notices.Placeholder):
+    with pytest.warns(notices.PlaceholderWarning):
         cross_val_predict(TransductiveClassifier(), X, Y, cv=2, method="predict_proba")
-    with pytest.warns(notices.Placeholder):
+    with pytest.warns(notices.PlaceholderWarning):
         VotingClassifier([("ours", TransductiveClassifier())]).fit(X, Y)
 
 

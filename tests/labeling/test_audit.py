@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -104,13 +102,6 @@ def test_what_is_not_a_fitted_classifier_is_refused():
         audit_labels(LogisticRegression())
     with pytest.raises(NotFittedError):
         audit_labels(transductive())
-
-
-def test_a_frame_without_pandas_names_the_extra(monkeypatch):
-    audit = audit_labels(transductive().fit(*blobs()[:2]))
-    monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ModuleNotFoundError, match=r"sparsetc\[all\]"):
-        audit.to_frame()
 
 
 @given(st.integers(4, 40), st.integers(2, 4), st.integers(0, 1000))

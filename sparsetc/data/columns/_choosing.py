@@ -1,4 +1,4 @@
-"""Decide what each column of a table is, and join the features into a matrix."""
+"""Decide what each column of a table is."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,10 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from sparsetc._runtime.errors import InputError, quoted
-from sparsetc._runtime.matrix import FLOAT32_EXACT_INTEGERS, Array, rows_per_block
-from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import warn
-from sparsetc._runtime.threads import map_ranges
+from sparsetc._runtime.options import full_summary, option
 from sparsetc.data._cells import MISSING_WORDS, MOST_LISTED, folded, listed, look_alikes
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
@@ -18,49 +16,54 @@ from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _roles
 from sparsetc.data.columns._kinds import (
-    Block,
     CategoryColumn,
+    ColumnValues,
     NumberColumn,
     VectorColumn,
     categories_of,
     list_lengths,
-    number_block,
+    number_values,
     require_plain,
 )
 from sparsetc.data.columns._numbers import NumberReader, Numbers
-from sparsetc.data.columns._text_column import TextColumn
+from sparsetc.data.columns._text_column import TextColumn, UnencodedText
 from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
 Column: TypeAlias = NumberColumn | CategoryColumn | VectorColumn | TextColumn
 
-MOST_FLOAT64_VALUES = 1 << 22  # a larger matrix is searched faster, in half the memory, as float32
-MOST_FLOAT32_OFFSET = 1000  # standard deviations from zero; four digits of the spread then remain
-FLOAT32_RANGE = (1e-15, 1e15)  # squares must fit as well
 MOST_CODED_COLUMNS = 32  # more columns of a few whole numbers are pixels, counts or ratings
 FREE_TEXT = "like an identifier or free text"
 
 
 @dataclass
-class Features:
-    """The chosen `columns`, their `blocks`, and why the others were `left_out`."""
+class ChosenColumns:
+    """The chosen `columns`, their `values`, and why the others were `left_out`.
+
+    Any `text` is the first column, and has no values yet.
+    """
 
     decimal: str | None
     columns: list[Column] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    values: list[ColumnValues] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    text: UnencodedText | None = None
 
 
-def choose_features(table: Table, settings: Settings, taken: Collection[str | None]) -> Features:
+def choose_features(
+    table: Table, settings: Settings, taken: Collection[str | None]
+) -> ChosenColumns:
     """The features among the columns, other than those `taken` for labels and identifiers."""
-    ignored = _find_all(table, settings.ignore, "--ignore")
+    ignored = find_all(table, settings.ignore, option("ignore"))
     names = [name for name in table.columns if name not in taken and name not in ignored]
-    text = settings.text_column and table.find(settings.text_column, "--text-column")
+    text = settings.text_column and table.find(settings.text_column, option("text_column"))
     if text and text not in names:
-        raise InputError(f"--text-column names {quoted(text)}, which another option names too")
+        raise InputError(
+            f"{option('text_column')} names {quoted(text)}, which another option names too"
+        )
     unasked = []
     if text:  # one standardised column would weigh as much as the whole text
-        asked = _find_all(table, [*settings.numeric, *settings.categorical], "--numeric")
+        asked = find_all(table, [*settings.numeric, *settings.categorical], option("numeric"))
         unasked = [name for name in names if name not in asked and name != text]
         names = [name for name in names if name in asked and name != text]
     chooser = _Chooser(table, names, settings)
@@ -71,91 +74,49 @@ def choose_features(table: Table, settings: Settings, taken: Collection[str | No
         for message in chooser.warnings[:MOST_LISTED]:
             warn(message)
         if (n_more := len(chooser.warnings) - MOST_LISTED) > 0:
-            warn(f"{n_more:,} more columns have such warnings; --json lists those left out")
+            warn(
+                f"{n_more:,} more columns have such warnings; {full_summary()} lists those left out"
+            )
     features = chooser.features
     if 0 < len(chooser.coded) <= MOST_CODED_COLUMNS:
         table.notes.append(
             f"used as numbers, but with only a few whole values: {listed(chooser.coded)}; name "
-            "any that holds codes of categories in --categorical"
+            f"any that holds codes of categories in {option('categorical')}"
         )
     if text:
         encoder = settings.encoder or DEFAULT_ENCODER
-        column, block = TextColumn.learn(table, text, encoder, settings.cache)
-        features.columns.insert(0, column)
-        features.blocks.insert(0, block)
-        features.left_out |= dict.fromkeys(unasked, "is not the text; see --numeric, --categorical")
+        features.text = UnencodedText.of(table, text, encoder, settings.cache)
+        features.columns.insert(0, features.text.column)
+        features.left_out |= dict.fromkeys(
+            unasked, f"is not the text; see {option('numeric')}, {option('categorical')}"
+        )
     if not features.columns and settings.edges is None:
         first = list(features.left_out.items())[:MOST_LISTED]
         reasons = "".join(f"; {quoted(name)} {reason}" for name, reason in first)
-        cure = "; name any free text in --text-column" if FREE_TEXT in reasons else ""
+        cure = f"; name any free text in {option('text_column')}" if FREE_TEXT in reasons else ""
         raise Place(table.path).error(f"has no column left to use as a feature{reasons}{cure}")
     return features
 
 
-def join_blocks(blocks: Sequence[Block], table: Table) -> Array:
-    n_rows, width = table.n_rows, sum(block.width for block in blocks)
-    if width == 0:
-        return np.empty((n_rows, 0))
-    narrow = n_rows * width > MOST_FLOAT64_VALUES and all(map(_suits_float32, blocks))
-    require_memory(
-        n_rows * width * (4 if narrow else 8),
-        f"{table.path}, as {n_rows:,} rows of {width:,} numbers,",
-        "leave out the text columns with the most categories",
-    )
-    if (
-        narrow
-        and len(blocks) == 1
-        and (own := blocks[0].values).dtype == np.float32
-        and own.flags.owndata
-    ):
-        return own
-    X = np.empty((n_rows, width), np.float32 if narrow else np.float64)
-
-    def fill(start: int, stop: int) -> None:
-        left = 0
-        for block in blocks:
-            values = block.values[start:stop]
-            if block.one_hot:
-                values = values[:, None] == np.arange(block.width)
-            X[start:stop, left : left + block.width] = values
-            left += block.width
-
-    map_ranges(fill, n_rows, step=max(1024, rows_per_block(8 * width)))
-    return X
-
-
-def _suits_float32(block: Block) -> bool:
-    if block.one_hot or block.values.dtype == np.float32:
-        return True
-    largest = max(np.fmax.reduce(block.values, None), -np.fmin.reduce(block.values, None))
-    sample = block.values[:: max(1, len(block.values) // 1000)]
-    sample = sample[~np.isnan(sample)]
-    if largest <= FLOAT32_EXACT_INTEGERS and not (sample % 1).any():
-        return True
-    if not FLOAT32_RANGE[0] < largest < FLOAT32_RANGE[1]:
-        return False
-    return sample.size > 0 and abs(sample.mean()) <= MOST_FLOAT32_OFFSET * sample.std()
-
-
-def _find_all(table: Table, names: Sequence[str], option: str) -> set[str]:
-    """The columns that `option` names. A name that the table lacks is split at commas."""
+def find_all(table: Table, names: Sequence[str], wanted_by: str) -> set[str]:
+    """The columns that an option names. A name that the table lacks is split at commas."""
     parts = (part for name in names for part in ([name] if table.get(name) else name.split(",")))
-    return {table.find(part, option) for part in parts}
+    return {table.find(part, wanted_by) for part in parts}
 
 
 class _Chooser:
     def __init__(self, table: Table, names: Sequence[str], settings: Settings) -> None:
         self.table, self.impute = table, settings.impute
-        self.categorical = _find_all(table, settings.categorical, "--categorical")
-        self.numeric = _find_all(table, settings.numeric, "--numeric")
+        self.categorical = find_all(table, settings.categorical, option("categorical"))
+        self.numeric = find_all(table, settings.numeric, option("numeric"))
         if both := self.categorical & self.numeric:
             raise InputError(
-                f"--categorical and --numeric both name {listed(sorted(both))}",
-                option="--categorical",
+                f"{option('categorical')} and {option('numeric')} both name {listed(sorted(both))}",
+                option="categorical",
             )
         self.shown = {table.get(name) for name in settings.show}
         self.reader = NumberReader(table, names, settings.decimal)
-        self.features = Features(self.reader.mark)
+        self.features = ChosenColumns(self.reader.mark)
         self.warnings: list[str] = []
         self.coded: list[str] = []
 
@@ -170,9 +131,11 @@ class _Chooser:
             return self._use(VectorColumn(name, width))
         if name not in self.numeric:
             if _roles.is_named_identifier(name):
-                return self._leave_out(name, _roles.IDENTIFIER, "--numeric or --categorical")
+                return self._leave_out(
+                    name, _roles.IDENTIFIER, f"{option('numeric')} or {option('categorical')}"
+                )
             if name not in self.reader.plain and _roles.holds_dates(cells):
-                return self._leave_out(name, "holds dates or times", "--categorical")
+                return self._leave_out(name, "holds dates or times", option("categorical"))
         numbers = self.reader.read(name)
         if name in self.numeric or not self._is_text(name, numbers):
             return self._consider_numbers(name, numbers)
@@ -198,16 +161,16 @@ class _Chooser:
                 self.features.left_out[name] = "is an index"
                 return
             if _roles.is_counter(name, numbers.values, self.table.n_file_rows or self.table.n_rows):
-                return self._leave_out(name, _roles.IDENTIFIER, "--numeric")
+                return self._leave_out(name, _roles.IDENTIFIER, option("numeric"))
             if _roles.may_be_category(numbers.values):
                 self.coded.append(name)
             if _roles.may_be_identifier(numbers.values):
                 self.warnings.append(
                     f"column {quoted(name)} is used as a feature, but holds a different whole "
-                    "number in each row; name it in --id-column or --ignore if it is an "
-                    "identifier, and in --numeric if it is not"
+                    f"number in each row; name it in {option('id_column')} or {option('ignore')} "
+                    f"if it is an identifier, and in {option('numeric')} if it is not"
                 )
-        self._use(NumberColumn(name), number_block(self.table, name, numbers, self.impute))
+        self._use(NumberColumn(name), number_values(self.table, name, numbers, self.impute))
 
     def _consider_text(self, name: str) -> None:
         # Parquet has nulls for what is missing, so its NA is a value.
@@ -217,11 +180,13 @@ class _Chooser:
         if name not in self.categorical:
             n_filled = np.count_nonzero(np.array([bool(text) for text in texts])[positions])
             if name.startswith(UNNAMED) and n_filled < self.table.n_rows / 2:
-                return self._leave_out(name, "has no name and few values", "--categorical")
+                return self._leave_out(name, "has no name and few values", option("categorical"))
             if _roles.too_many_categories(len(categories), int(n_filled)):
                 reason = f"has {len(categories):,} different texts, {FREE_TEXT}"
-                option = "--text-column if it is free text, or else --categorical"
-                return self._leave_out(name, reason, option)
+                cure = (
+                    f"{option('text_column')} if it is free text, or else {option('categorical')}"
+                )
+                return self._leave_out(name, reason, cure)
             if alike := look_alikes(categories):
                 self.warnings.append(
                     f"column {quoted(name)} has values that differ only in case, spaces or a "
@@ -229,15 +194,15 @@ class _Chooser:
                 )
         self._use(CategoryColumn(name, sorted(categories, key=lambda text: (folded(text), text))))
 
-    def _use(self, column: Column, block: Block | None = None) -> None:
-        self.features.blocks.append(block or column.read(self.reader, column.name, self.impute))
+    def _use(self, column: Column, values: ColumnValues | None = None) -> None:
+        self.features.values.append(values or column.read(self.reader, column.name, self.impute))
         self.features.columns.append(column)
 
-    def _leave_out(self, name: str, reason: str, option: str) -> None:
+    def _leave_out(self, name: str, reason: str, cure: str) -> None:
         self.features.left_out[name] = reason
         if name in self.shown:  # it is there to be read
             return
         self.warnings.append(
-            f"column {quoted(name)} {reason}, and is left out; confirm that with --id-column or "
-            f"--ignore, or make it a feature with {option}"
+            f"column {quoted(name)} {reason}, and is left out; confirm that with "
+            f"{option('id_column')} or {option('ignore')}, or make it a feature with {cure}"
         )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     MISSING_WORDS,
     Cells,
@@ -27,7 +28,7 @@ from sparsetc.data.columns._vector_cells import spelt_vectors
 
 
 @dataclass(frozen=True)
-class Block:
+class ColumnValues:
     """A column's part of X: `values` of shape (n, width), or the position of each row's 1."""
 
     width: int
@@ -41,9 +42,9 @@ class NumberColumn:
     width: ClassVar[int] = 1
     name: str
 
-    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+    def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         require_plain(reader.table, name)
-        return number_block(reader.table, name, reader.read(name), impute)
+        return number_values(reader.table, name, reader.read(name), impute)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class CategoryColumn:
     def width(self) -> int:
         return len(self.categories)
 
-    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+    def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         table = reader.table
         require_plain(table, name)
         texts, positions = categories_of(table.columns[name], self.categories)
@@ -74,7 +75,7 @@ class CategoryColumn:
                 f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which the model has "
                 f"not seen; rows like it ({unseen.sum():,}) count as none of the categories"
             )
-        return Block(self.width, codes[positions], one_hot=True)
+        return ColumnValues(self.width, codes[positions], one_hot=True)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class VectorColumn:
     name: str
     width: int
 
-    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+    def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         table, cells = reader.table, reader.table.columns[name]
         if pa.types.is_string(cells.type):
             cells = spelt_vectors(table, name)
@@ -103,7 +104,7 @@ class VectorColumn:
             )
         flat = pc.list_flatten(cells)
         flat = flat if flat.type == pa.float32() else flat.cast(pa.float64(), safe=False)
-        return _finite_block(table, name, to_array(flat).reshape(-1, self.width), impute)
+        return _finite_values(table, name, to_array(flat).reshape(-1, self.width), impute)
 
 
 def categories_of(cells: Cells, known: Collection[str] = ()) -> tuple[list[str], Array]:
@@ -125,39 +126,39 @@ def require_plain(table: Table, name: str) -> None:
     if not (is_number(kind) or pa.types.is_string(kind)):
         raise InputError(
             f"column {name!r} of {table.path} holds {kind}, and not numbers or text; convert it, "
-            "or leave it out with --ignore",
+            f"or leave it out with {option('ignore')}",
             path=table.path,
             column=name,
-            option="--ignore",
+            option="ignore",
         )
 
 
-def number_block(table: Table, name: str, numbers: Numbers, impute: bool) -> Block:
+def number_values(table: Table, name: str, numbers: Numbers, impute: bool) -> ColumnValues:
     if numbers.is_complete:
-        return Block(1, numbers.values[:, None])
+        return ColumnValues(1, numbers.values[:, None])
     if numbers.words.any():
         row = first_true(numbers.words)
         raise table.where(row, name).error(
             f"is {quoted(table.columns[name][row].as_py())} in a column of "
             f"numbers{_and_others(numbers.words)}; correct it, or fit with the column named in "
-            "--categorical or --ignore",
-            "--categorical",
+            f"{option('categorical')} or {option('ignore')}",
+            "categorical",
         )
-    return _finite_block(table, name, numbers.values[:, None], impute)
+    return _finite_values(table, name, numbers.values[:, None], impute)
 
 
-def _finite_block(table: Table, name: str, values: Array, impute: bool) -> Block:
+def _finite_values(table: Table, name: str, values: Array, impute: bool) -> ColumnValues:
     limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
     if not -limit <= values.min() <= values.max() <= limit:
         if len(huge := (np.abs(values) > limit).nonzero()[0]):
             raise table.where(huge[0], name).error(
                 f"is infinite or beyond {limit:.0e}; correct it, or "
-                "empty the cell and add --impute",
-                "--impute",
+                f"empty the cell and add {option('impute')}",
+                "impute",
             )
         if not impute:
             raise _missing(table, name, np.isnan(values.sum(axis=1)))
-    return Block(values.shape[1], values)
+    return ColumnValues(values.shape[1], values)
 
 
 def _missing(table: Table, name: str, missing: Array) -> InputError:
@@ -165,7 +166,8 @@ def _missing(table: Table, name: str, missing: Array) -> InputError:
     cell = table.columns[name][row].as_py()
     shown = f" ({quoted(cell)})" if isinstance(cell, str) and cell.strip() else ""
     return table.where(row, name).error(
-        f"has a missing value{shown}{_and_others(missing)}; fill it in, or add --impute", "--impute"
+        f"has a missing value{shown}{_and_others(missing)}; fill it in, or add {option('impute')}",
+        "impute",
     )
 
 

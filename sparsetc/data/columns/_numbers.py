@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
+from sparsetc._runtime.options import option
 from sparsetc._runtime.threads import map_ranges
 from sparsetc.data._cells import (
     MISSING_WORDS,
@@ -120,9 +121,9 @@ class NumberReader:
         if np.array_equal(differs, present) and ("." in cell or self.table.delimiter == ";"):
             return point if "." in cell else comma
         raise self.table.where(row, name).error(
-            f"is {quoted(cell)}, which could be {point.values[row]:g} or "
-            f"{comma.values[row]:g}; add --decimal point for the first, or --decimal comma",
-            "--decimal",
+            f"is {quoted(cell)}, which could be {point.values[row]:g} or {comma.values[row]:g}; "
+            f"add {option('decimal', 'point')} for the first, or {option('decimal', 'comma')}",
+            "decimal",
         )
 
 

@@ -29,21 +29,22 @@ import scipy.sparse as sp
 from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
+from sparsetc.data._batch import Batch, Vectors
 from sparsetc.data._cells import listed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _scaling
-from sparsetc.data.columns._choosing import Column, join_blocks
+from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._joining import join_columns
 from sparsetc.data.columns._kinds import CategoryColumn, NumberColumn, VectorColumn
 from sparsetc.data.columns._narrow import narrowed
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.columns._vector_cells import spelt_width
-from sparsetc.data.formats._arrays import Vectors
 from sparsetc.data.formats._libsvm import LIBSVM
-from sparsetc.data.formats._source import Source
 from sparsetc.encoders._names import TFIDF
 
 KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn, TextColumn)}
@@ -120,11 +121,11 @@ class Preprocessing:
             return None
         return [column.name for column in self.columns for _ in range(column.width)]
 
-    def learn(self, X: Matrix, source: Source, scaling: str) -> tuple[Matrix, int]:
+    def learn(self, X: Matrix, batch: Batch, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
         if X.shape[1] == 0:
             return X, 0
-        gaps = _scaling.count_gaps(X, source, self.impute, self.kept)
+        gaps = _scaling.count_gaps(X, batch, self.impute, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
             X = _scaling.filled(X, self.fill)
@@ -140,28 +141,30 @@ class Preprocessing:
         if settings.text_column is None and settings.encoder is None:
             return self
         if (text := self.text_column) is None or self.columns is None:
-            raise InputError("the model was fitted without --text-column, so it takes no text")
+            raise InputError(
+                f"the model was fitted without {option('text_column')}, so it takes no text"
+            )
         encoder = settings.encoder or text.encoder
         if (encoder.lower() == TFIDF) != (text.encoder == TFIDF):
-            raise InputError(f"the model was fitted with --encoder {text.encoder}")
+            raise InputError(f"the model was fitted with {option('encoder', text.encoder)}")
         text = replace(text, name=settings.text_column or text.name, encoder=encoder)
         return replace(self, columns=[text, *self.columns[1:]])
 
-    def apply(self, source: Source, settings: Settings) -> Matrix:
+    def apply(self, batch: Batch, settings: Settings) -> Matrix:
         """The rows of another file, as the model saw its own."""
         impute = self.impute or settings.impute
-        if isinstance(source, Table):
-            X = self._from_table(source, settings, impute)
+        if isinstance(batch, Table):
+            X = self._from_table(batch, settings, impute)
         else:
-            X = self._from_vectors(source)
+            X = self._from_vectors(batch)
         if X.shape[1] != self._width_in_files:
-            raise Place(source.path).error(
+            raise Place(batch.path).error(
                 f"has {X.shape[1]:,} columns of features, but the model was fitted "
                 f"on {self._width_in_files:,}"
             )
         if self.kept is not None:
             X = narrowed(X, self.kept)
-        if _scaling.count_gaps(X, source, impute, self.kept).any():
+        if _scaling.count_gaps(X, batch, impute, self.kept).any():
             X = _scaling.filled(X, self.fill)
         return self._rescaled(X)
 
@@ -186,12 +189,16 @@ class Preprocessing:
         if reader.mark is None and table.delimiter not in (",", None):
             reader.mark = self.decimal
         pairs = zip(columns, names, strict=True)
-        return join_blocks([column.read(reader, name, impute) for column, name in pairs], table)
+        return join_columns([column.read(reader, name, impute) for column, name in pairs], table)
 
     def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
         """The table's features in order, for a model that was fitted on columns without names."""
-        taken = id_column and table.find(id_column, "--id-column")
-        names = [name for name in table.columns if name != taken and not name.startswith(UNNAMED)]
+        taken = id_column and table.find(id_column, option("id_column"))
+        names = [
+            name
+            for name in table.columns
+            if name not in (taken, table.key_column) and not name.startswith(UNNAMED)
+        ]
         only = table.columns[names[0]] if len(names) == 1 else None
         if only is not None and (is_vector(only.type) or spelt_width(only)):
             return [VectorColumn(names[0], self.width)]
@@ -199,9 +206,9 @@ class Preprocessing:
             raise InputError(
                 f"the model was fitted on {self._width_in_files:,} columns without names, but "
                 f"{table.path} has {len(names):,}: {listed(names)}; keep only the features and "
-                "any --id-column",
+                f"any {option('id_column')}",
                 path=table.path,
-                option="--id-column",
+                option="id_column",
             )
         return [NumberColumn(name) for name in names]
 

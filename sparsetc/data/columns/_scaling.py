@@ -7,13 +7,14 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, column_means, row_blocks, sample_rows
-from sparsetc.data.formats._source import Source
+from sparsetc._runtime.options import option
+from sparsetc.data._batch import Batch
 
 MEDIAN_SAMPLE_ROWS = 2000  # the median of so many lies within about two percentiles
 ROUNDING = 1e-12  # a spread this small beside the mean is the noise of a constant column
 
 
-def count_gaps(X: Matrix, source: Source, impute: bool, numbers: Array | None = None) -> Array:
+def count_gaps(X: Matrix, batch: Batch, impute: bool, numbers: Array | None = None) -> Array:
     """Each column's number of NaNs. Raises an error for infinity, and for NaN unless `impute`.
 
     `numbers` are the columns' own in the file, where those differ.
@@ -27,25 +28,25 @@ def count_gaps(X: Matrix, source: Source, impute: bool, numbers: Array | None = 
             continue
         faulty = np.isinf(block) if impute else ~np.isfinite(block)
         if faulty.any():
-            raise _not_finite(X, source, numbers, *(np.argwhere(faulty)[0] + (rows.start, 0)))
+            raise _not_finite(X, batch, numbers, *(np.argwhere(faulty)[0] + (rows.start, 0)))
         missing = np.isnan(block)
         np.add.at(gaps, X.indices[rows][missing[:, 0]] if sparse else missing.nonzero()[1], 1)
     return gaps
 
 
 def _not_finite(
-    X: Matrix, source: Source, numbers: Array | None, row: int, column: int
+    X: Matrix, batch: Batch, numbers: Array | None, row: int, column: int
 ) -> InputError:
     if sp.issparse(X):
         row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, X.indices[row]
     if np.isnan(X[row, column]):
-        fault = "has a missing value (NaN); fill it in, or add --impute"
+        fault = f"has a missing value (NaN); fill it in, or add {option('impute')}"
     else:
-        fault = "is infinite; correct it, or make it NaN and add --impute"
-    path, row = source.path, row if source.file_rows is None else source.file_rows[row]
+        fault = f"is infinite; correct it, or make it NaN and add {option('impute')}"
+    path, row = batch.path, row if batch.file_rows is None else batch.file_rows[row]
     own = [column] if numbers is None else numbers[column : column + 1]
     where = ", ".join([path, f"row {row}", *(f"column {number}" for number in own)])
-    return InputError(f"{where} (counting from 0) {fault}", path=path, option="--impute")
+    return InputError(f"{where} (counting from 0) {fault}", path=path, option="impute")
 
 
 def column_medians(X: Array, gaps: Array) -> Array:

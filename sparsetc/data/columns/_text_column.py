@@ -14,9 +14,9 @@ from sparsetc._runtime.notices import warn
 from sparsetc.data._cells import Cells, as_text, first_true, spellings, to_array, trimmed
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
-from sparsetc.data.columns._kinds import Block, require_plain
+from sparsetc.data.columns._kinds import ColumnValues, require_plain
 from sparsetc.data.columns._numbers import NumberReader
-from sparsetc.encoders._embedding import embedded, encoder_named, learnt_state
+from sparsetc.encoders._embedding import embedded, encoder_named, encoding_bytes, learnt_state
 from sparsetc.encoders._names import TFIDF
 
 # About the 256 tokens that a sentence encoder reads; and a long article, for TF-IDF.
@@ -33,19 +33,9 @@ class TextColumn:
     encoder: str
     state: dict[str, Array] = field(compare=False)
 
-    @classmethod
-    def learn(cls, table: Table, name: str, choice: str, cache: str | None) -> tuple[Self, Block]:
-        encoder = encoder_named(choice)
-        texts, positions = _different_texts(table, name, encoder.name)
-        if len(texts) < 2:
-            raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
-        state = learnt_state(encoder, texts, cache)
-        vectors = embedded(encoder, state, texts, cache)[positions]
-        return cls(name, vectors.shape[1], encoder.name, state), Block(vectors.shape[1], vectors)
-
-    def read(self, reader: NumberReader, name: str, impute: bool) -> Block:
+    def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         texts, positions = _different_texts(reader.table, name, self.encoder)
-        return Block(self.width, self.vectors(texts, None)[positions])
+        return ColumnValues(self.width, self.vectors(texts, None)[positions])
 
     def vectors(self, texts: Sequence[str], cache: str | None) -> Array:
         return embedded(encoder_named(self.encoder), self.state, texts, cache)
@@ -57,6 +47,36 @@ class TextColumn:
         is_finite = np.isfinite(rarities).all() and np.isfinite(axes).all()
         fits = pieces.shape == rarities.shape and axes.shape == (len(pieces), self.width - 1)
         return bool(is_finite and fits and pieces.dtype.kind == "i")
+
+
+@dataclass(frozen=True, eq=False)
+class UnencodedText:
+    """A column whose width is known, while the slow work of encoding its `texts` is still to do."""
+
+    column: TextColumn
+    texts: list[str]
+    positions: Array
+    cache: str | None
+
+    @classmethod
+    def of(cls, table: Table, name: str, choice: str, cache: str | None) -> Self:
+        encoder = encoder_named(choice)
+        texts, positions = _different_texts(table, name, encoder.name)
+        if len(texts) < 2:
+            raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
+        state = learnt_state(encoder, texts, cache)
+        return cls(
+            TextColumn(name, encoder.width(state), encoder.name, state), texts, positions, cache
+        )
+
+    @property
+    def n_bytes(self) -> float:
+        return encoding_bytes(len(self.texts), self.column.width)
+
+    def encoded(self) -> ColumnValues:
+        return ColumnValues(
+            self.column.width, self.column.vectors(self.texts, self.cache)[self.positions]
+        )
 
 
 def is_blank(cells: Cells) -> Array:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
@@ -40,12 +40,32 @@ def read_csv(
 
     `free_text` names a column that may hold anything, even what looks like a footnote.
     """
+    n_bytes, read = csv_reading(text, known_names, no_header, free_text, gaps)
+    require_room(n_bytes, text.path)
+    return read()
+
+
+def csv_reading(
+    text: Text,
+    known_names: Sequence[str],
+    no_header: bool,
+    free_text: str | None,
+    gaps: bool = False,
+) -> tuple[float, Callable[[], Table]]:
+    """The memory that the cells will take, and the function that reads them."""
     text = _unquoted(text) if _has_line_quotes(text) else text
     layout = find_layout(text, known_names, no_header, free_text)
-    table = _rows_of(text, layout, gaps=gaps, has_footer=not free_text)
-    if table is None:
-        raise Place(text.path).error("has a header but no rows")
-    return table
+
+    def read() -> Table:
+        if (table := _rows_of(text, layout, gaps=gaps, has_footer=not free_text)) is None:
+            raise Place(text.path).error("has a header but no rows")
+        return table
+
+    return _cell_bytes(text, layout), read
+
+
+def _cell_bytes(text: Text, layout: Layout) -> float:
+    return BYTES_PER_CELL * text.content.count(b"\n") * max(len(layout.header), layout.width)
 
 
 def read_csv_pieces(
@@ -59,6 +79,7 @@ def read_csv_pieces(
         assert text is not None
         own = layout if text.first_line == 1 else replace(layout, first_line=1)
         text, has_footer = _unquoted(text) if is_quoted else text, not (free_text or following)
+        require_room(_cell_bytes(text, own), text.path)
         if text.content.strip() and (table := _rows_of(text, own, False, has_footer)):
             has_rows = True
             yield table
@@ -105,8 +126,6 @@ def _unquoted(text: Text) -> Text:
 def _body(text: Text, layout: Layout) -> tuple[list[Cells], Array]:
     """A column for each name, and each row's line. People leave out empty cells at the end."""
     n_columns = len(layout.header)
-    n_cells = text.content.count(b"\n") * max(n_columns, layout.width)
-    require_room(BYTES_PER_CELL * n_cells, text.path)
     parts = split_rows(text, layout.delimiter, layout.width, layout.first_line)
     parts = [_without_comments(part, n_columns) for part in parts]
     parts = [part for part in parts if len(part.lines)] or parts[:1]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import PADDING, folded
 from sparsetc.data._place import Place
 from sparsetc.data.columns._numbers import MISSING_NUMBERS, looks_like_number
@@ -191,7 +192,7 @@ def _header(rows: Sequence[Record], shape: _Shape, names: Sequence[str], path: s
             return None
         warn(
             f"{path}, line {line} is read as the header, but its words recur below it; add "
-            "--no-header if it is a row"
+            f"{option('no_header')} if it is a row"
         )
     return position
 
@@ -229,9 +230,9 @@ def _likely_header(rows: Sequence[Record], shape: _Shape, path: str) -> int | No
     stray = [row for row in rows[:start] if not is_comment(row.cells)]
     if stray and not above:
         raise Place(path, stray[-1].line).error(
-            f"does not name the {shape.width} cells of the rows "
-            "below it; name every column, remove that line, or add --no-header if it is a row",
-            "--no-header",
+            f"does not name the {shape.width} cells of the rows below it; name every column, "
+            f"remove that line, or add {option('no_header')} if it is a row",
+            "no_header",
         )
     return _best_header(rows, above)
 

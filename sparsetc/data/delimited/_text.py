@@ -10,7 +10,9 @@ from pathlib import Path
 
 from xopen import xopen
 
+from sparsetc._runtime import memory
 from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.options import option
 from sparsetc.data._limits import MOST_ROW_BYTES, require_room, row_too_long
 from sparsetc.data._place import Place
 from sparsetc.data.formats._foreign import refuse_foreign
@@ -58,7 +60,12 @@ def read_text(
     if is_workbook(path):
         sheet, content = sheet_as_csv(path, sheet, names)
         return Text(path, content, "UTF-8", sheet)
-    raw = _read_bytes(path)
+    raw, n_bytes = unpacked(path)
+    require_room(n_bytes, path)
+    return decoded(raw, encoding, path)
+
+
+def decoded(raw: bytes, encoding: str | None, path: str) -> Text:
     encoding = encoding_of(raw, encoding, path)
     content = _as_utf8(raw, encoding, path).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     refuse_foreign(content[:HEAD_BYTES], path)
@@ -79,7 +86,7 @@ def encoding_of(raw: bytes, named: str | None, path: str) -> str:
 
 def unknown_encoding(name: str) -> InputError:
     return InputError(
-        f"--encoding {name} is unknown; try cp1251, gbk or cp932", option="--encoding"
+        f"{option('encoding', name)} is unknown; try cp1251, gbk or cp932", option="encoding"
     )
 
 
@@ -87,23 +94,26 @@ def damaged(path: str, cause: Exception) -> InputError:
     return Place(path).error(f"is cut short or damaged ({cause}); copy it again")
 
 
-def _read_bytes(path: str) -> bytes:
-    require_room(MEMORY_PER_BYTE * os.path.getsize(path), path)
+def unpacked(path: str) -> tuple[bytes, float]:
+    """The file's bytes, and the memory that reading them takes; no bytes if that does not fit."""
+    if not memory.fits(n_bytes := MEMORY_PER_BYTE * os.path.getsize(path)):
+        return b"", n_bytes
     # Without a name, xopen goes by the content, and a pipe is read only once.
     packed, whole = io.BytesIO(Path(path).read_bytes()), io.BytesIO()
     try:
         with xopen(packed, "rb", threads=0) as stream:
             if stream is packed:
-                return packed.getvalue()
+                return packed.getvalue(), n_bytes
             while whole.write(block := stream.read(MOST_ROW_BYTES + 1)):
-                require_room(MEMORY_PER_BYTE * whole.tell(), path)
+                if not memory.fits(n_bytes := MEMORY_PER_BYTE * whole.tell()):
+                    return b"", n_bytes
                 if len(block) > MOST_ROW_BYTES and b"\n" not in block and b"\r" not in block:
                     raise row_too_long(Place(path))
     except (MemoryError, InputError):
         raise
     except Exception as error:  # each of xopen's decompressors has an error class of its own
         raise damaged(path, error) from error
-    return whole.getvalue()
+    return whole.getvalue(), n_bytes
 
 
 def _refuse_long_line(content: bytes, path: str) -> None:
@@ -137,8 +147,8 @@ def _unmarked_encoding(raw: bytes, path: str) -> str:
     if foreign > len(ACCENTS.findall(nearby)) / 3:
         raise _place_of(raw, fault, path).error(
             "is not UTF-8, and the file does not look like Windows-1252; save it as UTF-8, or "
-            "name its encoding, as in --encoding cp1251",
-            "--encoding",
+            f"name its encoding, as in {option('encoding', 'cp1251')}",
+            "encoding",
         )
     return "Windows-1252"
 
@@ -163,8 +173,9 @@ def _as_utf8(raw: bytes, encoding: str, path: str) -> bytes:
         raise unknown_encoding(encoding) from error
     except UnicodeError as error:
         raise _place_of(raw, getattr(error, "start", 0), path).error(
-            f"is not {encoding} text; save the file as UTF-8, or name its encoding with --encoding",
-            "--encoding",
+            f"is not {encoding} text; save the file as UTF-8, or name its encoding with "
+            f"{option('encoding')}",
+            "encoding",
         ) from error
 
 

@@ -9,6 +9,7 @@ from typing import Self
 from xopen import xopen
 
 from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.options import option
 from sparsetc.data._limits import MOST_ROW_BYTES, row_too_long
 from sparsetc.data._place import Place
 from sparsetc.data.delimited._records import open_quote
@@ -77,8 +78,8 @@ class TextPieces:
         except UnicodeError as error:
             raise Place(self.path).error(
                 f"is not {self.encoding} text, somewhere from line {line:,} on; save the file as "
-                "UTF-8, or name its encoding with --encoding",
-                "--encoding",
+                f"UTF-8, or name its encoding with {option('encoding')}",
+                "encoding",
             ) from error
         except Exception as error:  # each of xopen's decompressors has an error class of its own
             raise damaged(self.path, error) from error

@@ -15,12 +15,14 @@ from sparsetc._runtime.errors import DAMAGE, InputError, quoted, shortened
 from sparsetc._runtime.extras import optional
 from sparsetc._runtime.matrix import Matrix
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
+from sparsetc.data._batch import Batch, Vectors, as_rows
 from sparsetc.data._cells import Cells, listed
 from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data._typed import typed_table
-from sparsetc.data.formats._arrays import Vectors, as_rows
+from sparsetc.data.formats._frames import borrowed, cells_of
 
 COMPONENTS, GENES = "X_pca", "X"
 CELL = "cell"  # the column of the cells' names, if their index has no name
@@ -33,32 +35,53 @@ def read_anndata(path: str, key: str | None, fitted_on: Sequence[str] = ()) -> V
     anndata = optional("anndata", "anndata", f"reading {path}")
     with _opened(path) as file:
         embeddings = list(file.get("obsm", ()))
-        if key is None and len(fitted_on) == 1:
-            key = fitted_on[0]
-        chosen = key or (COMPONENTS if COMPONENTS in embeddings and not fitted_on else GENES)
-        element = file["obsm"][chosen] if chosen in embeddings else None
-        element = file.get(GENES) if element is None and chosen == GENES else element
-        if element is None:
-            raise Place(path).error(
-                f"has no matrix {quoted(chosen)}; name one with --obsm, of "
-                f"{listed(embeddings + [GENES] * (GENES in file)) or 'which it has none'}",
-                "--obsm",
-            )
+        chosen = _chosen_matrix(embeddings, GENES in file, key, fitted_on, path)
+        element = file["obsm"][chosen] if chosen in embeddings else file[GENES]
         stored = element.values() if isinstance(element, Mapping) else [element]
         require_room(sum(getattr(each, "nbytes", 0) for each in stored), path)
         X, obs = anndata.io.read_elem(element), anndata.io.read_elem(file["obs"])
-        genes = None
-        if chosen not in embeddings:
-            genes = anndata.io.read_elem(file["var"]).index.astype(str).tolist()
+        var = None if chosen in embeddings else anndata.io.read_elem(file["var"])
         if sp.issparse(X):
             X.check_format()  # compiled code trusts the indices
-    format = f"AnnData, {GENES if genes else f'obsm[{chosen!r}]'}"
+    return _cells(path, chosen, X, obs, var, None if key or fitted_on else embeddings)
+
+
+def from_anndata(adata: Any, key: str | None, fitted_on: Sequence[str] = ()) -> Vectors:
+    """As `read_anndata`, for one in memory."""
+    embeddings, name = list(adata.obsm), "the AnnData"
+    chosen = _chosen_matrix(embeddings, adata.X is not None, key, fitted_on, name)
+    X, var = (adata.obsm[chosen], None) if chosen in embeddings else (adata.X, adata.var)
+    X = borrowed(X.to_memory() if hasattr(X, "to_memory") else X)
+    return _cells(name, chosen, X, adata.obs, var, None if key or fitted_on else embeddings)
+
+
+def _chosen_matrix(
+    embeddings: list[str], has_genes: bool, key: str | None, fitted_on: Sequence[str], path: str
+) -> str:
+    if key is None and len(fitted_on) == 1:
+        key = fitted_on[0]
+    chosen = key or (COMPONENTS if COMPONENTS in embeddings and not fitted_on else GENES)
+    if chosen not in (present := embeddings + [GENES] * has_genes):
+        raise Place(path).error(
+            f"has no matrix {quoted(chosen)}; name one with {option('obsm')}, of "
+            f"{listed(present) or 'which it has none'}",
+            "obsm",
+        )
+    return chosen
+
+
+def _cells(
+    path: str, name: str, X: Matrix, obs: Any, var: Any, unchosen: list[str] | None
+) -> Vectors:
+    """`var` is given for the genes. `unchosen` are the embeddings, if the user has named none."""
+    genes = None if var is None else var.index.astype(str).tolist()
+    format = f"AnnData, {GENES if genes else f'obsm[{name!r}]'}"
     vectors = as_rows(Vectors(path, format, sp.csr_array(X) if sp.issparse(X) else np.asarray(X)))
-    vectors.beside, vectors.name, vectors.column_names = _table_of(obs, path), chosen, genes
+    vectors.beside, vectors.name, vectors.column_names = _table_of(obs, path), name, genes
     if len(obs) != vectors.n_rows:
-        raise Place(path).error(f"has {len(obs):,} cells, but {vectors.n_rows:,} rows in {chosen}")
-    if genes and key is None and not fitted_on:
-        _warn_of_genes(vectors.X, path, embeddings)
+        raise Place(path).error(f"has {len(obs):,} cells, but {vectors.n_rows:,} rows in {name}")
+    if genes and unchosen is not None:
+        _warn_of_genes(vectors.X, path, unchosen)
     return vectors
 
 
@@ -80,10 +103,13 @@ def write_anndata(path: str, source: str, columns: Mapping[str, Cells]) -> None:
             obs.attrs["column-order"] = list(dict.fromkeys(names + [PREFIX + n for n in columns]))
 
 
-def warn_of_own_axes(vectors: Vectors) -> None:
+def warn_of_own_axes(vectors: Batch) -> None:
     """Principal components have means of zero only over the very cells that gave them."""
-    X = vectors.X
-    if vectors.name != COMPONENTS or sp.issparse(X):
+    if (
+        not isinstance(vectors, Vectors)
+        or vectors.name != COMPONENTS
+        or sp.issparse(X := vectors.X)
+    ):
         return
     if (np.abs(X.mean(axis=0, dtype=float)) < 1e-3 * X[:SAMPLED_VALUES].std(axis=0)).all():
         warn(
@@ -119,8 +145,11 @@ def _table_of(obs: Any, path: str) -> Table:
     while name in obs.columns:
         name += "_name"
     columns = {name: obs.index.astype(str), **{str(key): obs[key] for key in obs.columns}}
-    content = pa.table({key: pa.array(each, from_pandas=True) for key, each in columns.items()})
-    return typed_table(content, path, "AnnData")
+    table = typed_table(
+        pa.table({key: cells_of(each) for key, each in columns.items()}), path, "AnnData"
+    )
+    table.key_column = next(iter(table.columns))
+    return table
 
 
 def _categories(cells: Cells) -> Any:
@@ -137,7 +166,7 @@ def _categories(cells: Cells) -> Any:
 def _warn_of_genes(X: Matrix, path: str, embeddings: Sequence[str]) -> None:
     values = X.data[:SAMPLED_VALUES] if sp.issparse(X) else X[: 1 + SAMPLED_VALUES // X.shape[1]]
     kind = "its genes" if (values % 1).any() else "raw counts, which make poor neighbours,"
-    others = f", or name one of {listed(embeddings)} with --obsm" if embeddings else ""
+    others = f", or name one of {listed(embeddings)} with {option('obsm')}" if embeddings else ""
     warn(
         f"{path} has no obsm[{COMPONENTS!r}], so {kind} are used; normalise them and run "
         f"scanpy.pp.pca{others}"

@@ -8,9 +8,9 @@ from sklearn.datasets import load_svmlight_file
 
 from sparsetc._runtime.errors import InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc.data._batch import Vectors
 from sparsetc.data._place import Place
 from sparsetc.data.delimited._text import Text
-from sparsetc.data.formats._arrays import Vectors
 
 LIBSVM = "LIBSVM text"
 MOST_LINES_WITHOUT_PAIRS = 1000  # at the top; a file with more is a column of numbers

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from sparsetc._runtime.errors import InputError, quoted, shortened
 from sparsetc.data._cells import listed
-from sparsetc.data._limits import check_columns, require_room
+from sparsetc.data._limits import check_columns
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data._typed import typed_table
@@ -102,13 +102,17 @@ class ParquetParts:
         return [f"the rows are grouped by {listed(keys)}, and no longer in their original order"]
 
 
-def read_parquet(path: str) -> Table:
+def parquet_reading(path: str) -> tuple[float, Callable[[], Table]]:
+    """The memory that the whole table will take, and the function that reads it."""
     parts = ParquetParts.at(path)
-    require_room(sum(file.n_bytes for file in parts.files), path)
-    content = pa.concat_tables(file.whole(parts.schema) for file in parts.files)
-    table = typed_table(content, path, parts.format)
-    table.notes, table.is_regrouped = parts.notes, bool(parts.notes)
-    return table
+
+    def read() -> Table:
+        content = pa.concat_tables(file.whole(parts.schema) for file in parts.files)
+        table = typed_table(content, path, parts.format)
+        table.notes, table.is_regrouped = parts.notes, bool(parts.notes)
+        return table
+
+    return sum(file.n_bytes for file in parts.files), read
 
 
 def _parts(folder: str) -> tuple[dict[str, dict[str, Any]], pa.Schema]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sparsetc._runtime.errors import DAMAGE, shortened
 from sparsetc._runtime.extras import optional
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import folded, listed
 from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
@@ -64,8 +65,9 @@ def _chosen(sheets: dict[str, Any], wanted: str | None, names: Sequence[str], pa
         found = [name for name, count in counts.items() if count == max(counts.values())]
     if len(found) != 1:
         raise Place(path).error(
-            f"has the sheets {listed(sheets)}; name the data's with --sheet, or save one alone",
-            "--sheet",
+            f"has the sheets {listed(sheets)}; name the data's with {option('sheet')}, or save "
+            "one alone",
+            "sheet",
         )
     return found[0]
 

@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from sparsetc._runtime import memory, progress
 from sparsetc._runtime.errors import InputError, quoted
-from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, first_true, folded, listed, tidy
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
@@ -22,9 +25,9 @@ from sparsetc.data.delimited._csv import read_csv
 from sparsetc.data.delimited._layout import is_comment, split_head
 from sparsetc.data.delimited._text import Text, read_text
 from sparsetc.data.formats._arrays import load_npy, read_npz
+from sparsetc.data.formats._frames import frame_table
 from sparsetc.data.formats._json_lines import is_json, read_json_lines
-from sparsetc.data.formats._parquet import read_parquet
-from sparsetc.data.formats._source import binary_format
+from sparsetc.data.formats._registry import binary_format, read_table
 from sparsetc.data.side_files._graph_layouts import refuse_graph_language, refuse_row_per_node
 from sparsetc.data.side_files._identifiers import plain_ids, rows_named
 from sparsetc.graph._weighted import WeightedGraph, both_ways, one_way, unchecked_network
@@ -39,15 +42,25 @@ UNKNOWN = "give the data a row for every node, with a blank label where it has n
 
 
 def read_edges(
-    path: str, n_rows: int, ids: Cells | None, settings: Settings, notes: list[str]
+    edges: Any, n_rows: int, ids: Cells | None, settings: Settings, notes: list[str]
 ) -> WeightedGraph:
-    """Without `ids`, the nodes are the numbers of the rows. `notes` gain what was merged."""
+    """The graph in a file, a frame or a matrix. `notes` gain what was merged.
+
+    Without `ids`, the nodes are the numbers of the rows.
+    """
+    path = edges if isinstance(edges, str) else option("edges")
     progress.report(f"reading {path}")
-    if binary_format(path) == "npz":
-        sources, targets, weights = _from_adjacency(path, n_rows)
+    if isinstance(edges, WeightedGraph):
+        _check_square(edges.adjacency, n_rows, path)
+        return edges
+    if is_adjacency(edges):
+        matrix = read_npz(path).X if isinstance(edges, str) else edges
+        sources, targets, weights = _from_adjacency(matrix, n_rows, path)
     else:
         ids = pa.array(np.arange(n_rows)) if ids is None else ids
-        sources, targets, weights = _from_table(_table(path, ids, settings), ids, settings, notes)
+        sources, targets, weights = _from_table(
+            _table(edges, path, ids, settings), ids, settings, notes
+        )
     memory.release_freed()
     directed = one_way(sources, targets, weights, n_rows)
     if directed.nnz == 0:
@@ -66,13 +79,23 @@ def read_edges(
     return unchecked_network(adjacency)
 
 
-def _from_adjacency(path: str, n_rows: int) -> tuple[Array, Array, Array]:
-    matrix = read_npz(path).X
+def is_adjacency(edges: Any) -> bool:
+    """Whether the edges are a matrix, in the order of the rows, and so name no node."""
+    if isinstance(edges, str):
+        return binary_format(edges) == "npz"
+    return isinstance(edges, WeightedGraph) or sp.issparse(edges)
+
+
+def _check_square(matrix: Matrix, n_rows: int, path: str) -> None:
     if matrix.shape != (n_rows, n_rows):
         raise Place(path).error(
             f"has the shape {matrix.shape}, but the adjacency matrix of the data's {n_rows:,} rows "
             "would be square; save a list of edges as .npy, CSV or Parquet"
         )
+
+
+def _from_adjacency(matrix: Matrix, n_rows: int, path: str) -> tuple[Array, Array, Array]:
+    _check_square(matrix, n_rows, path)
     entries = sp.coo_array(matrix)
     if (faulty := _are_faulty(entries.data)).any():
         row = first_true(faulty)
@@ -81,10 +104,15 @@ def _from_adjacency(path: str, n_rows: int) -> tuple[Array, Array, Array]:
     return entries.row, entries.col, entries.data
 
 
-def _table(path: str, ids: Cells, settings: Settings) -> Table:
-    kind = binary_format(path)
-    if kind == "parquet":
-        return read_parquet(path)
+def _table(edges: Any, path: str, ids: Cells, settings: Settings) -> Table:
+    if isinstance(edges, pd.DataFrame):
+        return frame_table(edges.reset_index(drop=True), path)
+    if hasattr(edges, "schema"):
+        return frame_table(edges, path)
+    if not isinstance(edges, str):
+        return _from_array(np.asarray(edges), path)
+    if (kind := binary_format(path)) and (table := read_table(path, None, [])):
+        return table
     if kind == "npy":
         return _from_array(load_npy(path), path)
     if kind is not None:

@@ -1,11 +1,13 @@
 """Read `--hints FILE`, a table of scores, and `--classes FILE`, names to make hints of."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, listed, spellings, tidy
 from sparsetc.data._output import unguarded
 from sparsetc.data._place import Place
@@ -14,7 +16,7 @@ from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data.columns._kinds import require_plain
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
-from sparsetc.data.formats._source import read_table
+from sparsetc.data.formats._registry import read_table
 from sparsetc.data.side_files._label_file import ROW, keyed_rows, read_label_list
 from sparsetc.data.side_files._label_values import NO_LABEL
 
@@ -30,8 +32,8 @@ def read_hint_file(
     if rows is None and table.n_rows != n_rows:
         raise Place(path).error(
             f"has {table.n_rows:,} rows of hints for {n_rows:,} rows; give one for each, or add "
-            f"a column {ROW!r} or the one named by --id-column",
-            "--id-column",
+            f"a column {ROW!r} or the one named by {option('id_column')}",
+            "id_column",
         )
     names = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
     if repeated := next(filter(table.is_repeated, names), None):
@@ -53,13 +55,18 @@ def read_class_names(path: str, settings: Settings) -> dict[str, str]:
     """Each class, and the text that describes it."""
     if (names := read_label_list(path, settings.encoding)) is None:
         table = _table(path, settings, ["label", "description"], free_text="label")
-        names = _texts(table, table.find("label", "--classes"))
+        names = _texts(table, table.find("label", option("classes")))
         described = table.get("description")
         descriptions = _texts(table, described) if described else [""] * len(names)
     else:
         descriptions = [""] * len(names)
+    return described_classes(zip(names, descriptions, strict=True), path)
+
+
+def described_classes(pairs: Iterable[tuple[str, str]], path: str) -> dict[str, str]:
+    """For each class among these names and descriptions, the text to compare rows with."""
     texts: dict[str, str] = {}
-    for name, description in zip(map(tidy, names), descriptions, strict=True):
+    for name, description in ((tidy(name), description) for name, description in pairs):
         if description and not name:
             raise Place(path).error(f"has no label for the description {quoted(description)}")
         if name and not description and not any(map(str.isalpha, name)):

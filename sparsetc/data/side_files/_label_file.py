@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     Cells,
     as_text,
@@ -32,8 +33,7 @@ from sparsetc.data.delimited._records import whole_lines
 from sparsetc.data.delimited._text import Text, read_text
 from sparsetc.data.formats._arrays import Npz, load_npy
 from sparsetc.data.formats._json_lines import is_json, read_json_lines
-from sparsetc.data.formats._parquet import read_parquet
-from sparsetc.data.formats._source import binary_format
+from sparsetc.data.formats._registry import binary_format, read_table
 from sparsetc.data.side_files._identifiers import plain_ids, rows_named
 from sparsetc.data.side_files._label_values import NO_LABEL, GivenLabels, Origin
 
@@ -50,8 +50,8 @@ def read_label_file(
 ) -> GivenLabels:
     """`texts` is the data's text column, against which any copy in the file is checked."""
     kind = binary_format(path)
-    if kind == "parquet":
-        given = _from_table(read_parquet(path), n_rows, ids, settings, texts)
+    if kind and (typed := read_table(path, None, [])):
+        given = _from_table(typed, n_rows, ids, settings, texts)
     elif kind == "h5ad":
         raise Place(path).error("is HDF5; save its labels as a table, with the cells' names")
     elif kind is not None:
@@ -70,8 +70,8 @@ def read_label_file(
         raise Place(path).error(
             f"has {len(given.cells):,} labels for {n_rows:,} rows; give one per row, blank "
             f"where there is none, or a table with a column 'label' and either {ROW!r} or the "
-            "column named by --id-column",
-            "--id-column",
+            f"column named by {option('id_column')}",
+            "id_column",
         )
     return given
 
@@ -207,9 +207,9 @@ def _from_table(
     names = [name for name in others if folded(name) == "label"] or others
     if len(names) != 1:
         raise Place(table.path).error(
-            f"has the columns {listed(table.columns)}; name the one with the labels "
-            "'label', and name a column of identifiers, which the data has too, with --id-column",
-            "--id-column",
+            f"has the columns {listed(table.columns)}; name the one with the labels 'label', and "
+            f"name a column of identifiers, which the data has too, with {option('id_column')}",
+            "id_column",
         )
     if key is None and len(others) > 1 and table.n_rows == n_rows:
         _refuse_reordered(table, next(name for name in others if name != names[0]))
@@ -233,8 +233,9 @@ def _refuse_other_texts(table: Table, name: str, expected: Cells) -> None:
     if differs.sum() > max(1, MOST_RESPELT * len(differs)):
         raise table.where(first_true(differs), name).error(
             f"is not the text of that row of the data, like {differs.sum() - 1:,} more; if rows "
-            "were sorted, added or removed since, use the earlier data, or an --id-column",
-            "--id-column",
+            "were sorted, added or removed since, use the earlier data, or an "
+            f"{option('id_column')}",
+            "id_column",
         )
 
 
@@ -245,10 +246,11 @@ def _refuse_reordered(table: Table, name: str) -> None:
     if len(pc.unique(cells)) == table.n_rows and not _is_ascending(cells):
         raise InputError(
             f"column {name!r} of {table.path} looks like identifiers; match them with the data's "
-            "through --id-column, or remove the column if the labels are in the order of the rows",
+            f"through {option('id_column')}, or remove the column if the labels are in the order "
+            "of the rows",
             path=table.path,
             column=name,
-            option="--id-column",
+            option="id_column",
         )
 
 

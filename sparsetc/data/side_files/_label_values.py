@@ -11,6 +11,7 @@ import pyarrow as pa
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     MISSING_WORDS,
     Cells,
@@ -61,9 +62,9 @@ def read_classes(
         if "" in texts and "" not in hidden and not may_be_blank:
             row = first_true(np.array([not text for text in texts])[positions])
             raise given.where(row).error(
-                f"is blank, but --unlabeled makes {quoted(marker)} the only marker; fill "
+                f"is blank, but {option('unlabeled')} makes {quoted(marker)} the only marker; fill "
                 "it in, or leave the option out",
-                "--unlabeled",
+                "unlabeled",
             )
         hidden.add("")
     _report_spellings(
@@ -122,7 +123,7 @@ def _blanks(texts: list[str], given: GivenLabels, notes: list[str]) -> set[str]:
     report = notes.append if "" in blanks else warn
     report(
         f"{listed(words)} among the labels of {given.where(0).path} is read as a class; if it "
-        "means unlabelled, name it with --unlabeled"
+        f"means unlabelled, name it with {option('unlabeled')}"
     )
     return blanks & {""}
 
@@ -135,15 +136,20 @@ def _minus_ones(
     minus, zero, plus = (counts[[value == sign for value in values]].sum() for sign in (-1, 0, 1))
     meaning = meaning_of_minus_one(minus, zero, plus, counts.sum())
     if meaning is MinusOne.CLASS:
-        notes.append("-1 and +1 are two classes; if -1 means unlabelled, add --unlabeled -1")
+        notes.append(
+            f"-1 and +1 are two classes; if -1 means unlabelled, add {option('unlabeled', -1)}"
+        )
         return set()
     if meaning is not MinusOne.MARKER:
-        cure = "--unlabeled 0 if the classes are -1 and +1, or --unlabeled -1 if they are 0 and 1"
+        cure = (
+            f"{option('unlabeled', 0)} if the classes are -1 and +1, or {option('unlabeled', -1)} "
+            "if they are 0 and 1"
+        )
         if given.origin is Origin.LIBSVM and minus <= zero + plus:
             raise Place(given.where(0).path).error(
                 f"has the labels -1, 0 and +1, and to SVMlight 0 means unlabelled; add {cure}, "
-                'or --unlabeled "" if all three are classes',
-                "--unlabeled",
+                f"or {option('unlabeled', '')} if all three are classes",
+                "unlabeled",
             )
         if given.origin is Origin.LIBSVM or meaning is MinusOne.DOUBTFUL_MARKER or "+1" in texts:
             warn(f"the labels are -1, 0 and +1, and -1 is read as unlabelled; add {cure}")

@@ -1,54 +1,79 @@
 """Gather each row's label, from the data or from the files of labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.options import command, option
+from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import Cells, first_true, listed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
-from sparsetc.data.formats._arrays import Vectors
 from sparsetc.data.formats._libsvm import LIBSVM
-from sparsetc.data.formats._source import Source, table_of
 from sparsetc.data.side_files._label_file import from_array, from_column, read_label_file
 from sparsetc.data.side_files._label_values import GivenLabels, Origin, class_name, read_classes
 
 
-def read_labels(
-    source: Source, ids: Cells | None, settings: Settings, *, needed: bool = True
-) -> tuple[Array, Array]:
-    """An object array with None in the unlabelled rows, and the rows that a person skipped.
+@dataclass(frozen=True, eq=False)
+class KnownLabels:
+    """The labelled `rows`, ascending, and their classes as objects in `values`.
 
-    Of several files, the later one wins.
+    The `skipped` rows were put to a person, who left them blank. `minus_marks` says whether −1
+    marked the rows that have no label.
     """
-    marker, notes, texts = settings.unlabeled, source.notes, None
-    if isinstance(source, Table) and settings.text_column:
-        texts = source.columns.get(source.get(settings.text_column) or "")
+
+    rows: Array
+    values: Array
+    skipped: Array
+    minus_marks: bool = False
+
+    @classmethod
+    def of(cls, y: Array, listed_rows: Array, minus_marks: bool) -> Self:
+        rows = np.flatnonzero(is_labeled(y))
+        return cls(rows, y[rows], np.setdiff1d(np.flatnonzero(listed_rows), rows), minus_marks)
+
+    def y(self, rows: Array | int) -> Array:
+        """The labels of ascending `rows`, or of all if that is their number. None is no label."""
+        if isinstance(rows, int):
+            y, places = np.full(rows, None), self.rows
+        else:
+            y, places = np.full(len(rows), None), np.searchsorted(rows, self.rows)
+        y[places] = self.values
+        return y
+
+
+def read_labels(
+    batch: Batch, ids: Cells | None, settings: Settings, in_memory: GivenLabels | None = None
+) -> KnownLabels:
+    """The labels of the label column, of each file, and `in_memory`. The later one wins."""
+    marker, notes, texts = settings.unlabeled, batch.notes, None
+    if isinstance(batch, Table) and settings.text_column:
+        texts = batch.columns.get(batch.get(settings.text_column) or "")
     files = [
-        (path, read_label_file(path, source.n_rows, ids, settings, texts))
+        (path, read_label_file(path, batch.n_rows, ids, settings, texts))
         for path in settings.labels
     ]
-    if isinstance(source, Table) and source.is_regrouped:
+    files += [(option("labels"), in_memory)] if in_memory else []
+    if isinstance(batch, Table) and batch.is_regrouped:
         for path in (path for path, given in files if given.rows is None):
             raise Place(path).error(
-                f"gives labels in order, but saving {source.path} in partitions has reordered its "
-                "rows; give a table of identifiers and labels, with --id-column",
-                "--id-column",
+                f"gives labels in order, but saving {batch.path} in partitions has reordered its "
+                f"rows; give a table of identifiers and labels, with {option('id_column')}",
+                "id_column",
             )
-    if settings.label_column or (not files and (needed or source.format == LIBSVM)):
-        files.insert(0, (source.path, _own_labels(source, settings.label_column)))
-    y, listed_rows = np.full(source.n_rows, None), np.zeros(source.n_rows, bool)
+    if settings.label_column or (not files and batch.format == LIBSVM):
+        files.insert(0, (batch.path, _own_labels(batch, settings.label_column)))
+    y, listed_rows = np.full(batch.n_rows, None), np.zeros(batch.n_rows, bool)
     marks, uses = None, None  # the files in which −1 is the marker, and a class
     for path, given in files:
-        classes, minus_marks = read_classes(
-            given, marker, notes, may_be_blank=path in settings.labels
-        )
+        classes, minus_marks = read_classes(given, marker, notes, may_be_blank=path != batch.path)
         if len(files) == 1 and given.rows is None:
-            return classes, np.flatnonzero(listed_rows)
-        if given.rows is not None and len(given.rows) < source.n_rows:
+            return KnownLabels.of(classes, listed_rows, minus_marks)
+        if given.rows is not None and len(given.rows) < batch.n_rows:
             listed_rows[given.rows] = True
         kept = np.flatnonzero(is_labeled(classes))
         rows = kept if given.rows is None else given.rows[kept]
@@ -57,11 +82,11 @@ def read_labels(
         uses = path if {-1, "-1"} & set(classes[kept]) else uses
     if marks and uses:
         raise InputError(
-            f"-1 would mean unlabelled in {marks}, but be a class in {uses}; add --unlabeled -1, "
-            'or --unlabeled "" if it is a class',
-            option="--unlabeled",
+            f"-1 would mean unlabelled in {marks}, but be a class in {uses}; add "
+            f"{option('unlabeled', -1)}, or {option('unlabeled', '')} if it is a class",
+            option="unlabeled",
         )
-    return y, np.flatnonzero(listed_rows & ~is_labeled(y))
+    return KnownLabels.of(y, listed_rows, marks is not None)
 
 
 def is_labeled(y: Array) -> Array:
@@ -83,22 +108,25 @@ def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]
     y[rows] = classes
 
 
-def _own_labels(source: Source, name: str | None) -> GivenLabels:
-    if table := table_of(source):
-        if name is not None:
-            return from_column(table, table.find(name, "--label-column"))
-        raise InputError(
-            f"say where the labels are, with --label-column NAME or --labels FILE; {source.path} "
-            f"has the columns {listed(table.columns)}. With none yet, run 'sparsetc suggest'",
-            path=source.path,
-            option="--label-column",
-        )
-    assert isinstance(source, Vectors)
-    if name is None and source.format != LIBSVM:
-        raise InputError(
-            f"say where the labels of {source.path} are, with --labels FILE",
-            path=source.path,
-            option="--labels",
-        )
-    given = from_array(source.find(name or "label", "--label-column"), source.path)
-    return replace(given, origin=Origin.LIBSVM) if source.format == LIBSVM else given
+def _own_labels(batch: Batch, name: str | None) -> GivenLabels:
+    if (table := table_of(batch)) and name is not None:
+        return from_column(table, table.find(name, option("label_column")))
+    assert isinstance(batch, Vectors)
+    given = from_array(batch.find(name or "label", option("label_column")), batch.path)
+    return replace(given, origin=Origin.LIBSVM) if batch.format == LIBSVM else given
+
+
+def refusal_without_labels(batch: Batch, settings: Settings) -> InputError | None:
+    """The error for work that needs labels, if no option says where any are."""
+    if settings.label_column or settings.labels or batch.format == LIBSVM:
+        return None
+    if (table := table_of(batch)) is None:
+        message = f"say where the labels of {batch.path} are, with {option('labels', 'FILE')}"
+        return InputError(message, path=batch.path, option="labels")
+    return InputError(
+        f"say where the labels are, with {option('label_column', 'NAME')} or "
+        f"{option('labels', 'FILE')}; {batch.path} has the columns {listed(table.columns)}. With "
+        f"none yet, run {command('suggest')}",
+        path=batch.path,
+        option="label_column",
+    )

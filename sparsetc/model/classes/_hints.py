@@ -14,7 +14,7 @@ MOST_TOTAL = 1.05  # rounded probabilities may add up to a little over 1
 SAMPLED_ROWS = 10_000
 
 
-def read_hints(given: Any, n_rows: int) -> Hints:
+def hinted_classes(given: Any) -> list[Any]:
     if not hasattr(given, "keys") and not hasattr(given, "columns"):
         raise InputError(
             "hints must be a dict or a DataFrame, from each class to a score for each row; got "
@@ -23,14 +23,19 @@ def read_hints(given: Any, n_rows: int) -> Hints:
     names = list(getattr(given, "column_names", getattr(given, "columns", given)))
     if not names or len(set(names)) < len(names):
         raise InputError("hints must name at least one class, and each class once")
+    return names
+
+
+def read_hints(given: Any, n_rows: int) -> Hints:
+    names = hinted_classes(given)
     classes = natural_type(np.fromiter(names, object))
     order, scores = np.argsort(classes), np.empty((n_rows, len(names)), np.float32)
     for column, position in enumerate(order):
-        scores[:, column] = _column(given[names[position]], names[position], n_rows)
+        scores[:, column] = hint_column(given[names[position]], names[position], n_rows)
     return Hints(classes[order], _evidence(scores))
 
 
-def _column(given: Any, name: object, n_rows: int) -> Array:
+def hint_column(given: Any, name: object, n_rows: int) -> Array:
     try:
         values = np.ma.filled(np.ma.asarray(given, np.float32), np.nan)
     except (TypeError, ValueError) as error:

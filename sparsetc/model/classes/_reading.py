@@ -11,7 +11,7 @@ from sparsetc._runtime.checks import is_auto
 from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError, blaming_input, quoted
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.notices import NumbersAsClasses, warn
+from sparsetc._runtime.notices import NumbersAsClassesWarning, warn
 from sparsetc.model.classes._markers import (
     MinusOne,
     equals_number,
@@ -137,7 +137,7 @@ def check_not_quantities(labels: Classes, hinted: Array | None = None) -> None:
     )
     cure = "a classifier needs classes, so bin them, or write them as text if they are codes"
     if not fractional and len(classes) == n_labels:  # as one label for each class would be too
-        warn(NumbersAsClasses(problem, cure))
+        warn(NumbersAsClassesWarning(problem, cure))
     else:
         raise InputError(f"Unknown label type: {problem}; {cure}")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix
-from sparsetc._runtime.notices import NotConverged, warn
+from sparsetc._runtime.notices import NotConvergedWarning, warn
 from sparsetc._runtime.saved import State, is_shaped, require
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first
@@ -128,7 +128,11 @@ class GraphSolve(Predictor, kind="graph-solve"):
         elif self.solution.rough:
             forces, converged = self.system.forces(targets, self.solution.scores)
             if not converged:
-                warn(NotConverged("the solve for leave-one-out did not converge", "raise max_iter"))
+                warn(
+                    NotConvergedWarning(
+                        "the solve for leave-one-out did not converge", "raise max_iter"
+                    )
+                )
             self.solution = replace(self.solution, forces=forces, rough=not converged)
         return from_forces(self.system, self.form, targets, self.solution.forces, request)
 

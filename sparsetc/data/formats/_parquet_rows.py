@@ -1,72 +1,29 @@
-"""A data file that is read a piece at a time, by any process that can see it."""
+"""Parquet as a `RowSource`, which reads only the row groups of a block."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.matrix import Array, is_mapped
+from sparsetc._runtime.matrix import Array
+from sparsetc.data._batch import Batch
 from sparsetc.data._cells import to_array
 from sparsetc.data._place import Place
-from sparsetc.data._settings import Settings
+from sparsetc.data._row_source import MOST_BLOCK_ROWS, RowSource
 from sparsetc.data._table import Table, column_names
 from sparsetc.data._typed import NAMELESS_INDEX, typed_table
-from sparsetc.data.formats._arrays import Vectors
 from sparsetc.data.formats._parquet import ParquetParts
-from sparsetc.data.formats._source import Source, read_source, table_of
 
-BLOCKS, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS = 32, 2000, 250_000  # seconds of work, to lose or share
 MOST_SPLITS = 8  # of a row group, which each of its blocks must decode from the start
 LINE = "\x1fline"  # the column of line numbers in spooled text; no table has this name
 
 
-class Parts(ABC):
-    """`row_bytes` is what a row takes while it is read, and `held_bytes` what stays open."""
-
-    path: str
-    n_rows: int
-    row_bytes: float
-    held_bytes: float = 0
-
-    @abstractmethod
-    def pieces(self, block: range, size: int) -> Iterator[Source]:
-        """The rows of the block, `size` at a time."""
-
-    @abstractmethod
-    def taken(self, rows: Array, size: int) -> Source:
-        """Ascending rows, gathered from pieces of that size."""
-
-    @abstractmethod
-    def beside(self, names: Sequence[str], size: int) -> Source:
-        """All rows, with at least these columns."""
-
-    def head(self) -> Source:
-        n_rows = min(self.n_rows, FEWEST_BLOCK_ROWS // 10)
-        return next(self.pieces(range(n_rows), n_rows))
-
-    def blocks(self) -> list[range]:
-        """They depend on the file alone, so that any run can finish those of another."""
-        wanted = int(np.clip(self.n_rows // BLOCKS, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS))
-        starts = [0]
-        for cut in self._cuts(wanted):
-            if min(cut - starts[-1], self.n_rows - cut) >= 0.7 * wanted:
-                starts.append(cut)
-        return [range(*ends) for ends in pairwise([*starts, self.n_rows])]
-
-    def _cuts(self, wanted: int) -> Sequence[int]:
-        return range(0, self.n_rows, wanted)
-
-
 @dataclass
-class ParquetRows(Parts):
+class ParquetRows(RowSource):
     """`spelling` is an empty table that says how the user's own file was written."""
 
     parts: ParquetParts
@@ -85,18 +42,18 @@ class ParquetRows(Parts):
         }
 
     @classmethod
-    def at(cls, path: str) -> "ParquetRows":
+    def at(cls, path: str) -> Self:
         parts = ParquetParts.at(os.path.abspath(path))
         spelling = Table(
             path, parts.format, {}, 0, notes=parts.notes, is_regrouped=bool(parts.notes)
         )
         return cls(parts, spelling)
 
-    def pieces(self, block: range, size: int) -> Iterator[Source]:
+    def pieces(self, block: range, size: int) -> Iterator[Batch]:
         for start, content in self._contents(block, size, self.parts.schema):
             yield self._table(content, np.arange(start, start + content.num_rows))
 
-    def taken(self, rows: Array, size: int) -> Source:
+    def taken(self, rows: Array, size: int) -> Batch:
         chosen = []
         for start, content in self._contents(range(self.n_rows), size, self.parts.schema):
             progress.report("taking a core of the rows", f"{start / self.n_rows:.0%}")
@@ -104,7 +61,7 @@ class ParquetRows(Parts):
             chosen.append(content.take(rows[first:last] - start))
         return self._table(pa.concat_tables(chosen), rows)
 
-    def beside(self, names: Sequence[str], size: int) -> Source:
+    def beside(self, names: Sequence[str], size: int) -> Batch:
         head = self.head()
         assert isinstance(head, Table)
         wanted = {LINE, *map(head.get, names)}
@@ -160,64 +117,3 @@ class ParquetRows(Parts):
             typed = typed_table(content, self.path, table.format)
             table.columns, table.typed = typed.columns, typed.typed
         return table
-
-
-@dataclass
-class WholeFile(Parts):
-    """A format that its library reads at once, or maps. Each process opens the file itself."""
-
-    path: str
-    settings: Settings
-    known_names: Sequence[str]
-    location: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.location = os.path.abspath(self.path)
-        source = self._source
-        self.n_rows, table = source.n_rows, table_of(source)
-        self.held_bytes = 2 * sum(cells.nbytes for cells in table.columns.values()) if table else 0
-        n_bytes = self.held_bytes
-        if isinstance(source, Vectors):
-            X = source.X
-            own = X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes
-            n_bytes += own
-            self.held_bytes += 0 if is_mapped(X) else own
-        self.row_bytes = 3 * n_bytes / self.n_rows
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_source"}
-
-    @cached_property
-    def _source(self) -> Source:
-        source = read_source(self.location, self.settings, self.known_names)
-        for each in filter(None, (source, table_of(source))):
-            each.path = self.path
-        if isinstance(source, Vectors):  # a .npz file would be unpacked anew for each piece
-            names = {"label", *self.settings.named_columns}.intersection(source.named)
-            source.named = {name: source.named[name] for name in names}
-        return source
-
-    def _opened(self) -> Source:
-        """The pages of a map count as the process's own until it is closed."""
-        source = self._source
-        if isinstance(source, Vectors) and is_mapped(source.X):
-            del self._source
-        return source
-
-    def pieces(self, block: range, size: int) -> Iterator[Source]:
-        for start in block[::size]:
-            yield self._opened().taken(np.arange(start, min(start + size, block.stop)))
-
-    def taken(self, rows: Array, size: int) -> Source:
-        source = self._opened()
-        if not (isinstance(source, Vectors) and is_mapped(source.X)):
-            return source.taken(rows)
-        X = np.empty((len(rows), source.X.shape[1]), source.X.dtype)
-        for first, last in pairwise(np.searchsorted(rows, range(0, self.n_rows + size, size))):
-            progress.report("taking a core of the rows", f"{first / len(rows):.0%}")
-            X[first:last] = self._opened().X[rows[first:last]]  # type: ignore[union-attr]
-        return replace(source, X=X, file_rows=rows, n_file_rows=self.n_rows)
-
-    def beside(self, names: Sequence[str], size: int) -> Source:
-        source = self._opened()
-        return replace(source, notes=list(source.notes))

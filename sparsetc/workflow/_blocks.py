@@ -1,6 +1,6 @@
 """Label one block of a file's rows. This is all that a cluster's workers run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,16 @@ import pyarrow as pa
 
 from sparsetc._runtime import cluster, progress
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, as_matrix
+from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import collecting_warnings
-from sparsetc.cli._results import confidence, mark_guesses, rounded, spelt, with_ids
+from sparsetc._runtime.options import are_flags, spelt_as_flags
 from sparsetc.data._cells import MOST_LISTED
 from sparsetc.data._dataset import Rows, new_rows_of
-from sparsetc.data._parts import Parts
+from sparsetc.data._row_source import RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference
+from sparsetc.workflow._results import new_columns, spelt, with_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +32,21 @@ class CoreResults:
 class BlockJob:
     """Without a `core`, all rows are new ones."""
 
-    parts: Parts
+    source: RowSource
     steps: Preprocessing
     settings: Settings
     inference: Inference
     piece_rows: int
     core: CoreResults | None
+    as_flags: bool = field(default_factory=are_flags)  # how a worker words its messages
 
     def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
         """The block's part of the output, and of the summary."""
         tables, guessed, classes = [], [], self.inference.fit.targets.classes
         counts = np.zeros(len(classes), int)
-        with progress.hidden(), collecting_warnings() as notices:
-            for source in self.parts.pieces(block, self.piece_rows):
-                rows = new_rows_of(source, self.steps, self.settings)
+        with progress.hidden(), spelt_as_flags(self.as_flags), collecting_warnings() as notices:
+            for batch in self.source.pieces(block, self.piece_rows):
+                rows = new_rows_of(batch, self.steps, self.settings)
                 columns, own = self._columns(rows)
                 counts += np.bincount(columns["label"], minlength=len(counts))
                 tables.append(pa.table(with_ids(rows, spelt(columns, classes))))
@@ -75,23 +77,6 @@ class BlockJob:
             columns[name] = np.empty(len(numbers), values.dtype)
             columns[name][own], columns[name][others] = values[first:last], new.get(name, -1)
         return columns, numbers[others][guessed]
-
-
-def new_columns(
-    inference: Inference, rows: Rows, chosen: Array | None = None
-) -> tuple[dict[str, Array], Array]:
-    """The results of new rows, or of those `chosen` beside a core; and which are guesses."""
-    fit, blank = inference.fit, rows.without_text
-    new = inference.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
-    chances = fit.calibration.probabilities(new.decisions(fit))
-    columns = {
-        "label": new.codes,
-        "confidence": confidence(new.codes, chances),
-        **({} if chosen is None else {"reached": new.reached}),
-        "novelty": rounded(new.novelty),
-    }
-    mark_guesses(columns, blank if chosen is None else np.isin(chosen, blank), chances.shape[1])
-    return columns, new.guessed
 
 
 def label_on_worker(job: BlockJob, block: range) -> tuple[pa.Table, dict[str, Any]]:

@@ -1,0 +1,147 @@
+"""Labels that are given in Python, and changes to the labels and classes of a job."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.matrix import Array
+from sparsetc.data._cells import first_true, listed
+from sparsetc.data._keys import Keys
+from sparsetc.data._place import Place
+from sparsetc.data._typed import typed_table
+from sparsetc.data.formats._frames import cells_of
+from sparsetc.data.side_files._label_file import from_array
+from sparsetc.data.side_files._label_values import (
+    GivenLabels,
+    Origin,
+    class_name,
+    read_classes,
+    spelt_value,
+)
+from sparsetc.data.side_files._labels import KnownLabels, is_labeled
+
+
+def by_key(
+    values: Any, keys: Keys, argument: str, *, may_be_in_order: bool
+) -> tuple[Array | None, Any]:
+    """The rows that a mapping or a Series names, and its values. None is all rows, in order."""
+    if isinstance(values, pd.Series):
+        if may_be_in_order and values.index.equals(keys.index):  # even if keys are repeated
+            return None, values
+        return keys.rows_of(values.index, argument), values
+    if isinstance(values, Mapping):
+        return keys.rows_of(values.keys(), argument), list(values.values())
+    if not may_be_in_order or not hasattr(values, "__len__") or np.ndim(values) != 1:
+        in_order = ", or one value for each row" if may_be_in_order else ""
+        raise InputError(
+            f"{argument} takes a dict or a Series, from the rows' keys to their values{in_order}; "
+            f"got {type(values).__name__}"
+        )
+    if len(values) != len(keys.index):
+        raise InputError(
+            f"{argument} has {len(values):,} values for {len(keys.index):,} rows; give one for "
+            "each row, or a dict or a Series from the rows' keys"
+        )
+    return None, values
+
+
+def labels_by_key(
+    labels: Any, keys: Keys, argument: str = "labels", *, may_be_in_order: bool = True
+) -> GivenLabels:
+    rows, values = by_key(labels, keys, argument, may_be_in_order=may_be_in_order)
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return from_array(values, argument)
+    values = values.to_pylist() if hasattr(values, "to_pylist") else values
+    values = values if isinstance(values, pd.Series | list | np.ndarray) else list(values)
+    return replace(_classes_in(values, argument), rows=rows)
+
+
+def with_answers(labels: KnownLabels, answers: GivenLabels, marker: str | None) -> KnownLabels:
+    """The labels after these answers, in which a blank or the job's marker withdraws one."""
+    assert answers.rows is not None
+    if len(answers.rows) == 0:
+        return labels
+    marker = marker or ("-1" if labels.minus_marks else "")
+    values = read_classes(answers, marker, [], may_be_blank=True)[0]
+    is_given, kept = is_labeled(values), ~np.isin(labels.rows, answers.rows)
+    rows = np.concatenate([labels.rows[kept], answers.rows[is_given]])
+    values, order = _of_one_type(labels.values[kept], values[is_given]), np.argsort(rows)
+    # A blank for a row that had no label says that the person could not decide.
+    skipped = np.union1d(labels.skipped, np.setdiff1d(answers.rows[~is_given], labels.rows))
+    return replace(
+        labels, rows=rows[order], values=values[order], skipped=np.setdiff1d(skipped, rows)
+    )
+
+
+def checked_renaming(mapping: Any, known: Collection[str]) -> dict[str, Any]:
+    """From the name of each class that changes, to what it becomes."""
+    if not isinstance(mapping, Mapping | pd.Series):
+        raise InputError(
+            f"rename_classes takes a dict from old to new classes, got {quoted(mapping)}"
+        )
+    old = [class_name(each) for each, _ in mapping.items()]
+    if unknown := [name for name in old if name not in known]:
+        raise InputError(
+            f"there is no class {listed(unknown)}; the classes are {listed(sorted(known))}"
+        )
+    if not old:
+        return {}
+    new = read_classes(
+        _classes_in([each for _, each in mapping.items()], "rename_classes"), "", []
+    )[0]
+    if not (is_named := is_labeled(new)).all():
+        raise InputError(
+            f"the class {quoted(old[first_true(~is_named)])} needs a new name; to withdraw its "
+            "labels, give them to add_labels as None"
+        )
+    return dict(zip(old, new, strict=True))
+
+
+def renamed(labels: KnownLabels, renaming: dict[str, Any]) -> KnownLabels:
+    names = {value: class_name(value) for value in set(labels.values)}
+    changes = np.array([names[value] in renaming for value in labels.values], bool)
+    new = np.array([renaming[names[value]] for value in labels.values[changes]], object)
+    values, both = np.empty(len(changes), object), _of_one_type(labels.values[~changes], new)
+    values[~changes], values[changes] = np.split(both, [len(both) - len(new)])
+    return replace(labels, values=values)
+
+
+def renamed_keys(
+    values: dict[str, Any], renamings: list[dict[str, Any]], merge: Callable[[Any, Any], Any]
+) -> dict[str, Any]:
+    """Values for each class, after each renaming in turn. `merge` joins those of merged classes."""
+    for renaming in renamings:
+        before, values = values, {}
+        for name, value in before.items():
+            name = class_name(renaming.get(name, name))
+            values[name] = merge(values[name], value) if name in values else value
+    return values
+
+
+def _classes_in(values: Any, argument: str) -> GivenLabels:
+    if any(isinstance(each, list | tuple | set | dict | np.ndarray) for each in values):
+        raise InputError(f"{argument} holds collections of labels, but each row can have only one")
+    cells = (
+        typed_table(pa.table({"label": cells_of(values)}), argument, "").typed["label"]
+        if len(values)
+        else pa.array([], pa.string())
+    )
+    return GivenLabels(cells, lambda row: Place(argument, row=row), Origin.PARQUET)
+
+
+def _of_one_type(old: Array, new: Array) -> Array:
+    """Both, end to end. Text can hold any class, but "3" stays the class 3 of whole numbers."""
+    old_types = set(map(type, old))
+    if old_types == {int}:
+        spelt = [spelt_value(each) if isinstance(each, str) else each for each in new]
+        new = new if any(isinstance(each, str) for each in spelt) else np.array(spelt, object)
+    values, types = np.concatenate([old, new]), old_types | set(map(type, new))
+    if len(types) < 2:
+        return values
+    convert = float if types == {int, float} else class_name
+    return np.array([convert(each) for each in values], object)

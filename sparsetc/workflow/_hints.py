@@ -1,0 +1,95 @@
+"""The options `hints` and `classes`, as the hints that `AutoClassifier` takes."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
+from sparsetc.data._cells import listed, look_alikes
+from sparsetc.data._dataset import Dataset
+from sparsetc.data._keys import Keys
+from sparsetc.data.side_files._hints import (
+    described_classes,
+    hints_from_names,
+    read_class_names,
+    read_hint_file,
+)
+from sparsetc.data.side_files._label_values import class_name, spelt_value
+from sparsetc.model.classes._hints import MOST_TOTAL, hint_column, hinted_classes
+from sparsetc.model.classes._targets import Classes
+from sparsetc.workflow._answers import by_key
+from sparsetc.workflow._options import Options
+
+
+def class_texts(options: Options) -> dict[str, str] | None:
+    """The text that describes each of the option's `classes`. It is read before any is encoded."""
+    if (classes := options.classes) is None:
+        return None
+    if options.text_column is None:
+        raise InputError(
+            f"{option('classes')} compares the names with each row's text; add "
+            f"{option('text_column', 'NAME')}, or give scores of your own with {option('hints')}",
+            option="text_column",
+        )
+    if isinstance(classes, str):
+        return read_class_names(classes, options)
+    if not isinstance(classes, Iterable) or hasattr(classes, "columns"):
+        fault = "takes a path, a list of names, or a dict from names to descriptions"
+        raise InputError(f"classes {fault}; got {type(classes).__name__}", option="classes")
+    pairs = classes.items() if isinstance(classes, Mapping) else ((name, "") for name in classes)
+    return described_classes(
+        ((class_name(name), str(text or "")) for name, text in pairs), "classes"
+    )
+
+
+def hint_scores(
+    options: Options, data: Dataset, texts: dict[str, str] | None, keys: Callable[[], Keys]
+) -> dict[str, Array] | None:
+    """For each class by name, a score for each row of `data`."""
+    if texts is not None and (column := data.preprocessing.text_column):
+        return hints_from_names(texts, column, data.X, options.cache)
+    if (hints := options.hints) is None:
+        return None
+    if isinstance(hints, str):
+        return read_hint_file(hints, len(data.y), data.ids, options)
+    scores = {}
+    for name in hinted_classes(hints):
+        rows, values = by_key(hints[name], keys(), "hints", may_be_in_order=True)
+        scores[class_name(name)] = own = np.full(len(data.y), np.nan, np.float32)
+        own[slice(None) if rows is None else rows] = hint_column(values, name, len(values))
+    return scores
+
+
+def merged_hints(one: Array, other: Array) -> Array:
+    """The scores of two classes that have become one: probabilities add up, and others do not."""
+    larger, total = np.fmax(one, other), np.nansum([one, other], axis=0)
+    are_shares = not (np.fmin(one, other) < 0).any() and total.max() <= MOST_TOTAL
+    return np.where(np.isnan(larger), np.nan, total) if are_shares else larger
+
+
+def typed_hints(scores: dict[str, Array], labels: Classes, options: Options) -> dict[Any, Array]:
+    """The same scores, with their classes in the labels' own type."""
+    name = "hints" if options.classes is None else "classes"
+    path = given if isinstance(given := getattr(options, name), str) else option(name)
+    return dict(zip(_as_classes(scores, labels, path), scores.values(), strict=True))
+
+
+def _as_classes(names: Collection[str], labels: Classes, path: str) -> list[Any]:
+    given = {class_name(each): each for each in labels.classes.tolist()}
+    if alike := look_alikes({*given, *names}):
+        raise InputError(f"{path} and the labels spell a class in two ways: {alike}; choose one")
+    if any(isinstance(each, str) for each in given.values()):
+        classes: list[Any] = list(names)
+    else:
+        classes = [given.get(name, spelt_value(name)) for name in names]
+        words = [each for each in classes if isinstance(each, str)]
+        if words and given:
+            raise InputError(f"the labels are numbers, but {path} has the classes {listed(words)}")
+        classes = list(names) if words else classes
+    if given and not set(classes) & set(given.values()):
+        warn(f"{path} has none of the labelled classes, but {listed(names)}; both sets are used")
+    return classes

@@ -1,0 +1,137 @@
+"""`Job`: the state behind a `Labeler`. Each stage is made when it is first needed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sparsetc._runtime import memory
+from sparsetc._runtime.checks import draw_seed
+from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import UnequalUnitsWarning, advising
+from sparsetc.data._dataset import Dataset, encoded_labels
+from sparsetc.data.side_files._label_values import class_name
+from sparsetc.data.side_files._labels import KnownLabels
+from sparsetc.estimators._base import Classifier, fit_of, learner_of, note_columns, publish
+from sparsetc.model._fit import Fit
+from sparsetc.model._input_checks import warn_of_placeholder, warn_of_units
+from sparsetc.model._space import Core, Space
+from sparsetc.persistence._cache import cached_graph, prepare_cache
+from sparsetc.workflow._answers import renamed_keys
+from sparsetc.workflow._hints import class_texts, hint_scores, merged_hints, typed_hints
+from sparsetc.workflow._options import Options
+from sparsetc.workflow._prior import read_prior
+from sparsetc.workflow._reader import Reader
+from sparsetc.workflow._results import Results
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model, the `data` that it was fitted to, and whether its graph came from the cache."""
+
+    data: Dataset
+    model: Classifier
+    graph_from_cache: bool
+
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.model)
+
+
+class Job:
+    """The rows are read, then made into a `dataset`, and then `fitted`.
+
+    A change to the labels keeps X and its graph, unless those are a core's, which must hold them.
+    `results` holds the results of all rows once they have been asked for in memory.
+    """
+
+    def __init__(self, data: Any, options: Options) -> None:
+        if options.cache is not None:
+            prepare_cache(options.cache)
+        self.options, self.class_texts = options, class_texts(options)
+        self.reader = Reader(data, options)
+        self.renamings: list[dict[str, Any]] = []
+        self.current: Fitted | None = None
+        self.results: Results | None = None
+        self._changed: KnownLabels | None = None
+        self._data: Dataset | None = None
+        self._hints: dict[str, Array] | None = None
+        self._space: Space | None = None
+
+    @property
+    def labels(self) -> KnownLabels:
+        return self._changed or self.reader.survey().labels
+
+    def relabel(self, labels: KnownLabels, renaming: dict[str, Any] | None = None) -> None:
+        if self._data and self._data.file_rows is None:
+            y, name = labels.y(len(self._data.y)), self._data.path
+            self._data = replace(
+                self._data, y=y, labels=encoded_labels(y, name, self.options, False)
+            )
+        else:
+            self._data = self._space = None
+        self._changed, self.current, self.results = labels, None, None
+        self.renamings += [renaming] if renaming else []
+
+    def class_names(self) -> set[str]:
+        """Those of the labels, and of any hints."""
+        if self.options.hints is not None:
+            self.dataset(needs_labels=False)
+        hinted = renamed_keys(
+            self.class_texts or self._hints or {}, self.renamings, lambda one, _: one
+        )
+        return {*hinted, *map(class_name, set(self.labels.values))}
+
+    def dataset(self, *, needs_labels: bool) -> Dataset:
+        options, survey = self.options, self.reader.survey()
+        needs_labels = needs_labels and not options.has_hints
+        if needs_labels and survey.refusal and not self._changed:
+            raise survey.refusal
+        if self._data is None:
+            data = self.reader.dataset(self.labels, needs_labels=needs_labels)
+            memory.release_freed()
+            steps = data.preprocessing
+            # The model would know neither the columns' names, nor that they have been scaled.
+            if steps.width and steps.scale is None and steps.text_column is None:
+                warn_of_units(data.X, steps.names())
+            self._hints = hint_scores(options, data, self.class_texts, lambda: self.reader.keys)
+            self._data = data
+        elif needs_labels and self._data.labels.n_columns < 2:
+            encoded_labels(self._data.y, self._data.path, options, True)  # refuses them
+        return self._data
+
+    def fitted(self) -> Fitted:
+        if self.current is None:
+            self.current = self._fitted(self.dataset(needs_labels=True))
+            self._space = self.current.fit.space
+        return self.current
+
+    def _fitted(self, data: Dataset) -> Fitted:
+        options, model, hints = self.options, self.options.new_model(), None
+        if self._hints is not None:
+            scores = renamed_keys(self._hints, self.renamings, merged_hints)
+            hints = typed_hints(scores, data.labels, options)
+        if options.class_prior is not None:
+            classes = sorted({*data.labels.classes.tolist(), *(hints or ())})
+            model.set_params(class_prior=read_prior(options.class_prior, classes, self.renamings))
+        learner, seed, is_cached = learner_of(model), draw_seed(options.random_state), False
+        if self._space is not None:
+            own_hints, labels = learner.read_targets(data.y, hints, len(data.y))
+            space = self._space.with_hints(own_hints)
+            work = f"fitting {space.n_rows:,} rows and {labels.n_columns:,} classes"
+            require_memory(
+                learner.bytes_for(space, labels), work, "start a new job, to solve a core"
+            )
+        else:
+            graph: Any = data.edges
+            if graph is None and options.cache is not None and learner.n_neighbors:
+                search = learner.n_neighbors, options.metric, options.random_state
+                graph, is_cached = cached_graph(options.cache, data.X, *search)
+            with advising({UnequalUnitsWarning: None}):  # `dataset` has seen to that
+                space, labels = learner.prepare(data.features, data.y, graph, seed, hints)
+            if data.file_rows is not None:
+                space = replace(space, core=Core(data.file_rows, data.n_file_rows))
+        note_columns(model, data.features)
+        publish(model, learner.fit(space, labels, seed))
+        if options.unlabeled != "":  # or else it has been told that every label is a class
+            warn_of_placeholder(space, labels)
+        return Fitted(data, model, is_cached)

@@ -1,0 +1,457 @@
+"""`Labeler`: the whole workflow, from a table as its owner holds it to a label for every row."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from inspect import signature
+from typing import Any, Self
+
+import pandas as pd
+import pyarrow as pa
+
+from sparsetc._runtime.atomic import PathLike
+from sparsetc._runtime.checks import check_count, check_flag
+from sparsetc._runtime.errors import InputError
+from sparsetc.data._cells import listed
+from sparsetc.data._output import write_table
+from sparsetc.labeling._certify import check_promise
+from sparsetc.labeling._error import ErrorEstimate, error_estimate
+from sparsetc.report._drawing import import_matplotlib
+from sparsetc.selection._certificate import Certificate
+from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
+from sparsetc.workflow._certifying import certify_job
+from sparsetc.workflow._job import Job
+from sparsetc.workflow._labelling import held_results, label_rows
+from sparsetc.workflow._options import Options, refuse_unknown
+from sparsetc.workflow._outputs import (
+    check_outputs,
+    check_results_name,
+    check_table_name,
+    data_name,
+)
+from sparsetc.workflow._predicting import Trained, predict_rows
+from sparsetc.workflow._reporting import write_job_report
+from sparsetc.workflow._results import for_rows, in_file, new_rows_frame, results_frame, with_shown
+from sparsetc.workflow._suggesting import audit_rows, suggest_rows
+from sparsetc.workflow._summary import Summary, SummaryLines
+from sparsetc.workflow._working import working
+
+# What may differ between the data of a fit and that of `predict`.
+READING = (
+    "id_column",
+    "text_column",
+    "encoder",
+    "impute",
+    "decimal",
+    "encoding",
+    "no_header",
+    "sheet",
+    "obsm",
+)
+
+
+class Labeler:
+    """Label every row of a table from the few that have labels, or from none.
+
+    It reads text, categories and gaps as the command line does, and gives the same labels. The
+    rows and their labels are read at once. The model is fitted when a result is first needed.
+
+    A row's **key** is its id, if there is an `id_column`; otherwise its index in the frame;
+    otherwise its position from 0. Arguments name rows by key, and results are indexed by key.
+
+    Parameters
+    ----------
+    data : path, frame, AnnData or array
+        Any file or folder that the command line reads; a pandas, polars or Dask frame; an Arrow
+        table; an AnnData; or a dense or sparse array, which is kept by reference.
+    label_column : str, optional
+        The column of labels. A blank is unlabelled.
+    labels : path, list of paths, dict, Series or array, optional
+        Further labels, which overrule the column's: files of answers, labels by key, or a label
+        for each row in order.
+    unlabeled : optional
+        The only marker of unlabelled rows. By default blanks are or, if there are none, −1.
+    id_column : str, optional
+        The column that names the rows. It is no feature.
+    text_column : str, optional
+        A column of free text, which is then all that a row is known by.
+    encoder : str, optional
+        For the text: a model on Hugging Face, a folder, or "tfidf", which needs no download.
+    ignore, categorical, numeric : str or list of str
+        Columns to leave out; to one-hot code; and to use as numbers, though they look like ids.
+    impute : bool
+        Fill in gaps: with a column's median, or with a category of their own.
+    scale : {"auto", "standard", "none"}
+        "auto" standardises a table's columns, and leaves vectors alone.
+    edges : path, frame, sparse matrix or WeightedGraph, optional
+        A graph: a source, a target and any weight in each row, by key; or an adjacency matrix.
+    classes : path, list or dict, optional
+        The classes' names, or a dict from those to descriptions. With text, they need no labels.
+    hints : path, frame or dict, optional
+        A score for each class and row, from rules or another model. NaN is no opinion.
+    method : str
+        "auto", "poisson", or one regularizer, such as "local-linear" or "laplacian".
+    metric : {"euclidean", "cosine"}
+    class_prior : "uniform" or dict, optional
+        Each class's share of all rows.
+    show : str or list of str
+        Columns to put beside each row in audits, in files of suggestions and in the report.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where text such as 1,234 could be read either way.
+    encoding : str, optional
+        Of a text file that is neither Unicode nor Windows-1252.
+    no_header : bool
+        The first line of a text file is a row.
+    sheet, obsm : str, optional
+        The sheet of a workbook; the matrix of an AnnData, "X_pca" by default.
+    cache : path, optional
+        A folder that keeps the graph and the texts' vectors, for later jobs.
+    max_memory : str or int, optional
+        Such as "8GB". Beyond it, a core of the rows is solved, and the rest are streamed.
+    scheduler : str, optional
+        The address of a Dask cluster that labels the streamed rows.
+    random_state : int, NumPy generator or None
+    n_jobs : int
+        Threads; −1 is all cores.
+    verbose : bool or "auto"
+        "auto" shows progress on long work, in a terminal or notebook.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"size": [1.0, 1.1, 1.2, 8.0, 8.1, 8.2]}, index=list("abcxyz"))
+    >>> job = Labeler(frame).add_labels({"a": "small", "z": "large"})
+    >>> job.results().loc[["b", "y"], "label"].tolist()
+    ['small', 'large']
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        label_column: str | None = None,
+        labels: Any = None,
+        unlabeled: Any = None,
+        id_column: str | None = None,
+        text_column: str | None = None,
+        encoder: PathLike | None = None,
+        ignore: str | Sequence[str] = (),
+        categorical: str | Sequence[str] = (),
+        numeric: str | Sequence[str] = (),
+        impute: bool = False,
+        scale: str = "auto",
+        edges: Any = None,
+        classes: Any = None,
+        hints: Any = None,
+        method: str = "auto",
+        metric: str = "euclidean",
+        class_prior: Any = None,
+        show: str | Sequence[str] = (),
+        decimal: str | None = None,
+        encoding: str | None = None,
+        no_header: bool = False,
+        sheet: str | None = None,
+        obsm: str | None = None,
+        cache: PathLike | None = None,
+        max_memory: str | int | None = None,
+        scheduler: str | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        verbose: bool | str = "auto",
+        **unknown: Any,
+    ) -> None:
+        given = locals()
+        refuse_unknown(unknown, KEYWORDS, "Labeler")
+        self._options = Options.of(**{name: given[name] for name in KEYWORDS})
+        self._trained: Trained | None = None
+        self._summary: Summary | None = None
+        with working(self._options):
+            self._job: Job | None = Job(data, self._options)
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        max_memory: str | int | None = None,
+        scheduler: str | None = None,
+        n_jobs: int | None = -1,
+        verbose: bool | str = "auto",
+    ) -> Self:
+        """A job from the file of `save`, of ``sparsetc fit --save`` or of `sparsetc.save`.
+
+        The file holds no input rows, so the job has only `predict`, `model` and `save`.
+        """
+        options = Options.of(
+            max_memory=max_memory, scheduler=scheduler, n_jobs=n_jobs, verbose=verbose
+        )
+        with working(options):
+            trained = Trained.load(os.fspath(path))
+        job = cls.__new__(cls)
+        vars(job).update(_options=options, _trained=trained, _summary=None, _job=None)
+        return job
+
+    def suggest(self, n: int = 10, *, random: bool = False, output: PathLike | None = None) -> Any:
+        """The input's `n` rows that are most worth labelling next, best first, as a frame.
+
+        It works with no labels too. Rows that a person has skipped are not asked again.
+
+        Parameters
+        ----------
+        n : int
+        random : bool
+            A random sample of the unlabelled rows instead, to check for `certify`.
+        output : path, optional
+            Write a file with an empty column `label`, which `labels=` reads, and return nothing.
+        """
+        n, path = check_count("n", n), self._table_path(output)
+        check_flag("random", random)
+        with self._step("suggest", path) as (job, summary):
+            rows, columns = suggest_rows(job, n, random, summary)
+            data = job.dataset(needs_labels=False)
+            if path is not None:
+                return write_table(path, for_rows(data, rows, columns))
+            return job.reader.rows_at(in_file(data, rows), data.preprocessing)
+
+    def add_labels(self, labels: Any) -> Self:
+        """Add, correct or withdraw labels. They are kept in memory only.
+
+        Parameters
+        ----------
+        labels : dict or Series
+            From keys to labels. New classes are welcome. None withdraws a row's label; for a row
+            that has none, it says that the row was skipped.
+        """
+        with self._step("add_labels") as (job, _):
+            answers = labels_by_key(labels, job.reader.keys, "add_labels", may_be_in_order=False)
+            job.relabel(with_answers(job.labels, answers, self._options.unlabeled))
+        self._trained = None
+        return self
+
+    def rename_classes(self, names: Any) -> Self:
+        """Rename classes, or merge them into others, in the labels and in any hints and prior.
+
+        Parameters
+        ----------
+        names : dict
+            From present classes to new ones, all at once, so that two can swap.
+        """
+        with self._step("rename_classes") as (job, _):
+            renaming = checked_renaming(names, job.class_names())
+            job.relabel(renamed(job.labels, renaming), renaming)
+        self._trained = None
+        return self
+
+    def results(self) -> pd.DataFrame:
+        """A frame with every row's results, in the input's order.
+
+        Its columns are `label`, `confidence`, `given`, `reached` and `novelty`, and after `certify`
+        also `accepted`. `label` is the model's choice, even where that overrules the `given` one.
+        """
+        with self._step("results") as (job, summary):
+            results = held_results(job)
+            summary.add_results(job.fitted(), results.tally, self._options)
+            return results_frame(pa.concat_tables(results.tables), job.reader.keys.index)
+
+    def write(self, path: PathLike) -> None:
+        """Write the `results` as CSV, as Parquet, or into a copy of an .h5ad file.
+
+        Rows beyond memory are streamed. If that is stopped, the same job on the same files goes on
+        from its finished blocks.
+        """
+        path, data = self._checked_path(path), self._own_job("write").reader.input.path
+        check_results_name(path, data)
+        with self._step("write", path) as (job, summary):
+            results = job.results or label_rows(job, job.reader.workspace)
+            results.write(path, data)
+            summary.add_results(job.fitted(), results.tally, self._options)
+
+    def estimate_error(self) -> ErrorEstimate:
+        """The error to expect on the unlabelled rows, with a 90% interval."""
+        with self._step("estimate_error") as (job, summary):
+            summary.add_model(fitted := job.fitted(), self._options)
+            summary.add_error(fitted.fit)
+            return error_estimate(fitted.fit)
+
+    def audit(self, *, output: PathLike | None = None) -> Any:
+        """A frame of the labelled rows, most suspect first.
+
+        Its columns are `given`, `suggested`, `score` and `flagged`, as `sparsetc.audit_labels` has
+        them, and then the text and any columns in `show`.
+
+        Parameters
+        ----------
+        output : path, optional
+            Write a file instead, and return nothing.
+        """
+        with self._step("audit", path := self._table_path(output)) as (job, summary):
+            (rows, columns), data = audit_rows(job, summary), job.fitted().data
+            if path is not None:
+                return write_table(path, for_rows(data, rows, columns))
+            frame = pa.table(with_shown(data, rows, columns)).to_pandas()
+            return frame.set_axis(job.reader.keys.index[in_file(data, rows)])
+
+    def certify(
+        self, checked: Any, precision: float = 0.95, confidence: float = 0.95
+    ) -> Certificate:
+        """The most rows whose labels are right at the rate `precision`, as a checked sample proves.
+
+        `results` then has the column `accepted`, until the labels or the classes change. See
+        `sparsetc.certify` for the promise.
+
+        Parameters
+        ----------
+        checked : dict, Series or path
+            From keys to true labels, for the rows of ``suggest(n, random=True)``. Do not add them
+            as labels.
+        precision, confidence : float
+            Between 0 and 1.
+        """
+        check_promise(precision, confidence)
+        checked = os.fspath(checked) if isinstance(checked, os.PathLike) else checked
+        with self._step("certify") as (job, summary):
+            return certify_job(job, checked, precision, confidence, summary)
+
+    def predict(self, new: Any, *, output: PathLike | None = None, **reading: Any) -> Any:
+        """A frame with the `label`, `confidence` and `novelty` of new rows, indexed by their keys.
+
+        Parameters
+        ----------
+        new : path, frame, AnnData, array or dict
+            As `data`, or one record. Columns are found by name, and are coded, filled and scaled
+            as those of the fit were.
+        output : path, optional
+            Write a file instead, streamed if need be, and return nothing.
+        **reading
+            For these rows alone: `id_column`, `text_column`, `encoder`, `impute`, `decimal`,
+            `encoding`, `no_header`, `sheet` and `obsm`.
+        """
+        refuse_unknown(set(reading) - set(READING), READING, "predict")
+        kept = {
+            name: getattr(self._options, name)
+            for name in ("max_memory", "scheduler", "n_jobs", "verbose")
+        }
+        options, summary = Options.of(**reading, **kept), SummaryLines()
+        data = os.fspath(new) if isinstance(new, str | os.PathLike) else None
+        if (path := None if output is None else self._checked_path(output, data)) is not None:
+            check_results_name(path, data)
+        trained, frame = self._fitted(), None
+        new = pd.DataFrame([dict(new)]) if isinstance(new, Mapping) else new
+        with working(options, path) as workspace:
+            results, source = predict_rows(trained, new, options, workspace, summary)
+            if path is None:
+                frame = new_rows_frame(pa.concat_tables(results.tables), source)
+            else:
+                results.write(path, data)
+        self._summary = summary.finished()
+        return frame
+
+    def write_report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page about the model. It needs matplotlib."""
+        path = self._checked_path(path)
+        import_matplotlib("figure")
+        with self._own_job("write_report").reader.working():
+            write_job_report(self._own_job("write_report").fitted(), path)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, and how it reads rows, for `load` and ``sparsetc predict``.
+
+        The file holds no pickle. It does hold X and the labels, so guard it as you do the data.
+        """
+        path, trained = self._checked_path(path), self._fitted()
+        with working(self._options):
+            trained.save(path)
+
+    @property
+    def model(self) -> Any:
+        """The fitted estimator. It takes X as it is after the columns were coded and scaled."""
+        return self._fitted().model
+
+    def summary(self) -> Summary:
+        """What the last step read and did, as the command of its name prints it.
+
+        It lists the columns that were left out, and any notes on reading. It never starts a fit.
+        """
+        if self._summary is not None:
+            return self._summary
+        lines, job = SummaryLines(), self._job
+        if job is None:
+            classes = self._fitted().fit.targets.classes.tolist()
+            lines.add("Model", f"{self._fitted().path}, which holds no input rows")
+            lines.add("Classes", f"{len(classes):,}: {listed(classes)}", classes=classes)
+        elif job.current:
+            lines.add_model(job.current, self._options)
+        elif job.reader.known:
+            lines.add_survey(job.reader.input.name, job.reader.known, job.labels)
+            lines.add("Method", f"{self._options.method}, not yet fitted")
+        else:
+            lines.add("Data", f"{job.reader.input.name}, which will be read in blocks")
+        return lines.finished()
+
+    def __repr__(self) -> str:
+        if (job := self._job) is None:
+            trained = self._fitted()
+            return (
+                f"<Labeler loaded from {trained.path}: predicts {trained.fit.targets.n_columns:,} "
+                "classes>"
+            )
+        size = "not yet read"
+        if survey := job.reader.known:
+            labels = job.labels
+            size = (
+                f"{survey.n_rows:,} rows, {len(labels.rows):,} labels in "
+                f"{len(set(labels.values)):,} classes"
+            )
+        state = "fitted" if job.current else "not yet fitted"
+        return f"<Labeler of {job.reader.input.name}: {size}, {state}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def __dir__(self) -> list[str]:
+        # Notebooks and debuggers read whatever is listed, and this one would start a fit.
+        is_ready = self._job is None or self._job.current is not None
+        return [name for name in object.__dir__(self) if is_ready or name != "model"]
+
+    def _own_job(self, method: str) -> Job:
+        if self._job is None:
+            raise InputError(
+                f"{method}() needs the input's rows, and a model file holds none, so a loaded job "
+                "can only predict; make a new Labeler of the data and its labels"
+            )
+        return self._job
+
+    @contextmanager
+    def _step(self, method: str, output: str | None = None) -> Iterator[tuple[Job, SummaryLines]]:
+        """Around a method that needs the rows. What it adds to the lines is the new `summary`."""
+        job, lines = self._own_job(method), SummaryLines()
+        with job.reader.working(output):
+            yield job, lines
+        self._summary = lines.finished() if lines.lines else None
+
+    def _fitted(self) -> Trained:
+        if self._trained is None:
+            job = self._own_job("model")
+            with job.reader.working():
+                self._trained = Trained(job.fitted().model, job.fitted().data.preprocessing)
+        return self._trained
+
+    def _table_path(self, output: PathLike | None) -> str | None:
+        if output is None:
+            return None
+        check_table_name(os.fspath(output))
+        return self._checked_path(output)
+
+    def _checked_path(self, output: PathLike, new: str | None = None) -> str:
+        """The path, once it is known to be writable, and to be none of the files that are read."""
+        own = self._job and self._job.reader.input.path
+        inputs = {data_name(): [path for path in (own, new) if path], **self._options.side_files}
+        if new and self._trained and self._trained.path:
+            inputs["the model"] = [self._trained.path]
+        check_outputs({"the output": os.fspath(output)}, inputs)
+        return os.fspath(output)
+
+
+KEYWORDS = [
+    name for name, each in signature(Labeler).parameters.items() if each.kind is each.KEYWORD_ONLY
+]

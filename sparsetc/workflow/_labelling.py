@@ -1,0 +1,98 @@
+"""The results of a job's own rows, whether it solved all of them or a core."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparsetc._runtime import cluster, memory
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import NovelClusterWarning, warn
+from sparsetc.model._fit import Fit
+from sparsetc.model._new_rows import Inference
+from sparsetc.workflow._blocks import CoreResults
+from sparsetc.workflow._job import Job
+from sparsetc.workflow._results import Results, Tally, fitted_columns, spelt, with_ids
+from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
+from sparsetc.workflow._workspace import Workspace
+
+LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
+# A sparse region stands out however many labels it has. With this many, its classes are known.
+FEWEST_WITHIN, SHARE_OF_USUAL = 3, 0.5
+BYTES_PER_RESULT = 200  # of a row with its key, in Arrow and in pandas
+
+
+def label_rows(job: Job, workspace: Workspace) -> Results:
+    """The tables of streamed rows can be read only while the workspace lasts."""
+    options = job.options
+    may_stream = options.scheduler is not None or not job.reader.is_whole
+    with connected(options.scheduler) if may_stream else nullcontext() as client:
+        fitted = job.fitted()
+        fit, data = fitted.fit, fitted.data
+        columns = fitted_columns(fit, data.without_text)
+        if (core := fit.space.core) is None:
+            table = pa.table(with_ids(data, spelt(columns, fit.targets.classes)))
+            counts = np.bincount(fit.decided.codes, minlength=fit.targets.n_columns)
+            unreached, novel = (
+                int(np.count_nonzero(m)) for m in (~fit.reached, fit.novelty.scores > 0.5)
+            )
+            results = Results([table], Tally(counts, unreached, novel))
+        else:
+            fit.release()  # the pieces need their memory
+            memory.release_freed()
+            # Every piece must be read as the core was, whatever its own cells suggest.
+            settings = replace(
+                options.settings, decimal=options.decimal or data.preprocessing.decimal
+            )
+            source, known = job.reader.source(), CoreResults(core.rows, columns)
+            blocks = block_job(source, data.preprocessing, settings, Inference.ready(fit), known)
+            results = stream(blocks, workspace, _identity(job), client or cluster.active_client())
+    _warn_of_cluster(fit)
+    return results
+
+
+def held_results(job: Job) -> Results:
+    """The results of all rows, as one table that the job keeps."""
+    if job.results is None:
+        if not job.reader.is_whole:
+            n_rows = job.reader.survey().n_rows
+            work = f"holding the results of {n_rows:,} rows"
+            require_memory(BYTES_PER_RESULT * n_rows, work, "write() saves them as it goes")
+        job.results = label_rows(job, job.reader.workspace).held()
+    return job.results
+
+
+def _identity(job: Job) -> dict[str, Any] | None:
+    if (path := job.reader.input.path) is None:
+        return None
+    paths = [path, *chain.from_iterable(job.options.side_files.values())]
+    options, labels = replace(job.options, labels_in_memory=None), job.labels
+    return identity_of(
+        options, paths, labels.rows, repr(labels.values.tolist()), repr(job.renamings)
+    )
+
+
+def _warn_of_cluster(fit: Fit) -> None:
+    novelty = fit.novelty
+    share = len(rows := novelty.largest_cluster) / len(fit.reached)
+    if len(rows) < FEWEST_IN_CLUSTER or share < LARGE_CLUSTER:
+        return
+    if not fit.reached[rows].any():  # unreached rows have had their warning
+        return
+    usual = share * len(fit.targets.rows)
+    if novelty.labels_within(rows) >= max(FEWEST_WITHIN, SHARE_OF_USUAL * usual):
+        return
+    row = fit.space.numbered(rows[novelty.scores[rows].argmax()])
+    problem = (
+        f"{len(rows):,} rows{' of the core' * bool(fit.space.core)}, such as row {row}, form a "
+        "cluster with few labels for its size. It may be an outlying part of a known class, or a "
+        "class that has no label"
+    )
+    warn(
+        NovelClusterWarning(
+            problem, "see the column 'novelty', and label some of them", n_rows=len(rows)
+        )
+    )

@@ -1,0 +1,166 @@
+"""`Options`: the keywords of `Labeler`, checked."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import joblib
+import pandas as pd
+
+import sparsetc
+from sparsetc._runtime import memory
+from sparsetc._runtime.checks import check_choice, check_flag, draw_seed
+from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.options import SWITCHES, are_flags, option, size_in_bytes
+from sparsetc.data._settings import Settings
+from sparsetc.data.side_files._label_values import class_name
+from sparsetc.estimators._base import Classifier
+from sparsetc.graph._graph import METRICS
+from sparsetc.regularizers._registry import BY_METHOD, METHODS, regularizer_class
+
+NAMES = ("label_column", "id_column", "text_column", "sheet", "obsm", "encoding")
+LISTS = ("ignore", "categorical", "numeric", "show")
+PATHS = ("encoder", "cache")
+CHOICES = {"method": METHODS, "metric": METRICS, "scale": ("auto", "standard", "none")}
+LABEL_FILE = re.compile(r".*\.(csv|tsv|txt|jsonl|parquet|xlsx|np[yz])(\.\w+)?", re.IGNORECASE)
+BYTES_PER_THREAD = 500e6  # its buffers then stay within the margin of the estimates
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """`labels` holds only paths. Labels that were given in Python are `labels_in_memory`."""
+
+    method: str = "auto"
+    metric: str = "euclidean"
+    class_prior: Any = None
+    classes: Any = None
+    hints: Any = None
+    labels_in_memory: Any = None
+    random_state: int = 0
+    max_memory: int | None = None
+    scheduler: str | None = None
+    n_jobs: int | None = -1
+    verbose: bool | str = "auto"
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        options = cls(**{name: _checked(name, value) for name, value in given.items()})
+        if not isinstance(options.labels, tuple):
+            options = replace(options, labels=(), labels_in_memory=options.labels)
+        if options.hints is not None and options.classes is not None:
+            raise InputError(f"give {option('hints')} or {option('classes')}, not both")
+        if options.has_hints and options.method != "auto":
+            both = f"{option('hints')} and {option('classes')}"
+            raise InputError(f"{both} need {option('method', 'auto')}", option="method")
+        return options
+
+    @property
+    def has_hints(self) -> bool:
+        return self.hints is not None or self.classes is not None
+
+    @property
+    def settings(self) -> Settings:
+        """The options of reading alone, which is all that a worker is sent."""
+        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
+
+    @property
+    def side_files(self) -> dict[str, list[str]]:
+        """The paths beside the data that are read, by the option that names them."""
+        given = {name: getattr(self, name) for name in ("classes", "hints", "edges")}
+        paths = {option(name): [path] for name, path in given.items() if isinstance(path, str)}
+        return {option("labels"): list(self.labels), **paths}
+
+    def n_threads(self) -> int | None:
+        """`n_jobs` or, by default, as many as have room to work in."""
+        if self.n_jobs != -1 or not memory.is_limited():
+            return self.n_jobs
+        return int(min(joblib.cpu_count(), max(2, int(memory.room() / BYTES_PER_THREAD))))
+
+    def new_model(self) -> Classifier:
+        shared: dict[str, Any] = {
+            "metric": self.metric,
+            "unlabeled": None,
+            "random_state": self.random_state,
+        }
+        shared |= {"n_jobs": self.n_threads(), "verbose": "auto" if self.verbose else False}
+        if self.method in BY_METHOD:
+            return sparsetc.TransductiveClassifier(
+                regularizer_class(BY_METHOD[self.method])(), **shared
+            )
+        kind = sparsetc.AutoClassifier if self.method == "auto" else sparsetc.PoissonClassifier
+        return kind(**shared)
+
+
+def refuse_unknown(unknown: Collection[str], known: Collection[str], caller: str) -> None:
+    for name in unknown:
+        renamed = {"seed": ["random_state"], "jobs": ["n_jobs"]}.get(name)
+        close = renamed or difflib.get_close_matches(name, list(known), n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known)}"
+        raise TypeError(f"{caller} has no option {name!r}; {hint}")
+
+
+def _checked(name: str, value: Any) -> Any:
+    """The option's value, in the form in which the command line gives it."""
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if name in CHOICES:
+        return check_choice(name, value, CHOICES[name])
+    if name in SWITCHES:
+        check_flag(name, value)
+    elif name in LISTS:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(
+            _name(name, each) for each in (value if several else [value] * (value is not None))
+        )
+    elif name == "labels":
+        return _label_files(value)
+    elif name == "random_state":  # drawn once, so that the job's steps agree
+        seed = draw_seed(value)
+        return int(value) if isinstance(value, Integral) else seed
+    elif value is None:
+        return None
+    elif name in (*NAMES, *PATHS):
+        return _name(name, value)
+    elif name == "unlabeled":
+        return "" if pd.isna(value) is True else class_name(value)
+    elif name == "decimal":
+        return check_choice(name, value, ("point", "comma"))
+    elif name == "max_memory":
+        return _size(value)
+    return value
+
+
+def _name(name: str, value: Any) -> str:
+    """A frame's columns may be named by numbers or by tuples."""
+    if isinstance(value, bool) or not isinstance(value, str | Real | tuple):
+        raise InputError(f"{name} takes a name, got {quoted(value)}", option=name)
+    return str(value)
+
+
+def _label_files(value: Any) -> Any:
+    """A tuple of paths; or if these are the labels themselves, those, in any other container."""
+    if value is None or isinstance(value, str):
+        return () if value is None else (value,)
+    if not isinstance(value, list | tuple):
+        return value
+    if all(isinstance(each, os.PathLike) or _names_file(each) for each in value):
+        return tuple(map(os.fspath, value))
+    return list(value)
+
+
+def _names_file(value: Any) -> bool:
+    return isinstance(value, str) and (
+        are_flags() or bool(LABEL_FILE.fullmatch(value)) or os.path.isfile(value)
+    )
+
+
+def _size(value: Any) -> int:
+    size = size_in_bytes(value) if isinstance(value, str) else value
+    if isinstance(size, bool) or not isinstance(size, Real) or not 0 < float(size) < math.inf:
+        fault = f"max_memory must be a size, such as '8GB', or a number of bytes; got {value!r}"
+        raise InputError(fault, option="max_memory")
+    return int(float(size))

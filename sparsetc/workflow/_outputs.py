@@ -1,0 +1,66 @@
+"""Refuse bad paths for results before the work starts."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from sparsetc._runtime.atomic import check_writable
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.options import are_flags
+from sparsetc.data.formats._registry import binary_format
+
+OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".h5ad", ".npy", ".npz", ".tsv", ".gz", ".zip")
+
+
+def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequence[str]]) -> None:
+    """Raise unless each output can be written and is no other file. The keys are the options."""
+    taken = [(name, path) for name, paths in inputs.items() for path in paths]
+    for name, path in outputs.items():
+        if path is None:
+            continue
+        for other, other_path in taken:
+            if _is_same_file(path, other_path):
+                raise InputError(
+                    f"{name} {path} would overwrite the file given as {other}; name another file",
+                    path=path,
+                )
+            if os.path.isdir(other_path) and _would_be_read(path, other_path):
+                raise InputError(
+                    f"{name} {path} would become a part of {other_path}; write it elsewhere",
+                    path=path,
+                )
+        check_writable(path)
+        taken.append((name, path))
+
+
+def check_table_name(path: str) -> None:
+    if path.lower().endswith(OTHER_FORMATS):
+        raise InputError(
+            f"the output is CSV or Parquet, so {path} should end in .csv or .parquet", path=path
+        )
+
+
+def _would_be_read(path: str, folder: str) -> bool:
+    steps = os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)
+    return not any(step.startswith((".", "_")) for step in steps)
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second) and os.path.isfile(first)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def is_anndata(path: str) -> bool:
+    return path.lower().endswith(".h5ad")
+
+
+def check_results_name(path: str, data: str | None) -> None:
+    """For the results of every row of the file `data`, which may be added to a copy of it."""
+    if not is_anndata(path):
+        check_table_name(path)
+    elif data is None or binary_format(data) != "h5ad":
+        raise InputError(f"{path} would be a copy of {data_name()}, which is no .h5ad file")
+
+
+def data_name() -> str:
+    return "DATA" if are_flags() else "the data"

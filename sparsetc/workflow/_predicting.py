@@ -1,0 +1,128 @@
+"""Label new rows with a fitted model, which may have been saved."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from sparsetc._runtime import memory, progress
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.memory import require_memory
+from sparsetc.data._batch import Batch
+from sparsetc.data._dataset import for_new_rows, new_rows_of
+from sparsetc.data._input import Input, input_of
+from sparsetc.data._row_source import InMemory
+from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._kinds import NumberColumn
+from sparsetc.data.columns._preprocessing import Preprocessing
+from sparsetc.data.formats._anndata import warn_of_own_axes
+from sparsetc.estimators._base import final_classifier, fit_of
+from sparsetc.model._fit import Fit
+from sparsetc.model._new_rows import Inference, warn_of_guesses
+from sparsetc.persistence._models import read_model, write_model
+from sparsetc.workflow._options import Options
+from sparsetc.workflow._results import Results, Tally, new_columns, spelt, with_ids
+from sparsetc.workflow._sizes import bytes_per_new_row, fits_whole, read_if_it_fits
+from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
+from sparsetc.workflow._summary import SummaryLines
+from sparsetc.workflow._workspace import Workspace
+
+MEMORY_PER_MODEL_BYTE = 2.0  # the arrays, and what novelty adds to them
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A `model`, and the `steps` that turn rows into its X. It may be from the file at `path`."""
+
+    model: Any
+    steps: Preprocessing
+    path: str | None = None
+    n_bytes: float = 0
+
+    @classmethod
+    def load(cls, path: str) -> Self:
+        progress.report(f"reading {path}")
+        n_bytes = MEMORY_PER_MODEL_BYTE * os.path.getsize(path)
+        if memory.is_limited():
+            require_memory(n_bytes, f"using {path}", "allow more")
+        model, tree = read_model(path)
+        if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
+            raise InputError(
+                f"the {type(model).__name__} in {path} cannot label new rows; save a classifier "
+                "that was fitted on X, as 'sparsetc fit --save' does",
+                path=path,
+            )
+        width = model.n_features_in_
+        if tree:
+            return cls(model, Preprocessing.from_tree(tree, width, path), path, n_bytes)
+        # An estimator that was saved by itself takes its columns as they are.
+        columns: list[Column] = [
+            NumberColumn(name) for name in getattr(model, "feature_names_in_", ())
+        ]
+        return cls(model, Preprocessing(width, columns or None), path, n_bytes)
+
+    def save(self, path: str) -> None:
+        progress.report(f"writing {path}")
+        write_model(path, self.model, self.steps.to_tree() if self.steps.width else None)
+
+    @property
+    def fit(self) -> Fit:
+        return fit_of(final_classifier(self.model)[0])
+
+    @cached_property
+    def inference(self) -> Inference:
+        if self.fit.space.X is None:
+            raise InputError("the model was fitted on edges alone, so it cannot label new rows")
+        return Inference.ready(self.fit)
+
+
+def predict_rows(
+    trained: Trained, new: Any, options: Options, workspace: Workspace, summary: SummaryLines
+) -> tuple[Results, Input]:
+    """The results of the `new` rows, and those as an `Input`."""
+    steps, settings = for_new_rows(trained.steps, options.settings)
+    data, inference = input_of(new, settings, steps.column_names), trained.inference
+    classes, is_file = (
+        inference.fit.targets.classes,
+        data.path is not None and data.can_be_read_again,
+    )
+    # A cluster is for data that its workers can read themselves.
+    with (
+        connected(options.scheduler) if is_file else nullcontext() as client,
+        memory.holding(trained.n_bytes),
+    ):
+        if not client and (batch := _read_if_all_fits(data, options, inference.fit)):
+            warn_of_own_axes(batch)
+            rows = new_rows_of(batch, steps, settings)
+            del batch
+            columns, guessed = new_columns(inference, rows)
+            warn_of_guesses(inference.fit, int(guessed.sum()), int(guessed.argmax()), len(guessed))
+            tally = Tally(np.bincount(columns["label"], minlength=len(classes)), 0, 0)
+            results = Results([pa.table(with_ids(rows, spelt(columns, classes)))], tally)
+            summary.add_rows(rows)
+        else:
+            source = data.blocks(workspace.spool)
+            if isinstance(source, InMemory):
+                warn_of_own_axes(source.whole())
+            paths = [path for path in (data.path, trained.path) if path]
+            identity = (
+                identity_of(options, paths, trained.fit.scores, classes) if data.path else None
+            )
+            results = stream(
+                block_job(source, steps, settings, inference), workspace, identity, client
+            )
+            summary.add_file(source.head(), source.n_rows, steps.width)
+            summary.add_streaming(results.tally.streamed, None)
+    summary.add_predictions(classes, results.tally.per_class)
+    return results, data
+
+
+def _read_if_all_fits(data: Input, options: Options, fit: Fit) -> Batch | None:
+    if (batch := read_if_it_fits(data, options)) is None:
+        return None
+    n_bytes, work = batch.n_rows * bytes_per_new_row(fit), f"labelling {batch.n_rows:,} rows"
+    return batch if fits_whole(n_bytes, work, "split them", data, options) else None

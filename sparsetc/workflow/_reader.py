@@ -1,0 +1,197 @@
+"""`Reader`: a job's rows and labels, and from those the X of all rows, or of a core."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from sparsetc._runtime import memory, progress
+from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.notices import collecting_warnings
+from sparsetc._runtime.options import option
+from sparsetc.data._batch import Batch, Vectors, table_of
+from sparsetc.data._cells import Cells, folded
+from sparsetc.data._dataset import Dataset, Draft, check_names, draft_of, identifiers
+from sparsetc.data._input import input_of
+from sparsetc.data._keys import Keys
+from sparsetc.data._row_source import InMemory, RowSource
+from sparsetc.data._table import Table
+from sparsetc.data.columns._kinds import NumberColumn
+from sparsetc.data.columns._preprocessing import Preprocessing
+from sparsetc.data.formats._frames import as_frame
+from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
+from sparsetc.model._plan import Plan, piece_rows
+from sparsetc.workflow import _sizes
+from sparsetc.workflow._answers import labels_by_key
+from sparsetc.workflow._options import Options
+from sparsetc.workflow._working import working
+from sparsetc.workflow._workspace import Workspace
+
+BYTES_PER_LABEL_CELL, BYTES_PER_ID = 50, 50  # for each row of a file that is read in blocks
+WIDTH_MARGIN = 1.1  # another core may hold a few more categories
+MOST_KEPT_BYTES = 64e6  # a table up to this size stays beside X, so that its rows can be shown
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What a first pass over all rows finds. `refusal` is for work that needs labels."""
+
+    format: str
+    n_rows: int
+    notes: list[str]
+    labels: KnownLabels
+    refusal: InputError | None
+
+
+class Reader:
+    """Data that may fit is read and surveyed at once. Larger data waits for a `workspace`."""
+
+    def __init__(self, data: Any, options: Options) -> None:
+        self.options, self.input = options, input_of(data, options.settings)
+        self.workspace = Workspace(None)
+        self.known: Survey | None = None
+        self._blocks: RowSource | None = None
+        self._ids: tuple[str | None, Cells | None] | None = None
+        self._held = _sizes.read_if_it_fits(self.input, options)
+        if isinstance(self._held, Vectors) and not self._fits(self._held.X, 2, 0):
+            self._held = None  # even the labels of so many rows may not fit
+        self.is_whole = self._held is not None
+        if self._held is not None:
+            self._ids = identifiers(self._held, options.id_column)
+            self.survey()
+
+    @contextmanager
+    def working(self, output: str | None = None) -> Iterator[Workspace]:
+        """Around each step. What was opened in blocks lasts only as long as its workspace."""
+        with working(self.options, output) as self.workspace:
+            try:
+                yield self.workspace
+            finally:
+                self._blocks = None
+
+    def source(self) -> RowSource:
+        """All rows: as one block if they fit, and else in many."""
+        if self.is_whole:
+            with collecting_warnings():  # they were given when the file was first read
+                return InMemory(self._held or self.input.reading()[1]())
+        if self._blocks is None:
+            self._blocks = source = self.input.blocks(self.workspace.spool)
+            row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
+            smallest = _sizes.core_bytes(self.options, source, row_bytes, 2, 0)
+            Plan.largest(source.n_rows, 0, smallest)  # a quick refusal, before any label is read
+        return self._blocks
+
+    def survey(self) -> Survey:
+        if self.known is None:
+            self.known = self._surveyed(self.source())
+        return self.known
+
+    @cached_property
+    def keys(self) -> Keys:
+        if self._ids is not None:
+            return self.input.keys(
+                *self._ids, self.known.n_rows if self.known else self.source().n_rows
+            )
+        source = self.source()
+        name = identifiers(source.head(), self.options.id_column)[0]
+        batch = source.beside([name] if name else [], piece_rows(source.row_bytes))
+        return self.input.keys(*identifiers(batch, name), source.n_rows)
+
+    def dataset(self, labels: KnownLabels, *, needs_labels: bool) -> Dataset:
+        """X and y of all rows if solving on them fits, and else of the largest core that does."""
+        if self.is_whole:
+            if data := self._whole(labels, needs_labels):
+                return data
+            self._held = self._ids = None
+            self.is_whole = False
+            memory.release_freed()
+        return self._core(labels, needs_labels)
+
+    def rows_at(self, rows: Array, steps: Preprocessing) -> pd.DataFrame:
+        """These rows as the user gave them, indexed by key."""
+        if (frame := self.input.frame) is None:
+            if self._held is None and not self.input.can_be_read_again:
+                raise InputError(f"{self.input.name} cannot be read again; save it as a file first")
+            source, order = self.source(), np.argsort(rows)
+            if isinstance(source, InMemory) and isinstance(whole := source.whole(), Vectors):
+                source = InMemory(replace(whole, named={}))  # no other array need be unpacked
+            batch = source.taken(rows[order], piece_rows(source.row_bytes))
+            numbers = [each.name for each in steps.columns or () if isinstance(each, NumberColumn)]
+            frame = as_frame(batch, numbers, steps.decimal).iloc[np.argsort(order)]
+        else:
+            frame = frame.iloc[rows]
+        keys = self.keys.index[rows]
+        is_key = [folded(str(name)) == folded(str(keys.name)) for name in frame.columns]
+        return frame.loc[:, ~np.array(is_key) | (keys.name is None)].set_axis(keys)
+
+    def _surveyed(self, source: RowSource) -> Survey:
+        options, head = self.options, self._held or source.head()
+        check_names(head, options)
+        id_column = identifiers(head, options.id_column)[0]
+        names = [options.label_column, id_column if options.labels else None]
+        if not self.is_whole:
+            if options.label_column and (table := table_of(head)):
+                table.find(options.label_column, option("label_column"))
+            per_row = BYTES_PER_LABEL_CELL + BYTES_PER_ID * bool(
+                options.labels and options.id_column
+            )
+            work = f"reading the labels of {source.n_rows:,} rows"
+            require_memory(source.held_bytes + per_row * source.n_rows, work, "allow more memory")
+            progress.report("reading the labels")
+        batch = source.beside(list(filter(None, names)), piece_rows(source.row_bytes))
+        ids = identifiers(batch, id_column)[1] if options.labels else None
+        in_memory = options.labels_in_memory
+        given = None if in_memory is None else labels_by_key(in_memory, self.keys)
+        labels = read_labels(
+            batch, ids, replace(options, id_column=options.id_column or id_column), given
+        )
+        refusal = None if given else refusal_without_labels(head, options)
+        return Survey(batch.format, source.n_rows, batch.notes, labels, refusal)
+
+    def _fits(self, X: Matrix, n_classes: int, n_labels: int, extra_bytes: float = 0) -> bool:
+        n_bytes = max(_sizes.whole_bytes(self.options, X, n_classes, n_labels), extra_bytes)
+        cheaper = f"{option('method', 'local-linear')}, " if self.options.method == "auto" else ""
+        work = f"labelling {X.shape[0]:,} rows of {X.shape[1]:,} columns"
+        advice = f"use {cheaper}fewer rows or a larger machine"
+        return _sizes.fits_whole(n_bytes, work, advice, self.input, self.options)
+
+    def _draft(self, batch: Batch, y: Array, needs_labels: bool) -> Draft:
+        batch = replace(batch, notes=list(self.survey().notes))
+        return draft_of(batch, self.options, y, needs_labels=needs_labels)
+
+    def _whole(self, labels: KnownLabels, needs_labels: bool) -> Dataset | None:
+        batch = cast(InMemory, self.source()).whole()
+        draft = self._draft(batch, labels.y(batch.n_rows), needs_labels)
+        if not self._fits(
+            draft.outline, draft.labels.n_columns, len(labels.rows), draft.extra_bytes
+        ):
+            return None
+        is_small = isinstance(batch, Table) and InMemory(batch).held_bytes <= MOST_KEPT_BYTES
+        if not isinstance(batch, Table) and self.input.can_be_read_again:
+            self._held = None  # scaling changes a matrix in place
+        data = draft.finish()
+        self._held = batch if is_small and not memory.is_limited() else None
+        return data
+
+    def _core(self, labels: KnownLabels, needs_labels: bool) -> Dataset:
+        source, counts = self.source(), (max(2, len(set(labels.values))), len(labels.rows))
+        row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
+        while True:  # only a core's own rows show how wide their categories and texts make X
+            memory.release_freed()
+            n_bytes = _sizes.core_bytes(self.options, source, row_bytes, *counts)
+            plan = Plan.largest(source.n_rows, len(labels.rows), n_bytes)
+            rows = plan.core(labels.rows, self.options.random_state).rows
+            batch = source.taken(rows, piece_rows(source.row_bytes))
+            draft = self._draft(batch, labels.y(rows), needs_labels)
+            found, n_classes = _sizes.row_bytes(draft.outline), draft.labels.n_columns
+            n_bytes = _sizes.core_bytes(self.options, source, found, n_classes, len(labels.rows))
+            if found <= row_bytes or n_bytes(plan.n_core) <= memory.room():
+                return draft.finish()
+            row_bytes = WIDTH_MARGIN * found
+            del batch, draft

@@ -1,0 +1,30 @@
+"""Write the report of a job, which can name its rows and show their columns."""
+
+import os
+
+from sparsetc._runtime import memory, progress
+from sparsetc._runtime.atomic import atomic_write
+from sparsetc._runtime.matrix import Array
+from sparsetc.data._cells import as_text
+from sparsetc.workflow._job import Fitted
+
+
+def write_job_report(fitted: Fitted, path: str) -> None:
+    from sparsetc.report._page import render_report
+
+    progress.report(f"writing {path}")
+    memory.release_freed()
+    data, names = fitted.data, None
+    if data.ids is not None:
+        names = as_text(data.ids).to_pylist()
+    elif data.lines is not None:
+        names = [f"line {line}" for line in data.lines.tolist()]
+    shown = {name: as_text(cells) for name, cells in data.shown.items()}
+
+    def beside(rows: Array) -> dict[str, list[str]]:
+        return {name: cells.take(rows).to_pylist() for name, cells in shown.items()}
+
+    title = os.path.basename(data.path) if os.path.exists(data.path) else "Labelling report"
+    page = render_report(fitted.fit, title=title, row_names=names, beside=beside)
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))

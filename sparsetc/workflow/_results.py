@@ -1,0 +1,159 @@
+"""The tables of results, and writing them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sparsetc._runtime import progress
+from sparsetc._runtime.matrix import Array, as_matrix
+from sparsetc.data._cells import Cells, folded
+from sparsetc.data._dataset import Dataset, Rows
+from sparsetc.data._input import Input
+from sparsetc.data._output import write_tables
+from sparsetc.data.formats._anndata import write_anndata
+from sparsetc.model._fit import Fit
+from sparsetc.model._new_rows import Inference
+from sparsetc.workflow._outputs import is_anndata
+
+DECIMALS = 6  # finer than any probability here is known
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Counts over the results of all rows."""
+
+    per_class: Array
+    unreached: int
+    novel: int
+    streamed: "Streamed | None" = None
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """`workers` is 0 without a cluster, and `seconds` leaves out the joining of the blocks."""
+
+    rows: int
+    blocks: int
+    resumed: int
+    workers: int
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Every row's results, in order, as `tables` that begin with any identifiers."""
+
+    tables: Iterable[pa.Table]
+    tally: Tally
+
+    def held(self) -> Self:
+        """The same, as one table in memory."""
+        return replace(self, tables=[pa.concat_tables(self.tables)])
+
+    def write(self, path: str, data: str | None) -> None:
+        """`data` is the file that an .h5ad output is a copy of."""
+        progress.report(f"writing {path}")
+        if not is_anndata(path):
+            return write_tables(path, iter(self.tables))
+        whole = pa.concat_tables(self.tables)
+        write_anndata(path, str(data), {name: whole[name] for name in whole.column_names[1:]})
+
+
+def results_frame(table: pa.Table, keys: pd.Index) -> pd.DataFrame:
+    """The table without its identifiers, indexed by key."""
+    table = table.select(table.column_names[table.column_names.index("label") :])
+    frame = table.to_pandas()
+    if "given" in frame and table["given"].null_count:  # a gap must not make floats of classes
+        frame["given"] = table["given"].to_pandas(types_mapper=NULLABLE.get)
+    return frame.set_axis(keys)
+
+
+def new_rows_frame(table: pa.Table, data: Input) -> pd.DataFrame:
+    name = None if table.column_names[0] == "label" else table.column_names[0]
+    return results_frame(table, data.keys(name, table[name] if name else None, len(table)).index)
+
+
+def fitted_columns(fit: Fit, without_text: Array) -> dict[str, Array]:
+    """The results of the fitted rows. `label` and `given` are codes, among which −1 is none."""
+    given = np.full(len(fit.reached), -1, np.int32)
+    given[fit.targets.rows] = fit.targets.codes
+    columns = {
+        "label": fit.decided.codes,
+        "confidence": _confidence(fit.decided.codes, fit.distributions),
+        "given": given,
+        "reached": fit.reached,
+        "novelty": rounded(fit.novelty.scores),
+    }
+    _mark_guesses(columns, np.setdiff1d(without_text, fit.targets.rows), fit.targets.n_columns)
+    return columns
+
+
+def new_columns(
+    inference: Inference, rows: Rows, chosen: Array | None = None
+) -> tuple[dict[str, Array], Array]:
+    """The results of new rows, or of those `chosen` beside a core; and which are guesses."""
+    fit, blank = inference.fit, rows.without_text
+    new = inference.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
+    chances = fit.calibration.probabilities(new.decisions(fit))
+    columns = {
+        "label": new.codes,
+        "confidence": _confidence(new.codes, chances),
+        **({} if chosen is None else {"reached": new.reached}),
+        "novelty": rounded(new.novelty),
+    }
+    _mark_guesses(columns, blank if chosen is None else np.isin(chosen, blank), chances.shape[1])
+    return columns, new.guessed
+
+
+def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -> dict[str, Cells]:
+    """`columns`, after the identifiers of `rows` or of all rows."""
+    if data.ids is None or data.id_column is None:
+        return columns
+    name = "id" if data.id_column in columns else data.id_column
+    return {name: data.ids if rows is None else data.ids.take(rows), **columns}
+
+
+def in_file(data: Rows, rows: Array) -> Array:
+    return rows if data.file_rows is None else data.file_rows[rows]
+
+
+def for_rows(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
+    """`columns` of chosen rows, between what finds those rows in their file and what they hold."""
+    lines = {} if data.lines is None else {"line": data.lines[rows]}
+    return with_shown(
+        data, rows, with_ids(data, {"row": in_file(data, rows), **lines, **columns}, rows)
+    )
+
+
+def with_shown(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
+    """`columns` of chosen rows, and then the data's own columns that are to be shown."""
+    table = dict(columns)
+    taken = set(map(folded, table))
+    for name, cells in data.shown.items():
+        table[f"{name} (data)" if folded(name) in taken else name] = cells.take(rows)
+    return table
+
+
+def _confidence(codes: Array, probabilities: Array) -> Array:
+    return rounded(probabilities[np.arange(len(codes)), codes])
+
+
+def spelt(columns: dict[str, Array], classes: Array) -> dict[str, Cells]:
+    """The columns, with classes in place of their codes, among which −1 is none."""
+    names = pa.array(classes)
+    coded = {name: columns[name] for name in ("label", "given") if name in columns}
+    return columns | {name: names.take(pa.array(own, mask=own < 0)) for name, own in coded.items()}
+
+
+def _mark_guesses(columns: dict[str, Array], rows: Array, n_classes: int) -> None:
+    """An empty text has a vector like any other, but no label for it deserves trust."""
+    columns["confidence"][rows], columns["novelty"][rows] = round(1 / n_classes, DECIMALS), 1
+
+
+def rounded(values: Array) -> Array:
+    return np.round(values.astype(float), DECIMALS)

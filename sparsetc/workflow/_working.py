@@ -1,0 +1,30 @@
+"""What surrounds each step of a job: its limits, its progress, and a place for temporary files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sparsetc._runtime import memory, progress
+from sparsetc._runtime.notices import advising
+from sparsetc._runtime.threads import use_threads
+from sparsetc.workflow._advice import advice
+from sparsetc.workflow._options import Options
+from sparsetc.workflow._workspace import Workspace
+
+ENCODER_BYTES = 200e6  # the default network, with its runtime
+
+
+@contextmanager
+def working(options: Options, output: str | None = None) -> Iterator[Workspace]:
+    workspace, is_done = Workspace(output), False
+    try:
+        with (
+            progress.showing(options.verbose),
+            advising(advice()),
+            memory.limited_to(options.max_memory),
+            memory.holding(ENCODER_BYTES if options.text_column else 0),
+            use_threads(options.n_threads()),
+        ):
+            yield workspace
+        is_done = True
+    finally:
+        workspace.close(is_done=is_done)
