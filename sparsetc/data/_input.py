@@ -3,14 +3,13 @@
 import os
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
@@ -33,6 +32,7 @@ from sparsetc.data.formats._parquet import ParquetParts
 from sparsetc.data.formats._parquet_rows import ParquetRows
 from sparsetc.data.formats._registry import open_blocks, whole_reading
 
+FRAME = "the frame"
 BYTES_PER_FRAME_BYTE = 4  # a Dask frame's parts, their union, its cells and the matrix
 
 
@@ -70,6 +70,8 @@ def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> 
             raise InputError(
                 f"{option(name)} does not apply to a {type(data).__name__}", option=name
             )
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = pd.DataFrame(data)
     if is_dask(data) and hasattr(data, "columns"):
         n_bytes = BYTES_PER_FRAME_BYTE * data.memory_usage(deep=True).sum().compute()
         if not memory.fits(n_bytes):
@@ -77,16 +79,14 @@ def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> 
         data = data.compute()
     if isinstance(data, pd.DataFrame):
         frame = data.copy()  # so that a later change to it cannot part the rows from their results
-        return _Held(frame_table(frame, "the frame"), frame)
-    if isinstance(data, pa.Table | pa.RecordBatch) or (
-        hasattr(data, "schema") and hasattr(data, "lazy")
+        return _Held(frame_table(frame, FRAME), frame)
+    is_column = hasattr(type(data), "name")  # a Series of any library
+    if hasattr(type(data), "collect_schema") or (
+        hasattr(data, "__arrow_c_stream__") and not is_column
     ):
-        return _Held(frame_table(data, "the frame"))
-    if (
-        sp.issparse(data)
-        or (hasattr(data, "__array__") and not hasattr(data, "name"))
-        or is_dask(data)
-    ):
+        return _Held(frame_table(data, FRAME))
+    is_array = isinstance(data, list) or (hasattr(data, "__array__") and not is_column)
+    if is_array or sp.issparse(data) or is_dask(data):
         return _Held(array_vectors(data))
     raise InputError(
         "the data must be a path, a pandas, polars or Dask frame, an Arrow table, an AnnData or an "
@@ -133,7 +133,7 @@ class _Held(Input):
 class _DaskFrame(Input):
     """It is computed once, into Parquet: after a merge, its rows come in a new order each time."""
 
-    name = "the frame"
+    name = FRAME
 
     def __init__(self, frame: Any, n_bytes: float) -> None:
         import dask

@@ -79,7 +79,8 @@ class Keys:
         if self._kind == "datetime64" and isinstance(key, str):
             with suppress(ValueError):
                 return pd.Timestamp(key, tz=self.index.tz)
-        return key if isinstance(key, Hashable) else repr(key)
+        is_other = isinstance(key, bool | np.bool_) and self._kind != "boolean"  # or True finds 1
+        return repr(key) if is_other or not isinstance(key, Hashable) else key
 
 
 def _shown(key: Any) -> str:

@@ -7,15 +7,19 @@ from sparsetc._runtime.errors import InputError, quoted
 
 @dataclass(frozen=True)
 class Place:
-    """Text has a `line`, which counts from 1. Other formats have a `row`, which counts from 0."""
+    """Text has a `line`, which counts from 1. Other formats have a `row`, which counts from 0.
+
+    A row of a frame also has a `key`, if its index is more than that count.
+    """
 
     path: str
     line: int | None = None
     row: int | None = None
     column: str | None = None
+    key: object = None
 
     def __str__(self) -> str:
-        parts = {"line": self.line, "row": self.row, "column": self.column}
+        parts = {"line": self.line, "row": self.row, "key": self.key, "column": self.column}
         known = (f"{name} {quoted(value)}" for name, value in parts.items() if value is not None)
         return ", ".join([self.path, *known])
 

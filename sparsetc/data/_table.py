@@ -79,8 +79,10 @@ class Table:
 
     def where(self, row: int, name: str) -> Place:
         if self.lines is None:
+            keys = self.columns.get(self.key_column or "")
+            key = None if keys is None else keys[row].as_py()
             row = row if self.file_rows is None else self.file_rows[row]
-            return Place(self.path, row=int(row), column=name)
+            return Place(self.path, row=int(row), column=name, key=key)
         return Place(self.path, int(self.lines[row]), column=name)
 
 

@@ -1,6 +1,7 @@
 """The options `hints` and `classes`, as the hints that `AutoClassifier` takes."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,9 @@ def hint_scores(
     if (hints := options.hints) is None:
         return None
     if isinstance(hints, str):
-        return read_hint_file(hints, len(data.y), data.ids, options)
+        return read_hint_file(
+            hints, len(data.y), data.ids, replace(options, id_column=data.id_column)
+        )
     scores = {}
     for name in hinted_classes(hints):
         rows, values = by_key(hints[name], keys(), "hints", may_be_in_order=True)

@@ -317,8 +317,8 @@ class Labeler:
 
         Parameters
         ----------
-        new : path, frame, AnnData, array or dict
-            As `data`, or one record. Columns are found by name, and are coded, filled and scaled
+        new : path, frame, AnnData, array, dict or list
+            As `data`, or one record, or a list of records. Columns are found by name, and are coded, filled and scaled
             as those of the fit were.
         output : path, optional
             Write a file instead, streamed if need be, and return nothing.
@@ -336,7 +336,7 @@ class Labeler:
         if (path := None if output is None else self._checked_path(output, data)) is not None:
             check_results_name(path, data)
         trained, frame = self._fitted(), None
-        new = pd.DataFrame([dict(new)]) if isinstance(new, Mapping) else new
+        new = [dict(new)] if isinstance(new, Mapping) else new
         with working(options, path) as workspace:
             results, source = predict_rows(trained, new, options, workspace, summary)
             if path is None:

@@ -9,8 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from sparsetc._runtime import cluster, memory
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import NovelClusterWarning, warn
+from sparsetc._runtime.options import are_flags
+from sparsetc.data._cells import Cells
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Inference
 from sparsetc.workflow._blocks import CoreResults
@@ -50,7 +53,7 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
             source, known = job.reader.source(), CoreResults(core.rows, columns)
             blocks = block_job(source, data.preprocessing, settings, Inference.ready(fit), known)
             results = stream(blocks, workspace, _identity(job), client or cluster.active_client())
-    _warn_of_cluster(fit)
+    _warn_of_cluster(fit, data.ids)
     return results
 
 
@@ -75,7 +78,7 @@ def _identity(job: Job) -> dict[str, Any] | None:
     )
 
 
-def _warn_of_cluster(fit: Fit) -> None:
+def _warn_of_cluster(fit: Fit, ids: Cells | None) -> None:
     novelty = fit.novelty
     share = len(rows := novelty.largest_cluster) / len(fit.reached)
     if len(rows) < FEWEST_IN_CLUSTER or share < LARGE_CLUSTER:
@@ -85,7 +88,10 @@ def _warn_of_cluster(fit: Fit) -> None:
     usual = share * len(fit.targets.rows)
     if novelty.labels_within(rows) >= max(FEWEST_WITHIN, SHARE_OF_USUAL * usual):
         return
-    row = fit.space.numbered(rows[novelty.scores[rows].argmax()])
+    typical = rows[novelty.scores[rows].argmax()]
+    row = f"{fit.space.numbered(typical)}"
+    if ids is not None and not are_flags():  # results in Python are found by key
+        row += f" (key {quoted(ids[typical].as_py())})"
     problem = (
         f"{len(rows):,} rows{' of the core' * bool(fit.space.core)}, such as row {row}, form a "
         "cluster with few labels for its size. It may be an outlying part of a known class, or a "

@@ -121,7 +121,7 @@ def _checked(name: str, value: Any) -> Any:
     elif name == "random_state":  # drawn once, so that the job's steps agree
         seed = draw_seed(value)
         return int(value) if isinstance(value, Integral) else seed
-    elif value is None:
+    elif value is None or (name in ("hints", "classes") and isinstance(value, str) and not value):
         return None
     elif name in (*NAMES, *PATHS):
         return _name(name, value)

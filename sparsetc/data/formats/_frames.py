@@ -60,6 +60,8 @@ def cells_of(values: Any) -> Cells:
     )
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
+    if column.isna().all():  # pandas has it as floats, whatever it was meant to hold
+        return pa.chunked_array([pa.nulls(len(column))])
     with suppress(pa.ArrowException, OverflowError):
         cells = pa.array(column, from_pandas=True)
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
@@ -83,6 +85,8 @@ def array_vectors(X: Any) -> Vectors:
 
 def borrowed(X: Any) -> Matrix:
     """The user's matrix, in a form that filling and scaling will not change in place."""
+    if np.ma.is_masked(X):
+        return X.astype(float).filled(np.nan)
     if not sp.issparse(X):
         return read_only(np.asarray(X))
     X = sp.csr_array(X)

@@ -107,7 +107,7 @@ def _from_adjacency(matrix: Matrix, n_rows: int, path: str) -> tuple[Array, Arra
 def _table(edges: Any, path: str, ids: Cells, settings: Settings) -> Table:
     if isinstance(edges, pd.DataFrame):
         return frame_table(edges.reset_index(drop=True), path)
-    if hasattr(edges, "schema"):
+    if hasattr(edges, "__arrow_c_stream__"):
         return frame_table(edges, path)
     if not isinstance(edges, str):
         return _from_array(np.asarray(edges), path)
