@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.errors import InputError, quoted, shortened
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,7 @@ class Place:
         return InputError(
             f"{self} {fault}", path=self.path, line=self.line, column=self.column, option=option
         )
+
+    def damaged(self, cause: Exception, cure: str = "copy it again") -> InputError:
+        """The error for a file that its library cannot read."""
+        return self.error(f"is cut short or damaged ({shortened(str(cause))}); {cure}")

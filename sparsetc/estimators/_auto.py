@@ -17,10 +17,10 @@ from sparsetc.model.predictors._recipe import Recipe
 
 
 class AutoClassifier(Classifier):
-    """Label all rows with no tuning, by a blend of models that the labels choose.
+    """Label all rows with no tuning, by a pool of models that the labels choose.
 
     Each candidate is judged on labels that it did not see. With one label a class none can be, and
-    the blend has fixed weights, which every further label moves. `loo_error_` is NaN while most
+    the pool has fixed weights, which every further label moves. `loo_error_` is NaN while most
     classes have fewer than three labels.
 
     Parameters
@@ -36,9 +36,9 @@ class AutoClassifier(Classifier):
     Attributes
     ----------
     weights_ : dict
-        Each candidate's share in the blend. They are non-negative, and sum to 1.
+        Each candidate's share in the pool. They are non-negative, and sum to 1.
     loo_error_ : float
-        The expected error on rows like the labelled ones: the blend's leave-one-out error, with
+        The expected error on rows like the labelled ones: the pool's leave-one-out error, with
         weights that were fitted without the row in question.
 
     Examples

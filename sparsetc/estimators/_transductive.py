@@ -28,6 +28,7 @@ class TransductiveClassifier(Classifier):
     tol : float or "auto"
         A relative residual, down to 1e-10. "auto" stops once the labels have settled.
     max_iter : int, optional
+        The most iterations of a solve.
     metric : {"euclidean", "cosine"}
         Under cosine, the models work on rows scaled to unit length.
     class_prior : None, "uniform", list or dict

@@ -43,6 +43,7 @@ def suggest_queries(model: Any, n: int) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from sklearn.datasets import load_digits
     >>> from sparsetc import TransductiveClassifier
     >>> X, truth = load_digits(return_X_y=True)

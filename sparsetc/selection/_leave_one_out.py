@@ -34,7 +34,7 @@ class LeaveOneOut:
     error : float
         The share of `rows` that are misclassified. A row with zero scores counts as wrong.
     diagonal, standard_error : arrays of shape (n_labels,)
-        m_ii, and its uncertainty, which is 0 where it is exact. A blend has no m_ii, and gives NaN.
+        m_ii, and its uncertainty, which is 0 where it is exact. A pool has no m_ii, and gives NaN.
     doubtful : boolean array of shape (n_labels,)
         The rows whose class could still change with an exact m_ii.
     """

@@ -1,7 +1,7 @@
 """`Labeler`: the whole workflow, from a table as its owner holds it to a label for every row."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from inspect import signature
 from typing import Any, Self
@@ -29,7 +29,7 @@ from sparsetc.workflow._outputs import (
     check_table_name,
     data_name,
 )
-from sparsetc.workflow._predicting import Trained, predict_rows
+from sparsetc.workflow._predicting import Trained, from_record, predict_rows
 from sparsetc.workflow._reporting import write_job_report
 from sparsetc.workflow._results import for_rows, in_file, new_rows_frame, results_frame, with_shown
 from sparsetc.workflow._suggesting import audit_rows, suggest_rows
@@ -74,7 +74,8 @@ class Labeler:
     id_column : str, optional
         The column that names the rows. It is no feature.
     text_column : str, optional
-        A column of free text, which is then all that a row is known by.
+        A column of free text, which is then all that a row is known by, but for any columns that
+        `numeric` or `categorical` name.
     encoder : str, optional
         For the text: a model on Hugging Face, a folder, or "tfidf", which needs no download.
     ignore, categorical, numeric : str or list of str
@@ -92,6 +93,7 @@ class Labeler:
     method : str
         "auto", "poisson", or one regularizer, such as "local-linear" or "laplacian".
     metric : {"euclidean", "cosine"}
+        The distance between rows.
     class_prior : "uniform" or dict, optional
         Each class's share of all rows.
     show : str or list of str
@@ -111,6 +113,7 @@ class Labeler:
     scheduler : str, optional
         The address of a Dask cluster that labels the streamed rows.
     random_state : int, NumPy generator or None
+        0 by default, so that reruns agree.
     n_jobs : int
         Threads; −1 is all cores.
     verbose : bool or "auto"
@@ -180,7 +183,7 @@ class Labeler:
     ) -> Self:
         """A job from the file of `save`, of ``sparsetc fit --save`` or of `sparsetc.save`.
 
-        The file holds no input rows, so the job has only `predict`, `model` and `save`.
+        The file holds no input rows, so the job has only `predict`, `model`, `summary` and `save`.
         """
         options = Options.of(
             max_memory=max_memory, scheduler=scheduler, n_jobs=n_jobs, verbose=verbose
@@ -200,7 +203,8 @@ class Labeler:
         ----------
         n : int
         random : bool
-            A random sample of the unlabelled rows instead, to check for `certify`.
+            A random sample of the unlabelled rows instead, to check for `certify`. The same job
+            draws the same sample.
         output : path, optional
             Write a file with an empty column `label`, which `labels=` reads, and return nothing.
         """
@@ -318,8 +322,8 @@ class Labeler:
         Parameters
         ----------
         new : path, frame, AnnData, array, dict or list
-            As `data`, or one record, or a list of records. Columns are found by name, and are coded, filled and scaled
-            as those of the fit were.
+            As `data`, or a list of records, or one. Columns are found by name, and are coded,
+            filled and scaled as those of the fit were.
         output : path, optional
             Write a file instead, streamed if need be, and return nothing.
         **reading
@@ -336,7 +340,7 @@ class Labeler:
         if (path := None if output is None else self._checked_path(output, data)) is not None:
             check_results_name(path, data)
         trained, frame = self._fitted(), None
-        new = [dict(new)] if isinstance(new, Mapping) else new
+        new = from_record(new, trained.steps)
         with working(options, path) as workspace:
             results, source = predict_rows(trained, new, options, workspace, summary)
             if path is None:

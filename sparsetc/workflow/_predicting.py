@@ -1,12 +1,14 @@
 """Label new rows with a fitted model, which may have been saved."""
 
 import os
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from sparsetc._runtime import memory, progress
@@ -78,6 +80,15 @@ class Trained:
         if self.fit.space.X is None:
             raise InputError("the model was fitted on edges alone, so it cannot label new rows")
         return Inference.ready(self.fit)
+
+
+def from_record(new: Any, steps: Preprocessing) -> Any:
+    """One record as a frame, and other data as it is. A Series may be a row, or a column."""
+    if isinstance(new, pd.Series) and str(new.name) in steps.column_names:
+        return new.to_frame()
+    if isinstance(new, pd.Series):
+        return pd.DataFrame([new.to_dict()], None if new.name is None else [new.name])
+    return pd.DataFrame([dict(new)]) if isinstance(new, Mapping) else new
 
 
 def predict_rows(

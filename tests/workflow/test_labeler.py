@@ -301,9 +301,17 @@ def test_true_is_not_the_row_one():
         Labeler(FRAME, **NO_IDS).add_labels({True: "a"})
 
 
-def test_records_may_lack_their_text():
+def test_new_rows_may_be_records_or_a_series():
     job = Labeler(FRAME, **TEXT)
     with pytest.warns(UserWarning, match="1 rows have no text"):
         assert job.predict({"body": np.nan})["novelty"].tolist() == [1]
+    assert job.predict(FRAME["body"][3:6]).equals(job.predict(FRAME[["body"]][3:6]))
+    assert job.predict(FRAME.loc[4, ["body"]]).equals(job.predict(FRAME[["body"]][4:5]))
     records = [{"body": "late parcel"}, {"body": "invoice fee"}]
     assert job.predict(records)["label"].tolist() == ["delivery", "billing"]
+
+
+def test_results_that_come_back_as_labels_are_pointed_out(job):
+    job.write("labels.csv")
+    with pytest.warns(UserWarning, match=f"{len(FREE)} of its labels are the model's own"):
+        Labeler(FRAME, **TABLE, labels="labels.csv")

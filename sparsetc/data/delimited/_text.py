@@ -90,10 +90,6 @@ def unknown_encoding(name: str) -> InputError:
     )
 
 
-def damaged(path: str, cause: Exception) -> InputError:
-    return Place(path).error(f"is cut short or damaged ({cause}); copy it again")
-
-
 def unpacked(path: str) -> tuple[bytes, float]:
     """The file's bytes, and the memory that reading them takes; no bytes if that does not fit."""
     if not memory.fits(n_bytes := MEMORY_PER_BYTE * os.path.getsize(path)):
@@ -112,7 +108,7 @@ def unpacked(path: str) -> tuple[bytes, float]:
     except (MemoryError, InputError):
         raise
     except Exception as error:  # each of xopen's decompressors has an error class of its own
-        raise damaged(path, error) from error
+        raise Place(path).damaged(error) from error
     return whole.getvalue(), n_bytes
 
 

@@ -13,7 +13,7 @@ from sparsetc._runtime.options import option
 from sparsetc.data._limits import MOST_ROW_BYTES, row_too_long
 from sparsetc.data._place import Place
 from sparsetc.data.delimited._records import open_quote
-from sparsetc.data.delimited._text import Text, damaged, encoding_of, unknown_encoding
+from sparsetc.data.delimited._text import Text, encoding_of, unknown_encoding
 
 
 class TextPieces:
@@ -82,4 +82,4 @@ class TextPieces:
                 "encoding",
             ) from error
         except Exception as error:  # each of xopen's decompressors has an error class of its own
-            raise damaged(self.path, error) from error
+            raise Place(self.path).damaged(error) from error

@@ -11,7 +11,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from sparsetc._runtime.atomic import atomic_path
-from sparsetc._runtime.errors import DAMAGE, InputError, quoted, shortened
+from sparsetc._runtime.errors import DAMAGE, InputError, quoted
 from sparsetc._runtime.extras import optional
 from sparsetc._runtime.matrix import Matrix
 from sparsetc._runtime.notices import warn
@@ -135,8 +135,7 @@ def _opened(path: str) -> Iterator[Any]:
     except (InputError, MemoryError):
         raise
     except DAMAGE as error:
-        cause = shortened(str(error))
-        raise Place(path).error(f"is cut short or damaged ({cause}); copy it again") from error
+        raise Place(path).damaged(error) from error
 
 
 def _table_of(obs: Any, path: str) -> Table:

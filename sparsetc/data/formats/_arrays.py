@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.errors import DAMAGE, InputError, shortened
+from sparsetc._runtime.errors import DAMAGE, InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.zipped import array_header, check_members, read_array
 from sparsetc.data._batch import Vectors, as_rows
@@ -83,5 +83,4 @@ def _reading(path: str) -> Iterator[None]:
                 "holds Python objects, which are not safe to load; save numbers or "
                 "strings, as with array.astype(float) or array.astype(str)"
             ) from error
-        cause = shortened(str(error))
-        raise Place(path).error(f"is cut short or damaged ({cause}); save it again") from error
+        raise Place(path).damaged(error, "save it again") from error

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sparsetc._runtime.errors import InputError, quoted, shortened
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc.data._cells import listed
 from sparsetc.data._limits import check_columns
 from sparsetc.data._place import Place
@@ -191,5 +191,4 @@ def _reading(path: str) -> Iterator[None]:
     except (InputError, MemoryError, FileNotFoundError):
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        cause = shortened(str(error))
-        raise Place(path).error(f"is cut short or damaged ({cause}); copy it again") from error
+        raise Place(path).damaged(error) from error

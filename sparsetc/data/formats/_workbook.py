@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from typing import Any
 
-from sparsetc._runtime.errors import DAMAGE, shortened
+from sparsetc._runtime.errors import DAMAGE
 from sparsetc._runtime.extras import optional
 from sparsetc._runtime.options import option
 from sparsetc.data._cells import folded, listed
@@ -43,8 +43,7 @@ def sheet_as_csv(path: str, wanted: str | None, names: Sequence[str]) -> tuple[s
                 and (wanted is not None or each.visible == visible)
             }
     except calamine.CalamineError as error:
-        cause = shortened(str(error))
-        raise Place(path).error(f"is cut short or damaged ({cause}); save it again") from error
+        raise Place(path).damaged(error, "save it again") from error
     name = _chosen(
         {name: each for name, each in sheets.items() if each.height}, wanted, names, path
     )

@@ -27,6 +27,7 @@ from sparsetc.data._settings import Settings
 from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data.columns._kinds import require_plain
 from sparsetc.data.columns._numbers import looks_like_number
+from sparsetc.data.columns._text_column import is_blank
 from sparsetc.data.delimited._csv import read_csv
 from sparsetc.data.delimited._layout import split_head
 from sparsetc.data.delimited._records import whole_lines
@@ -211,6 +212,7 @@ def _from_table(
             f"name a column of identifiers, which the data has too, with {option('id_column')}",
             "id_column",
         )
+    _warn_if_results(table)
     if key is None and len(others) > 1 and table.n_rows == n_rows:
         _refuse_reordered(table, next(name for name in others if name != names[0]))
     if table.lines is not None:
@@ -220,6 +222,17 @@ def _from_table(
     if texts is not None and rows is not None and copy and copy != names[0]:
         _refuse_other_texts(table, copy, texts.take(rows))
     return from_column(table, names[0], rows)
+
+
+def _warn_if_results(table: Table) -> None:
+    """The output of a fit has a column `label` too, which holds the model's own guesses."""
+    given = table.get("confidence") and table.get("given")
+    if given and (n_guessed := int(is_blank(table.columns[given]).sum())):
+        warn(
+            f"{table.path} holds the results of a fit, and {n_guessed:,} of its labels are the "
+            "model's own, which now count as given; unless a person has checked them, keep "
+            "only the rows that have a value in 'given'"
+        )
 
 
 def _refuse_other_texts(table: Table, name: str, expected: Cells) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.options import command, option
+from sparsetc._runtime.options import are_flags, command, option
 from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import Cells, first_true, listed
 from sparsetc.data._place import Place
@@ -123,10 +123,12 @@ def refusal_without_labels(batch: Batch, settings: Settings) -> InputError | Non
     if (table := table_of(batch)) is None:
         message = f"say where the labels of {batch.path} are, with {option('labels', 'FILE')}"
         return InputError(message, path=batch.path, option="labels")
+    names = listed(name for name in table.columns if name != table.key_column or batch is not table)
+    start = command("suggest") if are_flags() else "suggest() and then add_labels()"
     return InputError(
         f"say where the labels are, with {option('label_column', 'NAME')} or "
-        f"{option('labels', 'FILE')}; {batch.path} has the columns {listed(table.columns)}. With "
-        f"none yet, run {command('suggest')}",
+        f"{option('labels', 'FILE')}; {batch.path} has the columns {names}. With none yet, run "
+        f"{start}",
         path=batch.path,
         option="label_column",
     )
