@@ -1,0 +1,34 @@
+"""The forms in which predictors read the rows, against their definitions."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+from sparsetc import neighbor_graph
+from sparsetc.model.representations._smoothing import Walk
+from sparsetc.model.representations._transforms import Principal
+from tests.samples import clouds
+
+X = clouds(90, 6)[0]
+POINTS = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
+
+
+@pytest.mark.parametrize("n_columns", [6, 2000])
+def test_principal_axes_keep_the_distances(n_columns):
+    rows = np.pad(X, ((0, 0), (0, n_columns - 6))) + 1e3
+    points = Principal.of(rows).leading(10)(rows)
+    np.testing.assert_allclose(cdist(points, points), cdist(POINTS, POINTS), atol=1e-4)
+
+
+def test_smoothing_equals_the_dense_iteration():
+    edges = neighbor_graph(X, 5).tocsr()
+    links = (edges + edges.T).toarray()
+    W, values = links / links.sum(axis=1, keepdims=True), np.tile(X, 7)
+    light, far = np.empty((2, *values.shape))
+    Walk(sp.csr_array(links)).smooth(values, light, far)
+    expected = values
+    for _ in range(4):
+        expected = 0.7 * W @ expected + 0.3 * values
+    np.testing.assert_allclose(light, expected, atol=1e-4)
+    np.testing.assert_allclose(far, np.linalg.matrix_power(W, 16) @ expected, atol=1e-4)
