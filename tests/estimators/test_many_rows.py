@@ -1,0 +1,73 @@
+"""`AutoClassifier` above `MANY_ROWS`, where a candidate must earn the cost of scoring them."""
+
+import numpy as np
+import pytest
+
+from sparsetc import AutoClassifier
+from sparsetc.model.auto import _default
+from sparsetc.model.auto._candidates import ON_ROWS
+from sparsetc.model.auto._default import LEAST_SOLVED_SHARE, MANY_ROWS
+from tests.samples import accuracy, clouds
+
+
+@pytest.fixture
+def rounds(monkeypatch):
+    """The candidates' shares in the trial, and then in each weighting of the finalists."""
+    shares = []
+
+    def recording(step):
+        def recorded(*arguments):
+            result = step(*arguments)
+            shares.append({spec.name: share for spec, share in result.shares.items()})
+            return result
+
+        return recorded
+
+    for name in ("try_candidates", "weighting_of"):
+        monkeypatch.setattr(_default, name, recording(getattr(_default, name)))
+    return shares
+
+
+def fitted(per_class, seed):
+    """The model, its accuracy, and that of the Bayes rule."""
+    X, y, truth = clouds(61_000, 4, per_class=per_class, gap=3, seed=seed)
+    assert len(X) > MANY_ROWS
+    model = AutoClassifier(random_state=0).fit(X, y)
+    return model, accuracy(model, truth), np.mean(X[:, :3].argmax(axis=1) == truth)
+
+
+def test_with_sparse_labels_the_laplacian_is_solved_and_small_shares_are_dropped(rounds):
+    model, found, bayes = fitted(24, seed=10)
+    assert found > bayes - 0.005
+    trial, first, last = rounds
+    assert trial["laplacian"] < LEAST_SOLVED_SHARE and "laplacian" in last
+    assert "local-linear" not in first
+    least = {spec.name: spec.cost.least_share for spec in ON_ROWS}
+    assert 0 < trial["boosting"] < least["boosting"] and "boosting" not in first
+    assert 0.01 < first["whitened"] < least["whitened"] and "whitened" not in last
+    # Kernels on the same points earn their share together.
+    assert 0 < first["linear-1"] < least["linear-1"] and "linear-1" in last
+    assert model.weights_ == dict.fromkeys(trial, 0) | last
+
+
+def test_with_dense_labels_the_local_model_is_solved_whatever_its_trial_says(rounds):
+    model, found, bayes = fitted(1020, seed=1)
+    assert found > bayes - 0.002
+    assert model.loo_error_ == pytest.approx(1 - bayes, abs=0.01)
+    trial, _, last = rounds
+    assert trial["local-linear"] < LEAST_SOLVED_SHARE and "local-linear" in last
+    assert "laplacian" not in last
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "expected"),
+    [
+        (MANY_ROWS // 2, ["smoothed", "mixture", "forest"]),
+        (MANY_ROWS, ["smoothed"]),
+        (100 * MANY_ROWS, ["smoothed"]),
+    ],
+)
+def test_fewer_rows_ask_a_smaller_share_of_a_candidate(n_rows, expected):
+    shares = {"whitened": 0.01, "smoothed": 0.09, "mixture": 0.07, "forest": 0.29}
+    by_spec = {spec: shares[spec.name] for spec in ON_ROWS if spec.name in shares}
+    assert [spec.name for spec in _default._earning(by_spec, n_rows)] == expected
