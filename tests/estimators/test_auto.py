@@ -13,6 +13,11 @@ from tests.samples import accuracy, clouds, hide
 PAIR = {"local": LocalLinear(), "global": GlobalLinear()}
 
 
+def excess_error(found, X, truth):
+    """Over that of the Bayes rule for `clouds`."""
+    return np.mean(found != truth) - np.mean(X[:, : truth.max() + 1].argmax(axis=1) != truth)
+
+
 def test_it_leans_on_the_model_that_suits_the_data():
     X, truth = make_circles(600, noise=0.08, factor=0.5, random_state=0)
     rings = AutoClassifier(PAIR).fit(X, hide(truth, 20))
@@ -30,6 +35,7 @@ def test_the_expected_error_is_close_to_the_true_one():
     assert model.loo_error_ == pytest.approx(
         np.mean((model.transduction_ != truth)[y < 0]), abs=0.04
     )
+    assert excess_error(model.transduction_[y < 0], X[y < 0], truth[y < 0]) < 0.015
     assert leave_one_out(model).error == model.loo_error_
     pair = AutoClassifier(PAIR, random_state=0).fit(X, y)
     exact = leave_one_out(pair, "exact")  # which is computed anew
@@ -43,15 +49,15 @@ def test_random_labels_are_not_reported_as_learnt():
     for seed in range(8):
         X, y, _ = clouds(200, 10, 2, per_class=20, gap=0, seed=seed)
         errors.append(AutoClassifier(random_state=0).fit(X, y).loo_error_)
-    assert np.mean(errors) > 0.42
+    assert 0.42 < np.mean(errors) < 0.58
 
 
 @pytest.mark.parametrize("per_class", [1, 2])
 def test_too_few_labels_claim_no_error(per_class):
-    X, y, truth = clouds(600, per_class=per_class, gap=4)
+    X, y, truth = clouds(600, 20, per_class=per_class, gap=4)
     model = AutoClassifier(random_state=0).fit(X, y)
     assert np.isnan(model.loo_error_)
-    assert accuracy(model, truth) > 0.9
+    assert excess_error(model.transduction_, X, truth) < 0.01
     assert AutoClassifier(PAIR).fit(X, y).weights_ == {"local": 1.0, "global": 0.0}
 
 
@@ -69,9 +75,19 @@ def test_a_few_labels_follow_thin_shapes(n, per_class):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_hundred_labels_do_not_swamp_three(seed):
-    X, y, truth = clouds(800, 10, 2, per_class=100, gap=5, seed=seed)
+    X, y, truth = clouds(800, 10, 2, per_class=100, gap=3.5, seed=seed)
     y = np.where(truth == 1, hide(truth, 3, seed), y)
-    assert accuracy(AutoClassifier(random_state=seed).fit(X, y), truth) > 0.95
+    assert accuracy(AutoClassifier(random_state=seed).fit(X, y), truth) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_drawn_at_random_teach_the_sizes_of_overlapping_classes(seed):
+    generator, share, gap = np.random.default_rng(seed), 0.12, 1.5
+    truth, X = (generator.random(3000) < share) * 1, generator.normal(size=(3000, 5))
+    X[:, 0] += gap * truth
+    model = AutoClassifier(random_state=0).fit(X, np.where(np.arange(3000) < 400, truth, -1))
+    bayes = X[:, 0] > gap / 2 + np.log((1 - share) / share) / gap
+    assert accuracy(model, truth) > np.mean(bayes == truth) - 0.015
 
 
 def test_labels_of_rare_classes_do_not_wreck_a_fit():
@@ -82,6 +98,8 @@ def test_labels_of_rare_classes_do_not_wreck_a_fit():
     rare = np.where(truth < 3, common, hide(truth, 1))
     before, after = (AutoClassifier(random_state=0).fit(X, y) for y in (common, rare))
     assert accuracy(after, truth) > accuracy(before, truth) - 0.01
+    assert accuracy(after, truth) > 0.975
+    assert np.mean((after.transduction_ == truth)[(truth >= 3) & (rare < 0)]) > 0.6
 
 
 def test_trees_find_a_few_useful_columns_among_many():
@@ -96,18 +114,22 @@ def test_trees_find_a_few_useful_columns_among_many():
 def test_more_labels_than_are_judged_are_all_used(monkeypatch):
     monkeypatch.setattr("sparsetc.model.auto._default.MOST_JUDGED", 60)
     monkeypatch.setattr("sparsetc.model.auto._default.MOST_TRAINED", 400)
-    X, y, truth = clouds(2400, 20, 4, per_class=150, gap=2)
+    X, y, truth = clouds(2400, 60, 4, per_class=150, gap=2)
     model = AutoClassifier(random_state=0).fit(X, y)
     best = np.mean(X[:, :4].argmax(axis=1) == truth)
     assert accuracy(model, truth) > best - 0.02
+    new, _, new_truth = clouds(2400, 60, 4, gap=2, seed=1)
+    assert excess_error(model.predict(new), new, new_truth) < 0.03
     assert len(leave_one_out(model).rows) == 600
     assert model.loo_error_ == pytest.approx(1 - best, abs=0.05)
 
 
 def test_one_class_with_a_single_label_is_still_found():
-    X, y, truth = clouds(600, per_class=20, gap=5)
+    X, y, truth = clouds(600, 20, per_class=20, gap=4)
     y = np.where(truth == 2, hide(truth, 1), y)
-    assert np.mean(AutoClassifier().fit(X, y).transduction_[truth == 2] == 2) > 0.8
+    model = AutoClassifier(random_state=0).fit(X, y)
+    assert np.mean(model.transduction_[truth == 2] == 2) > 0.95
+    assert excess_error(model.transduction_, X, truth) < 0.01
 
 
 def test_candidates_may_be_a_list_of_regularizers_and_models():
