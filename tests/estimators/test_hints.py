@@ -11,11 +11,16 @@ from sparsetc.regularizers import Laplacian
 from sparsetc.report import _embedding, write_report
 
 NAMES = np.array(["ant", "bee", "cat", "dog"])
-GENERATOR = np.random.default_rng(0)
 CODES = np.arange(800) % 4
-TRUTH, X = NAMES[CODES], GENERATOR.normal(size=(800, 8)) + 3.5 * np.eye(8)[CODES]
-LOGITS = 1.3 * np.eye(4)[CODES] + GENERATOR.normal(size=(800, 4))  # right for two rows in three
+NOISE = np.split(np.random.default_rng(0).normal(size=800 * 12), [800 * 8])
+TRUTH, X = NAMES[CODES], NOISE[0].reshape(800, 8) + 3.5 * np.eye(8)[CODES]
+LOGITS = 1.3 * np.eye(4)[CODES] + NOISE[1].reshape(800, 4)  # right for two rows in three
 HINTS = dict(zip(NAMES.tolist(), softmax(LOGITS, axis=1).T, strict=True))
+
+
+@pytest.fixture
+def generator():
+    return np.random.default_rng(1)
 
 
 def fitted(y=None, hints=HINTS, rows=X):
@@ -76,17 +81,17 @@ def test_with_no_labels_no_error_is_claimed_and_the_rest_works(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("kind", ["noise", "wrong"])
-def test_labels_overrule_bad_hints(kind):
-    scores = GENERATOR.dirichlet(np.ones(4), 800) if kind == "noise" else np.eye(4)[CODES - 1]
+def test_labels_overrule_bad_hints(kind, generator):
+    scores = generator.dirichlet(np.ones(4), 800) if kind == "noise" else np.eye(4)[CODES - 1]
     y = labelled(np.arange(800) < 40)
     assert (
         error(fitted(y, dict(zip(NAMES, scores.T, strict=True)))) < error(fitted(y, None)) + 0.005
     )
 
 
-def test_good_hints_win_where_the_rows_say_nothing():
+def test_good_hints_win_where_the_rows_say_nothing(generator):
     hints = dict(zip(NAMES, np.eye(4)[CODES].T, strict=True))
-    model = fitted(labelled(np.arange(800) < 40), hints, GENERATOR.normal(size=X.shape))
+    model = fitted(labelled(np.arange(800) < 40), hints, generator.normal(size=X.shape))
     assert error(model) < 0.02 and model.weights_["hints"] + model.weights_["spread-hints"] > 0.7
 
 
@@ -112,10 +117,10 @@ def test_the_hints_outlast_saving_and_new_labels(tmp_path):
     assert error(model) < 0.1
 
 
-def test_the_mixture_does_not_straighten_curved_classes():
+def test_the_mixture_does_not_straighten_curved_classes(generator):
     flat, truth = make_moons(1000, noise=0.06, random_state=0)
-    noisy = np.where(GENERATOR.random(1000) < 0.15, 1 - truth, truth)
-    model = fitted(None, {0: noisy == 0, 1: noisy == 1}, flat @ GENERATOR.normal(size=(2, 300)))
+    noisy = np.where(generator.random(1000) < 0.15, 1 - truth, truth)
+    model = fitted(None, {0: noisy == 0, 1: noisy == 1}, flat @ generator.normal(size=(2, 300)))
     assert model.weights_["spread-hints"] == 1 and np.mean(model.transduction_ != truth) < 0.08
 
 
