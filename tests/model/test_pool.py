@@ -64,9 +64,10 @@ def test_only_members_with_a_weight_decide_convergence_and_kept_labels(space):
 
 
 def test_a_pools_error_is_that_of_its_withheld_scores_unless_they_are_too_few():
-    withheld, offsets = TABLES[1][LABELS.rows], np.array([2.0, 0, 0])
+    withheld, offsets = LABELS.columns(), np.array([3.0, 0, 0])
     pool = pool_of([ScoreTable(TABLES[0])], [1], LABELS, withheld)
-    assert pool.loo_error(offsets) == np.mean((withheld + offsets).argmax(axis=1) != LABELS.codes)
+    assert pool.loo_error(0 * offsets) == 0
+    assert pool.loo_error(offsets) == np.mean(LABELS.codes != 0)
     few = classes_of(np.arange(6) % 3)
     assert np.isnan(pool_of([ScoreTable(TABLES[0])], [1], few, withheld[:6]).loo_error(offsets))
 

@@ -13,6 +13,7 @@ from sparsetc.model.auto._candidates import candidates_for
 from sparsetc.model.auto._spec import fit_candidates
 from sparsetc.model.predictors._base import KINDS, ROWS_PER_BLOCK, scores_in_blocks
 from sparsetc.model.predictors._kinds import predictor_class
+from sparsetc.model.predictors._trees import Trees
 from sparsetc.persistence._archive import read_archive, write_archive
 from sparsetc.persistence._fits import _predictor, _predictor_tree
 from sparsetc.regularizers import GlobalLinear, LocalLinear
@@ -151,8 +152,10 @@ def each_value(change):
         ("pool", "withheld", lambda _: None),
     ],
 )
-def test_a_state_that_does_not_suit_the_space_is_refused(name, key, damage):
+def test_a_state_that_does_not_suit_the_space_is_refused(name, key, damage, monkeypatch):
     space, labels, found = examples()
+    # Reading a tree with a cycle would never end.
+    monkeypatch.setattr(Trees, "evaluate", lambda *_: pytest.fail("damaged trees were read"))
     state = found[name].state()
     with pytest.raises(ValueError, match="does not fit the rest"):
         type(found[name]).from_state(state | {key: damage(state[key])}, space, labels)
