@@ -23,6 +23,7 @@ from sparsetc.model.classes._reading import encode_labels
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._recipe import Recipe, follows_edges
+from sparsetc.selection._calibration import usual_temperature
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
@@ -154,5 +155,5 @@ class Learner(ABC):
         prior = class_shares(self.class_prior, labels.classes)
         kept = labels.rows if predictor.keeps_labels else labels.rows[:0]
         decided = labels.decide(space, scores, prior, kept)
-        calibration = Calibration(predictor, labels, scores, decided.offsets)
+        calibration = Calibration(predictor, labels, usual_temperature(scores), decided.offsets)
         return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

@@ -23,6 +23,7 @@ from sparsetc.persistence._rows import (
     rows_from,
     rows_tree,
 )
+from sparsetc.selection._calibration import usual_temperature
 from sparsetc.selection._confidence import Confidence
 
 
@@ -65,7 +66,7 @@ def fit_from(tree: State) -> Fit:
     require(decided.offsets.shape == (c,), "class prior")
     _check_results(scores, tree["reached"], decided, n, c)
     calibration = Calibration(
-        predictor, labels, scores, decided.offsets, *_learnt(tree["calibration"])
+        predictor, labels, usual_temperature(scores), decided.offsets, *_learnt(tree["calibration"])
     )
     beyond = (
         None if tree["beyond_core"] is None else _beyond_core(tree["beyond_core"], space, decided)

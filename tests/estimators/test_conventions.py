@@ -1,5 +1,6 @@
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
@@ -13,6 +14,7 @@ from sparsetc import (
     TransductiveClassifier,
     leave_one_out,
 )
+from sparsetc.estimators._base import fit_of
 from sparsetc.regularizers import Penalty
 from tests.samples import REGULARIZERS, accuracy, clouds, digits, hide
 
@@ -66,6 +68,15 @@ def test_a_pickled_model_does_all_that_the_original_does(model):
     np.testing.assert_allclose(
         copy.add_labels([0], [1]).scores_, model.add_labels([0], [1]).scores_
     )
+
+
+def test_joblib_keeps_a_models_predictions_and_one_copy_of_its_rows_for_all_members(tmp_path):
+    X, y, _ = clouds(3000, 40, per_class=20)
+    joblib.dump(model := AutoClassifier(random_state=0).fit(X, y), path := tmp_path / "model")
+    np.testing.assert_array_equal(
+        joblib.load(path).predict_proba(X + 0.1), model.predict_proba(X + 0.1)
+    )
+    assert len(fit_of(model).predictor.members) > 2 and path.stat().st_size < 3 * X.nbytes
 
 
 class NeighborMean:

@@ -13,7 +13,7 @@ from sparsetc.model.auto import _candidates
 from sparsetc.model.auto._candidates import ON_GRAPHS, ON_ROWS, candidates_for
 from sparsetc.model.auto._spec import CandidateSpec, Cost, Trial, fit_candidates, singly
 from sparsetc.model.predictors._base import KINDS
-from sparsetc.model.predictors._supervised import Supervised, validated_on_folds
+from sparsetc.model.predictors._supervised import RowsOf, Supervised, validated_on_folds
 from tests.model.training import classes_of, training_of
 from tests.samples import clouds, hide
 
@@ -101,7 +101,7 @@ def parity(monkeypatch):
 
         @classmethod
         def from_state(cls, state, space, targets):
-            return cls(space.X, None, state["means"]).checked(targets)
+            return cls(RowsOf(space), None, state["means"]).checked(targets)
 
     def fit_parity(training, _):
         X, labels = training.space.X, training.sample
@@ -109,7 +109,7 @@ def parity(monkeypatch):
         def fit(kept):
             sides, responses = parities(X[labels.rows[kept]]), labels.responses()[kept]
             means = np.array([responses[sides == side].mean(axis=0) for side in (0, 1)])
-            return Parity(X, None, means - responses.mean(axis=0))
+            return Parity(RowsOf(training.space), None, means - responses.mean(axis=0))
 
         return validated_on_folds(fit, labels, 3, training.seed)
 

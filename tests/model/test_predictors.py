@@ -90,7 +90,7 @@ def test_new_rows_are_scored_well_and_each_by_itself(name):
 
 def test_only_predictors_that_read_X_are_inductive_and_they_need_no_neighbours():
     space, _, found = examples()
-    inductive = [name for name in NAMES if found[name].is_inductive(space)]
+    inductive = [name for name in NAMES if found[name].is_inductive]
     assert inductive == ["linear-1", "whitened", "rank-0.5", "forest", "boosting"]
     for name in inductive:
         scores = found[name].predict(space, X.copy(), None)

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from sparsetc import (
     AutoClassifier,
+    Labeler,
     LeaveOneOutSearch,
     PoissonClassifier,
     TransductiveClassifier,
@@ -24,6 +25,7 @@ from tests.samples import REGULARIZERS, clouds
 
 VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
 VERSION_2, VERSION_3 = VERSION_1.with_name("version2"), VERSION_1.with_name("version3")
+VERSION_4 = VERSION_1.with_name("version4")
 X, Y, TRUTH = clouds(60, 6)
 MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
@@ -175,3 +177,23 @@ def test_version_1_graph_and_command_line_model_open_for_ever(tmp_path):
     pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-3)
     with pytest.warns(UserWarning, match="scaled the columns"):
         load(VERSION_1 / "table.stc")
+
+
+@pytest.mark.parametrize("name", ["auto", "stack", "transductive", "poisson", "hints"])
+def test_version_4_models_open_for_ever(name):
+    expected, model = np.load(VERSION_4 / "expected.npz"), load(VERSION_4 / f"{name}.stc")
+    rows = expected["rows"]
+    np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
+    np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
+    assert 7 in model.add_labels([0], [7]).classes_
+
+
+@pytest.mark.parametrize(
+    "path",
+    [VERSION_1 / "table", VERSION_2 / "text", VERSION_4 / "table"],
+    ids=lambda path: path.parent.name,
+)
+def test_a_model_of_a_table_opens_as_a_job_for_ever(path):
+    found = Labeler.load(f"{path}.stc").predict(f"{path}.csv")
+    expected, names = pd.read_csv(f"{path}-labels.csv"), ["label", "confidence"]
+    pd.testing.assert_frame_equal(found.reset_index()[names], expected[names], atol=1e-3)

@@ -17,7 +17,7 @@ TEXT = {"label_column": "kind", "id_column": "ticket", "text_column": "body", "e
 
 
 def tickets(n=240, seed=0):
-    """Text, categories, dates and gaps, with every seventh label. Returns it, and the truth by id."""
+    """Text, categories, dates and gaps, with every seventh label; and the truth by id."""
     generator = np.random.default_rng(seed)
     codes = generator.permutation(n) % 3
     frame = pd.DataFrame(

@@ -90,7 +90,7 @@ def test_options_mean_what_their_flags_do(run, more):
 
 def test_a_date_is_left_out_and_a_gap_refused_in_pythons_own_words():
     options = {"label_column": "kind", "id_column": "ticket", "ignore": "body"}
-    with pytest.raises(InputError, match="row 5, column 'amount' .* add impute=True") as caught:
+    with pytest.raises(InputError, match=r"row 5, column 'amount' .* add impute=True") as caught:
         Labeler(FRAME, **options).results()
     assert (caught.value.column, caught.value.option) == ("amount", "impute")
     job = Labeler(FRAME, **options, impute=True)
@@ -222,7 +222,7 @@ def test_the_estimators_warnings_advise_what_a_job_can_do():
     with pytest.warns(UnequalUnitsWarning, match="'days' .* scale='standard'") as caught:
         Labeler(
             FRAME.assign(days=FRAME["days"] * 1e4), **TABLE, scale="none", method="laplacian"
-        ).model  # noqa: B018
+        ).estimate_error()
     assert len([each for each in caught if each.category is UnequalUnitsWarning]) == 1
 
 
@@ -273,5 +273,5 @@ def test_the_public_modules_hold_what_is_raised_and_returned():
 
 def test_a_masked_value_is_a_gap():
     X, y, _ = clouds()
-    with pytest.raises(InputError, match="row 0, column 2 .* missing value"):
+    with pytest.raises(InputError, match=r"row 0, column 2 .* missing value"):
         Labeler(np.ma.masked_equal(X, X[0, 2]), labels=y).results()

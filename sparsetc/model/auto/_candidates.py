@@ -60,12 +60,15 @@ def _rows_and_edges(space: Space, _: Classes) -> bool:
 
 
 def _labels_are_dense(space: Space, labels: Classes) -> bool:
-    """The local model's worth then lies in labels that its trial leaves out."""
+    """Whether most rows have a label nearby, though the trial sees too few labels to show that."""
     return len(labels.rows) > MOST_JUDGED and len(labels.rows) >= DENSE_LABELS * space.n_rows
 
 
 def _labels_are_sparse(space: Space, labels: Classes) -> bool:
-    """A trial on a sample cannot show how far labels must travel. Beside streaming, it is cheap."""
+    """Whether labels must travel farther than a trial on a sample can show.
+
+    A core counts too, since a solve on it costs little beside labelling all the other rows.
+    """
     is_far = space.core is not None or space.n_rows > SMOOTHED_REACH * len(labels.rows)
     return is_far and not _labels_are_dense(space, labels)
 
@@ -130,6 +133,9 @@ ON_GRAPHS = (
 def candidates_for(
     space: Space, labels: Classes, hints: Sequence[CandidateSpec]
 ) -> list[CandidateSpec]:
-    """The rows that apply, with those of any hints. Their order decides how the pool rounds."""
+    """The rows that apply, with those of any hints.
+
+    Changing their order changes the rounding of the pool's weights, and so can change a label.
+    """
     specs = (*ON_GRAPHS, *hints) if space.X is None else (*ON_ROWS, *hints, *ON_GRAPHS)
     return [spec for spec in specs if spec.takes(space, labels)]

@@ -33,7 +33,9 @@ from sparsetc.model.predictors._score_table import ScoreTable
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import N_NEIGHBORS
 
-MANY_ROWS = 60_000  # from here on a candidate needs all of its `least_share`; fewer rows ask less
+# Above this, a candidate needs all of its `least_share`, both in the trial and after it, and the
+# required solves are prepared beside the walk. Fewer rows ask for less.
+MANY_ROWS = 60_000
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 MOST_TRAINED = 10_000  # labels for a supervised predictor; the solves of eq. 3 use them all
 OTHERS = "others"  # the pool's member that holds the sum of those that cannot read new rows
@@ -87,7 +89,8 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> P
         for spec, each in finalists.items()
     }
     weighting = weighting_of(evidence, labels, seed)
-    if space.n_rows > MANY_ROWS:  # drop those that have lost their share, unless they are paid for
+    if space.n_rows > MANY_ROWS:  # spare the scoring of those that have lost their share
+        # A solve has scored all rows already, so it stays.
         earning = _earning(weighting.shares, space.n_rows)
         kept = [
             spec for spec in evidence if spec in earning or spec.cost.trial is Trial.FEW_ROWS_FIRST
@@ -158,7 +161,7 @@ def _compacted(
         return weight * predictor.scores(rows)
 
     for name, (weight, predictor) in terms.items():
-        if predictor.is_inductive(space):
+        if predictor.is_inductive:
             members[name], weights[name] = predictor, weight
         else:
             add_in_blocks(partial(weighted, weight, predictor), table, "scoring the rows")

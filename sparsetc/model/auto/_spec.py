@@ -12,6 +12,7 @@ from sparsetc._runtime.threads import map_blas_ranges, thread_count, use_threads
 from sparsetc.model._space import Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
+from sparsetc.model.predictors._supervised import RowsOf
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import Points, Representations
 
@@ -47,7 +48,7 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class CandidateSpec:
-    """One candidate of `AutoClassifier`. `name` is its key in `weights_`, and means nothing more.
+    """One candidate of `AutoClassifier`. Its unique `name` is its key in `weights_`.
 
     `prior` is its weight before any label has judged it. It is tried where `takes(space, targets)`.
     Rows with the same `build` and `reads` are built by one call, which gets the `options` of each.
@@ -67,7 +68,10 @@ class CandidateSpec:
 
 
 def singly(fit: Callable[[Training, Any], Predictor]) -> Builder:
-    """The builder of candidates that share no work. `fit` gets the points, or else the options."""
+    """The builder for candidates that share no work.
+
+    The second argument of `fit` is the points if the spec `reads` any, and otherwise its `options`.
+    """
 
     def build(training: Training, points: Any, options: dict[str, Any]) -> dict[str, Predictor]:
         return {name: fit(training, points or own) for name, own in options.items()}
@@ -87,6 +91,8 @@ def fit_candidates(
         first, training = family[0], training_of(family[0])
         # Representations are made here, on all threads, and not by whichever job comes first.
         points = first.reads and first.reads(training.space.representations)
+        if points and points.source is training.space.X:
+            points = points._replace(source=RowsOf(training.space))
         job = partial(first.build, training, points, {spec.name: spec.options for spec in family})
         if first.cost.effort is None:
             found |= job()

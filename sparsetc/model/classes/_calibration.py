@@ -8,7 +8,7 @@ from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc.model.classes._decisions import is_informed
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
-from sparsetc.selection._calibration import fit_temperature, probabilities, usual_temperature
+from sparsetc.selection._calibration import fit_temperature, probabilities
 from sparsetc.selection._confidence import Confidence
 
 
@@ -16,13 +16,14 @@ from sparsetc.selection._confidence import Confidence
 class Calibration:
     """It is learnt from the predictor's withheld scores, which may take further solves.
 
-    So `temperature` and `confidence` are None until they are first needed. With `is_softmax`, the
-    probabilities are the softmax alone, and `confidence` serves only for the expected error.
+    So `temperature` and `confidence` are None until they are first needed. The
+    `usual_temperature` is the prior for the first. With `is_softmax`, the probabilities are the
+    softmax alone, and `confidence` serves only for the expected error.
     """
 
     predictor: Predictor
     targets: Classes
-    scores: Array
+    usual_temperature: float
     offsets: Array
     temperature: float | None = None
     confidence: Confidence | None = None
@@ -42,7 +43,7 @@ class Calibration:
 
     def fitted_temperature(self) -> float:
         if self.temperature is None:
-            usual, (decisions, codes) = usual_temperature(self.scores), self._training_sample()
+            usual, (decisions, codes) = self.usual_temperature, self._training_sample()
             self.temperature = fit_temperature(decisions, codes, usual) if len(codes) else usual
         return self.temperature
 

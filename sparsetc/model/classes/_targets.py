@@ -20,7 +20,7 @@ FEWEST_LABELS = 3  # in the median class; with fewer, leaving one out changes th
 FEWEST_SAMPLED = 3  # of each class, as far as a sample's size allows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classes(Targets):
     """The labelled `rows`, ascending, and as `codes` each one's position in `classes`."""
 

@@ -72,7 +72,7 @@ class Predictor(ABC):
         return scores
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:
-        """The withheld scores, as users get them. Only a solve of eq. 3 has an m_ii to add."""
+        """The withheld scores, as users get them. A solve adds the diagonal m_ii of (R + C)⁻¹."""
         return without_diagonal(self.cross_validate())
 
     def predict(self, space: Space, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
@@ -82,8 +82,12 @@ class Predictor(ABC):
         weights = local_weights(space.X, stored_like(rows, space.X), edges, 1.0, relative=True)
         return weighted_scores(weights, self.scores(slice(None))).astype(np.float64)
 
-    def is_inductive(self, space: Space) -> bool:
-        """Whether it predicts from a new row's own values, with no need of the fitted scores."""
+    @property
+    def is_inductive(self) -> bool:
+        """Whether it predicts from a new row's own values.
+
+        If not, the default's pool keeps only its scores, and so it need not be able to be saved.
+        """
         return False
 
     @property
@@ -101,7 +105,10 @@ class Predictor(ABC):
         return Convergence()
 
     def state(self) -> State:
-        """What a model file holds of it: arrays and plain values."""
+        """What a model file holds of it: arrays and plain values, by name.
+
+        The key `kind` is taken. `members` is for a dict of predictors, and `regularizer` for one.
+        """
         raise TypeError(f"a {type(self).__name__} is not saved")
 
     @classmethod

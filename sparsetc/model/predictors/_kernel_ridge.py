@@ -15,7 +15,7 @@ from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._base import Predictor, Withheld
 from sparsetc.model.predictors._landmarks import SHAPES, Landmarks
-from sparsetc.model.predictors._supervised import Supervised, means_of_others
+from sparsetc.model.predictors._supervised import RowsOf, Supervised, means_of_others
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import Points
 from sparsetc.model.representations._transforms import Ranks, transform_from
@@ -58,7 +58,9 @@ class KernelRidge(Supervised, kind="kernel-ridge"):
             require(points.dtype == transform.precision, "kernel")
         require(set(state["coefficients"]) <= set(SHAPES), "kernel")
         landmarks = Landmarks(transform, points)
-        return cls(space.X, None, landmarks, state["coefficients"], state["bias"]).checked(targets)
+        return cls(RowsOf(space), None, landmarks, state["coefficients"], state["bias"]).checked(
+            targets
+        )
 
 
 def fit_kernel_ridge(

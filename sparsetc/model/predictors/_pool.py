@@ -1,9 +1,8 @@
 """`Pool`: a weighted sum of predictors, which is itself a predictor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from operator import mul
 from typing import ClassVar, Self
 
 import numpy as np
@@ -39,14 +38,20 @@ class Pool(Predictor, kind="pool"):
         return [member for name, member in self.members.items() if self.weights[name]]
 
     def scores(self, rows: Array | slice) -> Array:
-        return self._sum(member.scores(rows) for member in self.active)
+        return self._sum(lambda member: member.scores(rows))
 
     def predict(self, space: Space, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
-        return self._sum(member.predict(space, rows, neighbors) for member in self.active)
+        return self._sum(lambda member: member.predict(space, rows, neighbors))
 
-    def _sum(self, parts: Iterator[Array]) -> Array:
-        """The pool's scores from those of its active members, of which it holds one at a time."""
-        return reduce(np.add, map(mul, filter(None, self.weights.values()), parts))
+    def _sum(self, scores_of: Callable[[Predictor], Array]) -> Array:
+        return reduce(np.add, (weight * part for weight, part in self._terms(scores_of)))
+
+    def _terms(self, scores_of: Callable[[Predictor], Array]) -> Iterator[tuple[float, Array]]:
+        """The weight and the scores of each active member, of which one is held at a time."""
+        weights = self.weights
+        return (
+            (weights[name], scores_of(each)) for name, each in self.members.items() if weights[name]
+        )
 
     def cross_validate(self) -> Withheld:
         assert self.known_withheld is not None

@@ -14,7 +14,10 @@ from sparsetc.model.predictors._base import Convergence, Predictor, Withheld
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable(Predictor, kind="table"):
-    """Without `validation`, the `values` have seen no label, and are their own withheld scores."""
+    """`validation` has the withheld scores of the labels that the `values` have seen.
+
+    Hints have seen none, and so need none. Nor does a member of a fitted pool, which has its own.
+    """
 
     values: Array
     validation: Withheld | None = None

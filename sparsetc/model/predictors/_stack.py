@@ -1,6 +1,6 @@
 """`Stack`: a pool of solves of eq. 3, weighted by least squares on their leave-one-out scores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
@@ -9,7 +9,7 @@ from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.saved import State, require
 from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
-from sparsetc.model.predictors._base import Withheld, without_diagonal
+from sparsetc.model.predictors._base import Predictor, Withheld, without_diagonal
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._pool import Pool
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
@@ -42,10 +42,10 @@ class Stack(Pool, kind="stack"):
     def solves(self) -> dict[str, GraphSolve]:
         return cast(dict[str, GraphSolve], self.members)
 
-    def _sum(self, parts: Iterator[Array]) -> Array:
-        """Scores of ±1 are not centred, so the members are measured from the mean target."""
+    def _sum(self, scores_of: Callable[[Predictor], Array]) -> Array:
+        """The mean target, plus each member's weighted departure from that."""
         total, centre = None, self._centre
-        for weight, part in zip(filter(None, self.weights.values()), parts, strict=True):
+        for weight, part in self._terms(scores_of):
             total = centre.astype(part.dtype) if total is None else total
             total = total + weight * about(part, centre)
         return cast(Array, total)

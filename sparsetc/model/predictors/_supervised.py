@@ -17,9 +17,20 @@ from sparsetc.model.predictors._base import Predictor, Withheld, add_in_blocks
 
 
 @dataclass(frozen=True, eq=False)
+class RowsOf:
+    """A space's X, as a `source`. joblib would save the array itself once for each predictor."""
+
+    space: Space
+
+    def __getitem__(self, rows: Array | slice) -> Matrix:
+        return self.space.X[rows]
+
+
+@dataclass(frozen=True, eq=False)
 class Supervised(Predictor):
     """A function of a row of `source`, which is X or a representation of the fitted rows.
 
+    Only one whose source is `RowsOf(space)` can read new rows.
     One that was merged with others or loaded has no `validation`: its pool holds that for all.
     """
 
@@ -37,11 +48,12 @@ class Supervised(Predictor):
         assert self.validation is not None
         return self.validation
 
-    def is_inductive(self, space: Space) -> bool:
-        return self.source is space.X
+    @property
+    def is_inductive(self) -> bool:
+        return isinstance(self.source, RowsOf)
 
     def predict(self, space: Space, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
-        if not self.is_inductive(space):
+        if not self.is_inductive:
             return super().predict(space, rows, neighbors)
         rows = stored_like(rows, space.X)
         head = self.evaluate(rows[:1])

@@ -13,7 +13,7 @@ from sparsetc.model._targets import Targets
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, Withheld
 from sparsetc.model.predictors._growing import Growth, grow_trees, sum_trees
-from sparsetc.model.predictors._supervised import Supervised, validated_on_folds
+from sparsetc.model.predictors._supervised import RowsOf, Supervised, validated_on_folds
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import Points
 from sparsetc.model.representations._transforms import Ranks, transform_from
@@ -69,7 +69,7 @@ class Trees(Supervised, kind="trees"):
         transform = transform_from(state["transform"], n_columns)
         require(isinstance(transform, Ranks), "trees")
         parts: State = state | {"transform": transform}
-        trees = cls(space.X, None, **parts)
+        trees = cls(RowsOf(space), None, **parts)
         for name, dtype in NODE_TYPES.items():
             require(state[name].shape == (size,) and state[name].dtype == dtype, "trees")
         splits: Array = np.flatnonzero(trees.columns >= 0)
@@ -81,7 +81,7 @@ class Trees(Supervised, kind="trees"):
 
 def fit_forest(training: Training, points: Points) -> Predictor:
     """A random forest, whose withheld scores are those out of bag."""
-    tried = min(-(-2 * points.source.shape[1] // 5), MOST_TRIED_COLUMNS)
+    tried = min(-(-2 * training.space.X.shape[1] // 5), MOST_TRIED_COLUMNS)
     growth = Growth(False, rounds=60, rate=1 / 60, depth=14, ridge=0.0, n_columns=tried, n_rows=0)
     trees, out_of_bag = _grown(training.sample, points, growth, training.seed)
     return replace(trees, validation=Withheld(training.sample.rows, trees.evidence(out_of_bag)))
@@ -89,7 +89,7 @@ def fit_forest(training: Training, points: Points) -> Predictor:
 
 def fit_boosting(training: Training, points: Points) -> Predictor:
     """Gradient boosting, whose withheld scores come from refits on folds."""
-    sample, tried = training.sample, min(points.source.shape[1], MOST_TRIED_COLUMNS)
+    sample, tried = training.sample, min(training.space.X.shape[1], MOST_TRIED_COLUMNS)
     growth = Growth(True, rounds=30, rate=0.2, depth=8, ridge=0.5, n_columns=tried, n_rows=0)
 
     def fit(kept: Array) -> Trees:
