@@ -25,6 +25,12 @@ TICKETS = pd.DataFrame(
     ],
     columns=["text", "topic"],
 )
+# No word of these is in a ticket of their topic, so only a model of meaning can label them.
+PARAPHRASES = {
+    "a thief took our Visa": "lost_card",
+    "sunny or cloudy tomorrow": "weather",
+    "baking lasagne": "cooking",
+}
 TEXT = "tickets.csv --text-column text"
 TFIDF = f"{TEXT} --encoder tfidf"
 
@@ -61,11 +67,15 @@ def test_from_raw_text_and_no_labels_to_a_model_that_takes_text(run, data):
     assert "Expected error" in second.out and "Classes         3" in second.out
     assert not asked & answer("round2.csv")
     line = f"fit {data} --labels round1.csv --labels round2.csv -o labels.csv --save model --json"
-    assert run(line).summary["labels"] == 33 and accuracy() > 0.95
+    assert run(line).summary["labels"] == 33 and accuracy() == 1
 
-    pd.DataFrame({"body": ["rain or snow?", "cook a soup"]}).to_csv("new.csv", index=False)
+    new = {"rain or snow?": "weather", "cook a soup": "cooking", "a stolen card": "lost_card"}
+    new |= {} if "tfidf" in data else PARAPHRASES
+    pd.DataFrame({"body": [*new, "1848"]}).to_csv("new.csv", index=False)
     assert run("predict model new.csv --text-column body -o new-labels.csv").code == 0
-    assert pd.read_csv("new-labels.csv")["label"].tolist() == ["weather", "cooking"]
+    predicted = pd.read_csv("new-labels.csv")
+    assert predicted["label"][:-1].tolist() == list(new.values())
+    assert predicted["confidence"].idxmin() == predicted["novelty"].idxmax() == len(new)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +91,15 @@ def test_class_names_alone_label_the_file_and_claim_no_error(run, tmp_path, cont
     (tmp_path / "intents.csv").write_text(content)
     summary = run(f"fit {TEXT} --classes intents.csv -o labels.csv --json").summary
     assert summary["expected_error"] is None and summary["classes"] == sorted(TOPICS)
-    assert accuracy() > 0.95
+    assert accuracy() == 1
+
+
+def test_a_description_gives_a_class_its_meaning(run):
+    described = dict(zip(PARAPHRASES.values(), ["B7", "C2", "A4"], strict=True))
+    classes = {"label": described.values(), "description": list(PARAPHRASES)}
+    pd.DataFrame(classes).to_csv("intents.csv", index=False)
+    assert run(f"fit {TEXT} --classes intents.csv -o labels.csv").code == 0
+    assert pd.read_csv("labels.csv")["label"].equals(TICKETS["topic"].map(described))
 
 
 def test_one_class_is_enough_to_go_on_suggesting(run):
@@ -90,22 +108,38 @@ def test_one_class_is_enough_to_go_on_suggesting(run):
     assert 0 not in rows and set(TICKETS["topic"][rows]) == set(TOPICS)
 
 
+def next_topic(topics):
+    return topics.map({"lost_card": "weather", "weather": "cooking", "cooking": "lost_card"})
+
+
 @pytest.mark.parametrize("form", ["scores", "some rows", "votes"])
-def test_hints_come_from_a_file(run, form):
-    scores = pd.get_dummies(TICKETS["topic"], dtype=float)
+def test_hints_come_from_a_file_and_their_mistakes_are_mended(run, form):
+    hinted = TICKETS["topic"].where(TICKETS.index % 10 > 0, next_topic)
+    scores = pd.get_dummies(hinted, dtype=float).iloc[:, ::-1]
     table = {
         "scores": scores,
-        "some rows": scores[:45].replace(0, np.nan).rename_axis("row").reset_index()[::-1],
-        "votes": pd.DataFrame({"label": TICKETS["topic"], "confidence": 0.2}),
+        "some rows": scores[45:].replace(0, np.nan).rename_axis("row").reset_index()[::-1],
+        "votes": pd.DataFrame({"label": hinted}),
     }[form]
     table.to_csv("hints.csv", index=False, sep=";", decimal=",")
     assert run(f"fit {TFIDF} --hints hints.csv -o labels.csv").code == 0
-    assert accuracy() > 0.95
+    assert accuracy() == 1
+
+
+def test_a_few_sure_votes_outweigh_many_unsure_ones(run):
+    is_sure = TICKETS.index // 9 % 3 == 0
+    votes = {
+        "label": TICKETS["topic"].where(is_sure, next_topic),
+        "confidence": np.where(is_sure, 0.95, 0.05),
+    }
+    pd.DataFrame(votes).to_csv("hints.csv", index=False, sep=";", decimal=",")
+    assert run(f"fit {TFIDF} --hints hints.csv -o labels.csv").code == 0
+    assert accuracy() == 1
 
 
 @pytest.mark.parametrize("data", [TEXT, TFIDF])
 def test_empty_and_very_long_texts_keep_their_rows(run, data):
-    texts = [*TICKETS["text"], "", "will it rain " * 10_000, "Total"]
+    texts = [*TICKETS["text"], "", "how hot is the weather " * 10_000, "Total"]
     pd.DataFrame({"text": texts}).to_csv("tickets.csv", index=False)
     summary = run(f"fit {data} --classes intents.csv -o labels.csv --json").summary
     empty, long, _ = pd.read_csv("labels.csv")[len(TICKETS) :].itertuples()
@@ -113,18 +147,20 @@ def test_empty_and_very_long_texts_keep_their_rows(run, data):
     assert (
         "1 rows have no text" in summary["warnings"][0] and "texts of over" in summary["notes"][0]
     )
-    assert long.label == "weather" or data == TFIDF
+    assert long.label == "weather"
 
 
 def test_only_the_columns_that_are_asked_for_join_the_text(run):
-    pd.read_csv("some.csv").assign(size=np.arange(144) % 7, desk="a").to_csv(
-        "more.csv", index=False
-    )
-    line = (
-        "fit more.csv --text-column text --encoder tfidf --label-column topic -o labels.csv --json"
-    )
-    alone, joined = run(line).summary, run(f"{line} --numeric size").summary
+    size = np.random.default_rng(0).integers(2, size=len(TICKETS))
+    queue = TICKETS["topic"] + np.where(size, " large", " small")
+    table = TICKETS[["text"]].assign(size=size, desk="a", queue=queue[:72])
+    table.to_csv("more.csv", index=False)
+    line = "fit more.csv --text-column text --encoder tfidf --label-column queue --json"
+    alone = run(f"{line} -o alone.csv").summary
+    joined = run(f"{line} --numeric size -o joined.csv").summary
     assert set(alone["left_out"]) == {"size", "desk"} and joined["columns"] == alone["columns"] + 1
+    assert np.mean(pd.read_csv("alone.csv")["label"][72:] == queue[72:]) < 0.7
+    assert np.mean(pd.read_csv("joined.csv")["label"][72:] == queue[72:]) > 0.95
 
 
 def test_a_killed_job_encodes_only_what_it_had_not(run, monkeypatch):
@@ -153,9 +189,7 @@ def test_an_encoder_in_a_folder_may_move_but_not_change(run, tmp_path):
     shutil.move("encoder", "moved")
     _embedding.encoder_named.cache_clear()
     assert "is not a folder" in run("predict m tickets.csv -o labels.csv").err
-    assert (
-        run("predict m tickets.csv --encoder moved -o labels.csv").code == 0 and accuracy() > 0.95
-    )
+    assert run("predict m tickets.csv --encoder moved -o labels.csv").code == 0 and accuracy() == 1
     (tmp_path / "moved/1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
     _embedding.encoder_named.cache_clear()
     assert "is not the encoder that" in run("predict m tickets.csv --encoder moved -o l.csv").err
