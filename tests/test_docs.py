@@ -112,6 +112,7 @@ def test_every_page_with_python_has_a_check():
     assert {page for page in PAGES if "```python" in text_of(page)} == set(CHECKS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", CHECKS)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -83,6 +83,7 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "pyarrow", "sklearn"} & set(modules.split())
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_job_killed_while_writing_leaves_the_old_output_and_its_graph(run, wines):
     run(f"{FIT} -o expected.csv")
@@ -134,6 +135,7 @@ def test_a_full_disk_is_a_clear_error(run, wines):
     assert len(Path("out.csv").read_text().splitlines()) == 179
 
 
+@pytest.mark.slow
 @posix_only
 def test_standard_output_is_appended_to_and_holds_the_table_alone(run, wines):
     run(f"{FIT} -o expected.csv")

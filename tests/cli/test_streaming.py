@@ -18,6 +18,8 @@ from sparsetc.data.formats import _spool
 from sparsetc.workflow import _blocks
 from tests.clusters import two_workers
 
+pytestmark = pytest.mark.slow
+
 N_ROWS = 16_000
 SMALL = "--max-memory 14MB"
 FIT = f"--label-column kind --id-column key --json {SMALL}"

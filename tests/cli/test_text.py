@@ -78,6 +78,7 @@ def test_from_raw_text_and_no_labels_to_a_model_that_takes_text(run, data):
     assert predicted["confidence"].idxmin() == predicted["novelty"].idxmax() == len(new)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [

@@ -65,6 +65,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.filterwarnings("ignore:labels that differ only in case")
 @settings(derandomize=True, deadline=None, max_examples=40)

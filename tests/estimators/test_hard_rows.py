@@ -176,6 +176,7 @@ def test_any_array_gives_the_same_labels_and_is_not_changed(kind, form, tmp_path
     np.testing.assert_array_equal(given, X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("regularizer", [LocalLinear(), GlobalLinear()], ids=repr)
 def test_mapped_rows_are_not_copied(regularizer, tmp_path):
     X, y, _ = clouds(24_000, 4)

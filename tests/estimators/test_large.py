@@ -16,6 +16,8 @@ from sparsetc.model._plan import Plan
 from tests.clusters import two_workers
 from tests.labeling.models import blobs
 
+pytestmark = pytest.mark.slow
+
 X, Y, TRUTH = blobs((6000, 6000, 6000), 12)
 FRAME = pd.DataFrame(X, columns=list("abcdef"))
 LAZY = {

@@ -9,6 +9,8 @@ from sparsetc.model.auto._candidates import ON_ROWS
 from sparsetc.model.auto._default import LEAST_SOLVED_SHARE, MANY_ROWS
 from tests.samples import accuracy, clouds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def rounds(monkeypatch):

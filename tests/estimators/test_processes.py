@@ -48,6 +48,7 @@ def test_threads_forks_and_n_jobs_give_the_same_scores():
             np.testing.assert_array_equal(pool.apply_async(fit_scores).get(120), expected)
 
 
+@pytest.mark.slow
 def test_blas_threads_do_not_change_the_default_model():
     X, y, _ = clouds(1500, 1200, per_class=100)
     with threadpool_limits(2, user_api="blas"):
@@ -94,6 +95,7 @@ def run(code, **options):
     return done.stdout.strip()
 
 
+@pytest.mark.slow
 def test_a_fit_loads_no_package_that_it_does_not_need():
     # scikit-learn itself imports pandas where that is installed.
     code = """
@@ -139,6 +141,7 @@ with ThreadPoolExecutor(2) as pool:
     assert run(code) == "[{1}, {1}] True"
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_compile_cache_can_be_written():
     code = """
 from numba.core import caching

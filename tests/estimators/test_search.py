@@ -80,6 +80,7 @@ def test_a_workers_warnings_are_not_lost():
     assert any("2 of 4 candidates did not converge" in str(note.message) for note in caught)
 
 
+@pytest.mark.slow
 def test_candidates_are_spread_over_a_dask_cluster():
     from distributed import Client, get_task_stream
 

@@ -66,6 +66,7 @@ def test_a_graph_that_does_not_hold_the_distances_of_X_is_reported(scale):
         TransductiveClassifier().fit(scale * X, Y, NeighborGraph.from_sparse(similar))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*not reached")
 @pytest.mark.parametrize("kind", [TransductiveClassifier, AutoClassifier])
 def test_the_estimate_of_memory_holds_with_many_classes_and_labels(kind):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ENCODER_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
 

@@ -80,6 +80,7 @@ np.save(sys.argv[1], sparsetc.neighbor_graph(X, 5, algorithm="cells", random_sta
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other machines run this code anyway")
 def test_a_cpu_without_vector_extensions_finds_the_same_neighbours(tmp_path):
     X = np.random.default_rng(0).normal(size=(700, 70)).astype(np.float16)

@@ -48,6 +48,7 @@ def test_a_hop_keeps_the_nearest_rows_within_two_links(step):
     assert_well_formed(task, ids, keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("d", "k"), [(16, 10), (40, 2), (40, 40)])
 @pytest.mark.parametrize(("step", "dtype"), [(1, np.float32), (2, np.float64)])
 def test_recall_holds_with_a_hop_after_every_round(monkeypatch, d, k, step, dtype):

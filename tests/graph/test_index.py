@@ -22,6 +22,7 @@ def blobs(n, seed=0):
     return (centres[truth] + 0.7 * generator.normal(size=(n, 32))).astype(np.float32), truth % 3
 
 
+@pytest.mark.slow
 def test_the_search_stops_soon_after_the_recall_that_was_asked_for():
     X = np.random.default_rng(0).normal(size=(40_000, 32)).astype(np.float32)
     reached = [

@@ -39,6 +39,7 @@ def test_the_kernel_check_reads_narrow_rows():
     assert narrow.linear_accuracy == wide.linear_accuracy
 
 
+@pytest.mark.slow
 def test_a_mapped_array_is_never_widened_whole(tmp_path):
     generator, truth = np.random.default_rng(0), np.arange(40_000) % 2
     hidden = generator.normal(size=(len(truth), 4)) + 3 * truth[:, None]

@@ -76,6 +76,7 @@ def test_seeded_search_repeats_and_labels_well(algorithm):
     assert np.mean(model.transduction_ == truth) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [*ENGINES, "approximate"])
 def test_search_of_sparse_rows(algorithm):
     X = digits()[0].copy()

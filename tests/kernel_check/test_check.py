@@ -63,6 +63,7 @@ def test_many_classes():
     assert check(*rings(520, n_classes=4)).verdict == "kernel"
 
 
+@pytest.mark.slow
 def test_a_few_dozen_labels_are_mostly_undecided():
     results = [check(*noisy_halfspace(40, 3, seed)) for seed in range(10)]
     assert sum(result.verdict == "undecided" for result in results) >= 9

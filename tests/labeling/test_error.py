@@ -53,6 +53,7 @@ def test_suggested_labels_raise_the_leave_one_out_error_but_not_the_estimate():
     assert abs(estimate.error - error) < (model.loo_error_ - error) / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [transductive(), PoissonClassifier(random_state=0), AutoClassifier(random_state=0)]
 )

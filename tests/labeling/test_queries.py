@@ -24,6 +24,7 @@ def test_a_class_with_no_label_is_asked_about(kind):
     assert 2 in truth[rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [transductive, lambda: AutoClassifier(random_state=0)])
 def test_queries_teach_more_than_random_rows(make):
     X, truth = digits(700)

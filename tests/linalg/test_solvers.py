@@ -96,6 +96,7 @@ def test_multigrid_needs_far_fewer_iterations_than_jacobi():
     assert amg.n_iter_ < cg.n_iter_ / 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["auto", "amg", "cg"])
 @pytest.mark.parametrize("kind", [LocalLinear, Laplacian])
 def test_default_tol_agrees_with_a_direct_solve_on_a_flat_graph(kind, solver):

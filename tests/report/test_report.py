@@ -210,11 +210,13 @@ def test_without_matplotlib_the_error_names_the_extra(model, tmp_path, monkeypat
             call()
 
 
+@pytest.mark.slow
 def test_importing_the_report_does_not_load_matplotlib():
     code = "import sys, sparsetc.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_map_is_drawn_in_a_child_forked_after_one_was_drawn():
     code = """
 import multiprocessing

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from sparsetc._runtime import jit
 
 CALLEE = "from sparsetc._runtime.jit import kernel\n@kernel\ndef inner(): return {}\n"
@@ -13,6 +15,7 @@ def outer(): return inner()
 """
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_follows_a_change_to_a_callee_in_another_file(tmp_path):
     package = tmp_path / "sparsetc"
     (package / "_runtime").mkdir(parents=True)

@@ -75,6 +75,7 @@ def test_no_more_labels_than_probes_is_exact():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [LocalLinear, Laplacian])
 def test_tiny_forces_on_a_flat_graph_are_still_resolved(kind):
     X, truth = make_moons(30_000, noise=0.15, random_state=0)

@@ -14,6 +14,7 @@ from tests.cli.test_streaming import stop_after
 from tests.labeling.models import blobs
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.usefixtures("only_data_counts"),
     pytest.mark.filterwarnings("ignore::sparsetc.exceptions.NovelClusterWarning"),
 ]
