@@ -56,7 +56,8 @@ class Input(ABC):
         """The keys of all rows, given what `identifiers` has found."""
         if self.frame is not None and id_column == self.key_column:
             return Keys(self.frame.index)
-        return Keys.of(id_column, ids, n_rows)
+        own = None if self.frame is None else self.frame.index
+        return Keys.of(id_column, ids, n_rows, own)
 
 
 def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> Input:

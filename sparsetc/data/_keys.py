@@ -21,16 +21,19 @@ WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d*")
 class Keys:
     """A row's key is its identifier; or else its entry in a frame's index; or else its position."""
 
-    def __init__(self, index: pd.Index) -> None:
-        self.index = index
+    def __init__(self, index: pd.Index, unused_index: pd.Index | None = None) -> None:
+        """`unused_index` is the frame's own, where identifiers name its rows instead."""
+        self.index, self.unused_index = index, unused_index
 
     @classmethod
-    def of(cls, name: str | None, ids: Cells | None, n_rows: int) -> Self:
+    def of(
+        cls, name: str | None, ids: Cells | None, n_rows: int, unused_index: pd.Index | None
+    ) -> Self:
         if ids is None:
             return cls(pd.RangeIndex(n_rows))
         # A gap must not turn long whole numbers into floats.
         values = ids.to_pandas(integer_object_nulls=True)
-        return cls(pd.Index(values).rename(name))
+        return cls(pd.Index(values).rename(name), unused_index)
 
     def rows_of(self, keys: Iterable[Any], argument: str) -> Array:
         """The row of each key. Raises InputError, which names the key, unless there is just one."""

@@ -7,7 +7,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the option of the same name. `edges` is a path, or a graph in memory."""
+    """Each field is the option of the same name. `edges` is a path, or a graph in memory.
+
+    Only `index_name` is no option: where a frame's index names the rows, it is its column in files.
+    """
 
     label_column: str | None = None
     labels: Sequence[str] = ()
@@ -28,6 +31,7 @@ class Settings:
     sheet: str | None = None
     obsm: str | None = None
     edges: Any = None
+    index_name: str | None = None
 
     @property
     def named_columns(self) -> list[str]:

@@ -1,6 +1,8 @@
 """Labels that are given in Python, and changes to the labels and classes of a job."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc.data._cells import first_true, listed
 from sparsetc.data._keys import Keys
 from sparsetc.data._place import Place
@@ -25,6 +28,8 @@ from sparsetc.data.side_files._label_values import (
 )
 from sparsetc.data.side_files._labels import KnownLabels, is_labeled
 
+FLAGS = {"true": True, "false": False, "1": True, "0": False}
+
 
 def by_key(
     values: Any, keys: Keys, argument: str, *, may_be_in_order: bool
@@ -33,7 +38,9 @@ def by_key(
     if isinstance(values, pd.Series):
         if may_be_in_order and values.index.equals(keys.index):  # even if keys are repeated
             return None, values
-        return keys.rows_of(values.index, argument), values
+        rows = keys.rows_of(values.index, argument)
+        _warn_if_on_unused_index(values.index, rows, keys, argument)
+        return rows, values
     if isinstance(values, Mapping):
         return keys.rows_of(values.keys(), argument), list(values.values())
     if not may_be_in_order or not hasattr(values, "__len__") or np.ndim(values) != 1:
@@ -50,6 +57,19 @@ def by_key(
     return None, values
 
 
+def _warn_if_on_unused_index(index: pd.Index, rows: Array, keys: Keys, argument: str) -> None:
+    """A column of the frame has the frame's index, whose numbers may be identifiers too."""
+    own, name = keys.unused_index, keys.index.name
+    if own is None or index.name != own.name or index.name == name:
+        return
+    if index.isin(own).all() and not own[rows].equals(index):
+        warn(
+            f"the index of the Series in {argument} is read as values of {name!r}, but fits the "
+            f"frame's own index too, which names other rows; if it is the frame's, use "
+            f"set_index({name!r}) first, and otherwise rename_axis({name!r})"
+        )
+
+
 def labels_by_key(
     labels: Any, keys: Keys, argument: str = "labels", *, may_be_in_order: bool = True
 ) -> GivenLabels:
@@ -64,18 +84,16 @@ def labels_by_key(
 def with_answers(labels: KnownLabels, answers: GivenLabels, marker: str | None) -> KnownLabels:
     """The labels after these answers, in which a blank or the job's marker withdraws one."""
     assert answers.rows is not None
-    if len(answers.rows) == 0:
-        return labels
     marker = marker or ("-1" if labels.minus_marks else "")
     values = read_classes(answers, marker, [], may_be_blank=True)[0]
     is_given, kept = is_labeled(values), ~np.isin(labels.rows, answers.rows)
     rows = np.concatenate([labels.rows[kept], answers.rows[is_given]])
-    values, order = _of_one_type(labels.values[kept], values[is_given]), np.argsort(rows)
+    own_type = labels.own_type or next(map(type, labels.values), None)
+    values, order = _of_one_type(labels.values[kept], values[is_given], own_type), np.argsort(rows)
     # A blank for a row that had no label says that the person could not decide.
     skipped = np.union1d(labels.skipped, np.setdiff1d(answers.rows[~is_given], labels.rows))
-    return replace(
-        labels, rows=rows[order], values=values[order], skipped=np.setdiff1d(skipped, rows)
-    )
+    skipped = np.setdiff1d(skipped, rows)
+    return KnownLabels(rows[order], values[order], skipped, labels.minus_marks, own_type)
 
 
 def checked_renaming(mapping: Any, known: Collection[str]) -> dict[str, Any]:
@@ -106,9 +124,10 @@ def renamed(labels: KnownLabels, renaming: dict[str, Any]) -> KnownLabels:
     names = {value: class_name(value) for value in set(labels.values)}
     changes = np.array([names[value] in renaming for value in labels.values], bool)
     new = np.array([renaming[names[value]] for value in labels.values[changes]], object)
-    values, both = np.empty(len(changes), object), _of_one_type(labels.values[~changes], new)
+    values, old = np.empty(len(changes), object), labels.values[~changes]
+    both = _of_one_type(old, new, next(map(type, old), None))
     values[~changes], values[changes] = np.split(both, [len(both) - len(new)])
-    return replace(labels, values=values)
+    return replace(labels, values=values, own_type=None)
 
 
 def renamed_keys(
@@ -134,14 +153,35 @@ def _classes_in(values: Any, argument: str) -> GivenLabels:
     return GivenLabels(cells, lambda row: Place(argument, row=row), Origin.PARQUET)
 
 
-def _of_one_type(old: Array, new: Array) -> Array:
-    """Both, end to end. Text can hold any class, but "3" stays the class 3 of whole numbers."""
-    old_types = set(map(type, old))
-    if old_types == {int}:
-        spelt = [spelt_value(each) if isinstance(each, str) else each for each in new]
-        new = new if any(isinstance(each, str) for each in spelt) else np.array(spelt, object)
-    values, types = np.concatenate([old, new]), old_types | set(map(type, new))
+def _of_one_type(old: Array, new: Array, own_type: type | None) -> Array:
+    """Both, end to end: in `own_type` if that holds them all, and else as text, which holds any."""
+    values = np.concatenate([old, new])
+    types = set(map(type, values))
+    if len(old) and own_type in (int, float, bool) and types != {own_type}:
+        typed = [_as_type(each, own_type) for each in values]
+        if None not in typed:
+            return np.array(typed, object)
     if len(types) < 2:
         return values
-    convert = float if types == {int, float} else class_name
-    return np.array([convert(each) for each in values], object)
+    if types == {int, float}:
+        return values.astype(float).astype(object)
+    # A file that pandas wrote has "True", where ours have "true".
+    spelt = {each.lower(): each for each in set(old) if isinstance(each, str)}
+    names = [class_name(each) for each in values]
+    is_flag = [isinstance(each, bool) for each in values]
+    return np.where(is_flag, [spelt.get(name, name) for name in names], names).astype(object)
+
+
+def _as_type(value: Any, kind: type | None) -> Any:
+    """The same class in that type, as 3 is "3" and True is 1; or None."""
+    if type(value) is kind:
+        return value
+    name = class_name(value)
+    if kind is bool:
+        return FLAGS.get(name.lower())
+    if kind is int:
+        number = int(value) if isinstance(value, bool) else spelt_value(name)
+        return number if isinstance(number, int) else None
+    with suppress(ValueError):
+        return float(name) if math.isfinite(float(name)) else None
+    return None

@@ -45,7 +45,8 @@ def certify_job(
     columns = {name: table[name] for name in table.column_names if name != "accepted"}
     if given is None:
         ids = None if table.column_names[0] == "label" else table.column(0)
-        settings = Settings(id_column=None if ids is None else table.column_names[0])
+        key = None if ids is None else job.dataset(needs_labels=True).id_column
+        settings = Settings(id_column=key, index_name=job.options.index_name)
         given = read_label_file(checked, len(table), ids, settings)
     confidences, name = (
         table["confidence"].to_numpy(),

@@ -47,8 +47,8 @@ class Job:
     def __init__(self, data: Any, options: Options) -> None:
         if options.cache is not None:
             prepare_cache(options.cache)
-        self.options, self.class_texts = options, class_texts(options)
-        self.reader = Reader(data, options)
+        self.class_texts, self.reader = class_texts(options), Reader(data, options)
+        self.options = self.reader.options
         self.renamings: list[dict[str, Any]] = []
         self.current: Fitted | None = None
         self.results: Results | None = None

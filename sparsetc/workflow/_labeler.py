@@ -21,6 +21,7 @@ from sparsetc.selection._certificate import Certificate
 from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
 from sparsetc.workflow._certifying import certify_job
 from sparsetc.workflow._job import Job
+from sparsetc.workflow._kept_answers import keep_answers
 from sparsetc.workflow._labelling import held_results, label_rows
 from sparsetc.workflow._options import Options, refuse_unknown
 from sparsetc.workflow._outputs import (
@@ -197,7 +198,8 @@ class Labeler:
     def suggest(self, n: int = 10, *, random: bool = False, output: PathLike | None = None) -> Any:
         """The input's `n` rows that are most worth labelling next, best first, as a frame.
 
-        It works with no labels too. Rows that a person has skipped are not asked again.
+        It works with no labels too. Rows that a person has skipped are not asked again while there
+        are enough others, but stay in a random sample.
 
         Parameters
         ----------
@@ -207,6 +209,7 @@ class Labeler:
             draws the same sample.
         output : path, optional
             Write a file with an empty column `label`, which `labels=` reads, and return nothing.
+            If it exists and holds answers, those are first copied to a ``.bak`` file.
         """
         n, path = check_count("n", n), self._table_path(output)
         check_flag("random", random)
@@ -228,8 +231,8 @@ class Labeler:
         """
         with self._step("add_labels") as (job, _):
             answers = labels_by_key(labels, job.reader.keys, "add_labels", may_be_in_order=False)
-            job.relabel(with_answers(job.labels, answers, self._options.unlabeled))
-        self._trained = None
+            if len(answers.cells):
+                job.relabel(with_answers(job.labels, answers, self._options.unlabeled))
         return self
 
     def rename_classes(self, names: Any) -> Self:
@@ -241,9 +244,8 @@ class Labeler:
             From present classes to new ones, all at once, so that two can swap.
         """
         with self._step("rename_classes") as (job, _):
-            renaming = checked_renaming(names, job.class_names())
-            job.relabel(renamed(job.labels, renaming), renaming)
-        self._trained = None
+            if renaming := checked_renaming(names, job.class_names()):
+                job.relabel(renamed(job.labels, renaming), renaming)
         return self
 
     def results(self) -> pd.DataFrame:
@@ -430,14 +432,19 @@ class Labeler:
         """Around a method that needs the rows. What it adds to the lines is the new `summary`."""
         job, lines = self._own_job(method), SummaryLines()
         with job.reader.working(output):
+            if output is not None:
+                keep_answers(output)
             yield job, lines
         self._summary = lines.finished() if lines.lines else None
 
     def _fitted(self) -> Trained:
-        if self._trained is None:
-            job = self._own_job("model")
-            with job.reader.working():
-                self._trained = Trained(job.fitted().model, job.fitted().data.preprocessing)
+        if (job := self._job) is not None:
+            if (fitted := job.current) is None:
+                with job.reader.working():
+                    fitted = job.fitted()
+            if self._trained is None or self._trained.model is not fitted.model:
+                self._trained = Trained(fitted.model, fitted.data.preprocessing)
+        assert self._trained is not None
         return self._trained
 
     def _table_path(self, output: PathLike | None) -> str | None:

@@ -4,7 +4,8 @@ import difflib
 import math
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -131,7 +132,15 @@ def _checked(name: str, value: Any) -> Any:
         return check_choice(name, value, ("point", "comma"))
     elif name == "max_memory":
         return _size(value)
+    elif name in ("hints", "edges", "class_prior"):  # they are read only when a fit needs them
+        return _copied(value)
     return value
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: copy(each) for key, each in value.items()}
+    return value.copy() if isinstance(value, pd.DataFrame | pd.Series) else value
 
 
 def _name(name: str, value: Any) -> str:

@@ -84,9 +84,10 @@ class Trained:
 
 def from_record(new: Any, steps: Preprocessing) -> Any:
     """One record as a frame, and other data as it is. A Series may be a row, or a column."""
-    if isinstance(new, pd.Series) and str(new.name) in steps.column_names:
-        return new.to_frame()
     if isinstance(new, pd.Series):
+        names = set(steps.column_names)
+        if str(new.name) in names and (len(names) == 1 or not names <= set(map(str, new.index))):
+            return new.to_frame()
         return pd.DataFrame([new.to_dict()], None if new.name is None else [new.name])
     return pd.DataFrame([dict(new)]) if isinstance(new, Mapping) else new
 

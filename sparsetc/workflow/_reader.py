@@ -24,7 +24,7 @@ from sparsetc.data._row_source import InMemory, RowSource
 from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import NumberColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
-from sparsetc.data.formats._frames import as_frame
+from sparsetc.data.formats._frames import as_frame, index_name
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
 from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.workflow import _sizes
@@ -53,7 +53,10 @@ class Reader:
     """Data that may fit is read and surveyed at once. Larger data waits for a `workspace`."""
 
     def __init__(self, data: Any, options: Options) -> None:
-        self.options, self.input = options, input_of(data, options.settings)
+        self.input = input_of(data, options.settings)
+        if self.input.frame is not None and options.id_column is None:
+            options = replace(options, index_name=index_name(self.input.frame))
+        self.options = options
         self.workspace = Workspace(None)
         self.known: Survey | None = None
         self._blocks: RowSource | None = None

@@ -70,7 +70,7 @@ def results_frame(table: pa.Table, keys: pd.Index) -> pd.DataFrame:
     frame = table.to_pandas()
     if "given" in frame and table["given"].null_count:  # a gap must not make floats of classes
         frame["given"] = table["given"].to_pandas(types_mapper=NULLABLE.get)
-    return frame.set_axis(keys)
+    return frame.set_axis(keys.copy())
 
 
 def new_rows_frame(table: pa.Table, data: Input) -> pd.DataFrame:

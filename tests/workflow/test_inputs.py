@@ -169,7 +169,7 @@ def test_labels_may_come_beside_the_data_in_any_form():
     options = TABLE | {"label_column": None, "ignore": ["body", "opened", "kind"]}
     shuffled = known.sample(frac=1, random_state=0)
     forms = ["labels.csv", [Path("labels.csv")], shuffled, known.dropna().to_dict(), list(known)]
-    for labels in [*forms, known.to_numpy(), pl.Series(list(known))]:
+    for labels in [*forms, known.to_numpy(), pl.from_pandas(known)]:
         assert Labeler(FRAME, **options, labels=labels).results().equals(expected)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from sparsetc._runtime.containers import is_dask
-from sparsetc._runtime.errors import blaming_input
+from sparsetc._runtime.errors import InputError, blaming_input, quoted
 from sparsetc._runtime.matrix import Matrix, read_only
 from sparsetc.data._batch import Batch, Vectors, as_rows, table_of
 from sparsetc.data._cells import Cells, folded
@@ -43,14 +43,20 @@ def frame_table(frame: Any, name: str) -> Table:
 
 
 def arrow_table(frame: pd.DataFrame, with_index: bool) -> pa.Table:
-    """Any index comes last, under a name that no column has."""
+    """Any index comes last."""
     names, columns = [str(name) for name in frame.columns], [each for _, each in frame.items()]
     if with_index:
-        name = INDEX if frame.index.name is None else str(frame.index.name)
-        while folded(name) in map(folded, names):
-            name += "_"
-        names, columns = [*names, name], [*columns, frame.index.to_flat_index().to_series()]
+        names.append(index_name(frame))
+        columns.append(frame.index.to_flat_index().to_series())
     return pa.table(list(map(cells_of, columns)), names)
+
+
+def index_name(frame: pd.DataFrame) -> str:
+    name = INDEX if frame.index.name is None else str(frame.index.name)
+    taken = {folded(str(each)) for each in frame.columns}
+    while folded(name) in taken:
+        name += "_"
+    return name
 
 
 def cells_of(values: Any) -> Cells:
@@ -60,9 +66,11 @@ def cells_of(values: Any) -> Cells:
     )
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "datetime":
+        column = column.infer_objects()  # or Arrow would spell them with another precision
     if column.isna().all():  # pandas has it as floats, whatever it was meant to hold
         return pa.chunked_array([pa.nulls(len(column))])
-    with suppress(pa.ArrowException, OverflowError):
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
         cells = pa.array(column, from_pandas=True)
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
         is_tuples = column.dtype == object and len(column) and isinstance(column.iloc[0], tuple)
@@ -72,7 +80,13 @@ def cells_of(values: Any) -> Cells:
         None if is_missing else str(each)
         for each, is_missing in zip(column, column.isna(), strict=True)
     ]
-    return pa.chunked_array([texts], pa.string())
+    try:
+        return pa.chunked_array([texts], pa.string())
+    except UnicodeEncodeError as error:
+        where = "a value" if column.name is None else f"column {column.name!r}"
+        raise InputError(
+            f"{where} holds text that is not Unicode, {quoted(error.object)}; correct it"
+        ) from error
 
 
 def array_vectors(X: Any) -> Vectors:

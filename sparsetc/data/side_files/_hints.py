@@ -17,7 +17,8 @@ from sparsetc.data.columns._kinds import require_plain
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.formats._registry import read_table
-from sparsetc.data.side_files._label_file import ROW, keyed_rows, read_label_list
+from sparsetc.data.side_files._key_column import ROW, keyed_rows
+from sparsetc.data.side_files._label_file import read_label_list
 from sparsetc.data.side_files._label_values import NO_LABEL
 
 WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=\w)[-./](?=\w)")
@@ -28,7 +29,7 @@ def read_hint_file(
 ) -> dict[str, Array]:
     """Each class's scores: a column for each, or a vote in a column `label`."""
     table = _table(path, settings, [settings.id_column or ROW, "label"])
-    key, rows = keyed_rows(table, n_rows, ids, settings.id_column)
+    key, rows = keyed_rows(table, n_rows, ids, settings)
     if rows is None and table.n_rows != n_rows:
         raise Place(path).error(
             f"has {table.n_rows:,} rows of hints for {n_rows:,} rows; give one for each, or add "

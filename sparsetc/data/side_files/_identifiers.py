@@ -23,6 +23,9 @@ def rows_named(table: Table, column: str, ids: Cells, cure: str = "correct or re
     if (found[0] < 0).any():
         keys = plain_ids(table.columns[column])
         found = _matches(keys, plain_ids(ids))
+    if (found[0] < 0).any() and pa.types.is_timestamp(ids.type):
+        with suppress(pa.ArrowException):  # a date has several spellings
+            found = _matches(keys.cast(ids.type), ids)
     rows, is_shared = found
     for faulty, fault in (
         (rows < 0, f"which no row of the data has; {cure}"),

@@ -35,11 +35,11 @@ from sparsetc.data.delimited._text import Text, read_text
 from sparsetc.data.formats._arrays import Npz, load_npy
 from sparsetc.data.formats._json_lines import is_json, read_json_lines
 from sparsetc.data.formats._registry import binary_format, read_table
-from sparsetc.data.side_files._identifiers import plain_ids, rows_named
+from sparsetc.data.side_files._identifiers import plain_ids
+from sparsetc.data.side_files._key_column import ROW, key_of, keyed_rows
 from sparsetc.data.side_files._label_values import NO_LABEL, GivenLabels, Origin
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
-ROW = "row"
 EMPTY_LINE = re.compile(rb"\n\r?\n")
 DESCRIBED = re.compile(r'"?label"?\s*[\t;|,].*', re.IGNORECASE)
 MOST_RESPELT = 0.1
@@ -179,31 +179,10 @@ def read_label_list(path: str, encoding: str | None) -> list[str] | None:
     return lines[_after_named_header(lines) :]
 
 
-def keyed_rows(
-    table: Table, n_rows: int, ids: Cells | None, id_column: str | None
-) -> tuple[str | None, Array | None]:
-    """The table's column of identifiers or row numbers, if any, and the data's rows for them."""
-    if (key := _key_of(table, id_column)) is None:
-        return None, None
-    if table.lines is not None:
-        table.columns[key] = unguarded(table.columns[key])
-    is_named = id_column and (table.get(id_column) or key != table.get(ROW))
-    return key, _matched_rows(table, key, ids if is_named else pa.array(np.arange(n_rows)))
-
-
-def _key_of(table: Table, id_column: str | None) -> str | None:
-    """pandas saves identifiers as a nameless first column. Numbers there are mere positions."""
-    key, (name, cells) = (id_column and table.get(id_column)), next(iter(table.columns.items()))
-    if not id_column or not name.startswith(UNNAMED) or not pa.types.is_string(cells.type):
-        return key or table.get(ROW)
-    first = tidy(cells[0].as_py())
-    return key or table.get(ROW) or (name if first and not looks_like_number(first) else None)
-
-
 def _from_table(
     table: Table, n_rows: int, ids: Cells | None, settings: Settings, texts: Cells | None
 ) -> GivenLabels:
-    key = _key_of(table, settings.id_column)
+    key = key_of(table, n_rows, ids, settings)
     others = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
     names = [name for name in others if folded(name) == "label"] or others
     if len(names) != 1:
@@ -217,7 +196,7 @@ def _from_table(
         _refuse_reordered(table, next(name for name in others if name != names[0]))
     if table.lines is not None:
         table.columns[names[0]] = unguarded(table.columns[names[0]])
-    rows = keyed_rows(table, n_rows, ids, settings.id_column)[1]
+    rows = keyed_rows(table, n_rows, ids, settings)[1]
     copy = settings.text_column and table.get(settings.text_column)
     if texts is not None and rows is not None and copy and copy != names[0]:
         _refuse_other_texts(table, copy, texts.take(rows))
@@ -272,14 +251,3 @@ def _is_ascending(cells: Cells) -> bool:
         return bool((np.diff(to_array(plain_ids(cells).cast(pa.float64()))) == 1).all())
     except pa.ArrowInvalid:
         return False
-
-
-def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
-    rows = rows_named(table, key, ids)
-    again = np.ones(len(rows), bool)
-    again[np.unique(rows, return_index=True)[1]] = False
-    if again.any():
-        row = first_true(again)
-        name = quoted(plain_ids(table.columns[key])[row].as_py())
-        raise table.where(row, key).error(f"is {name}, as on an earlier line; keep one of them")
-    return rows.astype(np.intp)

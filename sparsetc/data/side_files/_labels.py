@@ -23,13 +23,15 @@ class KnownLabels:
     """The labelled `rows`, ascending, and their classes as objects in `values`.
 
     The `skipped` rows were put to a person, who left them blank. `minus_marks` says whether −1
-    marked the rows that have no label.
+    marked the rows that have no label. The classes return to `own_type` once the answers that
+    made them text are corrected.
     """
 
     rows: Array
     values: Array
     skipped: Array
     minus_marks: bool = False
+    own_type: type | None = None
 
     @classmethod
     def of(cls, y: Array, listed_rows: Array, minus_marks: bool) -> Self:
