@@ -1,5 +1,7 @@
 """Find the column of a file of labels or hints that says which row each line is about."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 
@@ -50,7 +52,7 @@ def keyed_rows(
 def key_of(table: Table, n_rows: int, ids: Cells | None, settings: Settings) -> str | None:
     """The identifiers' own column; or else `ROW`; or else the nameless one that pandas saves."""
     wanted, names = settings.id_column or settings.index_name, list(table.columns)
-    if wanted in OWN_COLUMNS and names[:2] == ["id", ROW] and wanted in names:
+    if wanted in OWN_COLUMNS and ("id", ROW) in pairwise(names) and wanted in names:
         return "id"
     if key := (wanted and table.get(wanted)) or table.get(ROW):
         return key
