@@ -1,6 +1,5 @@
 """`novelty_scores`: how far a row seems to belong to no labelled class."""
 
-from dataclasses import replace
 from typing import Any
 
 from sparsetc._runtime.matrix import Array
@@ -33,7 +32,7 @@ def novelty_scores(model: Any, X: Any = None) -> Array:
     """
     with using_fit(model, "novelty_scores") as fit:
         if X is not None:
-            inference = Inference(fit, replace(fit.novelty, links=None))
+            inference = Inference.with_novelty(fit)
             return label_new_rows(*final_classifier(model, X), inference).novelty
         results = fit.beyond_core
         return (results.novelty if results else fit.novelty.scores).copy()

@@ -41,9 +41,13 @@ class Inference:
     novelty: Novelty | None = None
 
     @classmethod
+    def with_novelty(cls, fit: Fit) -> Self:
+        return cls(fit, replace(fit.novelty, links=None))
+
+    @classmethod
     def ready(cls, fit: Fit) -> Self:
         """One that has learnt all that a fit learns on first use, which workers would repeat."""
-        inference = cls(fit, replace(fit.novelty, links=None))
+        inference = cls.with_novelty(fit)
         fit.calibration.probabilities(inference.label(fit.space.X[:1]).decisions(fit))
         return inference
 

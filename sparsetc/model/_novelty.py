@@ -29,6 +29,7 @@ from sparsetc.model.representations._transforms import Affine
 from sparsetc.regularizers._features import VARIANCE_ROWS, total_variance
 
 FOLDS = 3  # with one more column for all labels, they fill a block of four
+NOVEL_ABOVE = 0.5  # a row with a higher score counts as novel
 MOST_LANDMARKS = 500
 WALK, SMOOTHING = (0.9, 15), (0.8, 8)  # the chance to move on, and the steps
 SCARCE_MASS, NO_MASS = 0.1, 1e-3  # of the mean; below these, less makes no difference
@@ -112,7 +113,7 @@ class Novelty:
     @cached_property
     def largest_cluster(self) -> Array:
         """The largest connected set of rows that score above one half."""
-        rows = np.flatnonzero(self.scores > 0.5)
+        rows = np.flatnonzero(self.scores > NOVEL_ABOVE)
         if len(rows) == 0:
             return rows
         numbers = components(self.links[rows][:, rows])

@@ -17,6 +17,7 @@ from sparsetc.data._row_source import RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference
+from sparsetc.model._novelty import NOVEL_ABOVE
 from sparsetc.workflow._results import new_columns, spelt, with_ids
 
 
@@ -57,7 +58,7 @@ class BlockJob:
             "guessed": len(far),
             "first_guessed": far[:1].tolist(),
             "unreached": int(np.count_nonzero(~np.asarray(table["reached"]))) if self.core else 0,
-            "novel": int(np.count_nonzero(np.asarray(table["novelty"]) > 0.5)),
+            "novel": int(np.count_nonzero(np.asarray(table["novelty"]) > NOVEL_ABOVE)),
             "warnings": [str(notice) for notice in notices[:MOST_LISTED]],
         }
 

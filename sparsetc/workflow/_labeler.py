@@ -276,8 +276,8 @@ class Labeler:
         """The error to expect on the unlabelled rows, with a 90% interval."""
         with self._step("estimate_error") as (job, summary):
             summary.add_model(fitted := job.fitted(), self._options)
-            summary.add_error(fitted.fit)
-            return error_estimate(fitted.fit)
+            summary.add_error(estimate := error_estimate(fitted.fit))
+            return estimate
 
     def audit(self, *, output: PathLike | None = None) -> Any:
         """A frame of the labelled rows, most suspect first.
@@ -356,8 +356,9 @@ class Labeler:
         """Write one self-contained HTML page about the model. It needs matplotlib."""
         path = self._checked_path(path)
         import_matplotlib("figure")
-        with self._own_job("write_report").reader.working():
-            write_job_report(self._own_job("write_report").fitted(), path)
+        job = self._own_job("write_report")
+        with job.reader.working():
+            write_job_report(job.fitted(), path)
 
     def save(self, path: PathLike) -> None:
         """Write the model, and how it reads rows, for `load` and ``sparsetc predict``.

@@ -16,6 +16,7 @@ from sparsetc._runtime.options import are_flags
 from sparsetc.data._cells import Cells
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Inference
+from sparsetc.model._novelty import NOVEL_ABOVE
 from sparsetc.workflow._blocks import CoreResults
 from sparsetc.workflow._job import Job
 from sparsetc.workflow._results import Results, Tally, fitted_columns, spelt, with_ids
@@ -40,7 +41,7 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
             table = pa.table(with_ids(data, spelt(columns, fit.targets.classes)))
             counts = np.bincount(fit.decided.codes, minlength=fit.targets.n_columns)
             unreached, novel = (
-                int(np.count_nonzero(m)) for m in (~fit.reached, fit.novelty.scores > 0.5)
+                int(np.count_nonzero(m)) for m in (~fit.reached, fit.novelty.scores > NOVEL_ABOVE)
             )
             results = Results([table], Tally(counts, unreached, novel))
         else:

@@ -10,6 +10,7 @@ from sparsetc._runtime.matrix import Array, in_metric
 from sparsetc._runtime.options import command
 from sparsetc.data._cells import Cells
 from sparsetc.labeling._audit import checked_audit
+from sparsetc.labeling._error import error_estimate
 from sparsetc.labeling._first_queries import first_rows
 from sparsetc.labeling._queries import queries
 from sparsetc.model._space import unsearched_space
@@ -46,7 +47,7 @@ def suggest_rows(
         rows = queries(fitted.fit, n, barred)
         columns["predicted"] = fitted.model.transduction_[rows]
         summary.add_model(fitted, options, is_looking=True)
-        summary.add_error(fitted.fit)
+        summary.add_error(error_estimate(fitted.fit))
     summary.add("Suggested", f"{len(rows):,} rows", suggested=in_file(data, rows).tolist())
     return rows, columns | {"label": np.full(len(rows), None)}
 

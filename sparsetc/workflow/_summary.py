@@ -17,8 +17,7 @@ from sparsetc.data._dataset import Dataset, Rows
 from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
-from sparsetc.labeling._error import error_estimate
-from sparsetc.model._fit import Fit
+from sparsetc.labeling._error import ErrorEstimate, error_estimate
 from sparsetc.model.classes._reading import natural_type
 from sparsetc.model.classes._targets import Classes
 from sparsetc.selection._certificate import Certificate
@@ -165,18 +164,17 @@ class SummaryLines:
     def add_predictions(self, classes: Array, counts: Array) -> None:
         self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
 
-    def add_error(self, fit: Fit | None) -> None:
+    def add_error(self, estimate: ErrorEstimate | None) -> None:
         keys = ("expected_error", "expected_error_low", "expected_error_high")
-        if fit is None or len(fit.targets.rows) == 0:
+        if estimate is None or math.isnan(estimate.error):
             self.add("Expected error", "unknown, until there are labels", **dict.fromkeys(keys))
             return
-        estimate = error_estimate(fit)
         self.add("Expected error", str(estimate), **dict(zip(keys, astuple(estimate), strict=True)))
 
     def add_results(self, fitted: Fitted, tally: Tally, options: Options) -> None:
         fit, labels = fitted.fit, fitted.fit.targets
         self.add_model(fitted, options)
-        self.add_error(fit)
+        self.add_error(error_estimate(fit))
         self.add_streaming(tally.streamed, options.scheduler)
         self.add_predictions(labels.classes, tally.per_class)
         self.add("Unreached rows", f"{tally.unreached:,}", unreached=tally.unreached)

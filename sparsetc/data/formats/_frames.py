@@ -16,7 +16,6 @@ from sparsetc._runtime.matrix import Matrix, read_only
 from sparsetc.data._batch import Batch, Vectors, as_rows, table_of
 from sparsetc.data._cells import Cells, folded
 from sparsetc.data._limits import require_room
-from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data._typed import typed_table
 from sparsetc.data.columns._numbers import NumberReader
@@ -35,8 +34,6 @@ def frame_table(frame: Any, name: str) -> Table:
         content = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
         return typed_table(content, name, type(frame).__module__.partition(".")[0])
     with_index = frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame)))
-    if len(frame) == 0:
-        raise Place(name).error("has no rows")
     table = typed_table(arrow_table(frame, with_index), name, "pandas")
     table.key_column = list(table.columns)[-1] if with_index else None
     return table
