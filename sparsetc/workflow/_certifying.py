@@ -24,6 +24,7 @@ from sparsetc.labeling._certify import check_sample
 from sparsetc.selection._certificate import Certificate, certificate
 from sparsetc.workflow._answers import labels_by_key
 from sparsetc.workflow._job import Job
+from sparsetc.workflow._kept_answers import keep_answers
 from sparsetc.workflow._labelling import held_results
 from sparsetc.workflow._summary import Summary, SummaryLines
 
@@ -81,6 +82,7 @@ def certify_file(
     summary = SummaryLines()
     result = sample.certificate(columns[label], confidences, columns[given], summary)
     kept = {name: cells for name, cells in columns.items() if name != "accepted"}
+    keep_answers(output)
     write_table(output, kept | {"accepted": pa.array(result.accepted)})
     return summary.finished()
 

@@ -21,7 +21,6 @@ from sparsetc.selection._certificate import Certificate
 from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
 from sparsetc.workflow._certifying import certify_job
 from sparsetc.workflow._job import Job
-from sparsetc.workflow._kept_answers import keep_answers
 from sparsetc.workflow._labelling import held_results, label_rows
 from sparsetc.workflow._options import Options, refuse_unknown
 from sparsetc.workflow._outputs import (
@@ -433,8 +432,6 @@ class Labeler:
         """Around a method that needs the rows. What it adds to the lines is the new `summary`."""
         job, lines = self._own_job(method), SummaryLines()
         with job.reader.working(output):
-            if output is not None:
-                keep_answers(output)
             yield job, lines
         self._summary = lines.finished() if lines.lines else None
 

@@ -98,6 +98,20 @@ def test_a_file_of_answers_is_copied_before_it_is_overwritten(step):
     assert [path.read_text() for path in sorted(Path().glob("*.bak"))] == saved
 
 
+def test_predict_and_certify_copy_a_file_of_answers_too(run):
+    job = Labeler(ROWS, labels=TRUTH[:12])
+    job.write("results.csv")
+    job.suggest(40, random=True, output="check.csv")
+    fill_in("check.csv", "row")
+    answers = Path("check.csv").read_text()
+    for name in ("one.csv", "two.csv"):
+        Path(name).write_text(answers)
+    with pytest.warns(SparsetcWarning, match="holds answers"):
+        job.predict(ROWS, output="one.csv")
+    assert "holds answers" in run("certify results.csv check.csv -o two.csv").err
+    assert Path("one.csv.1.bak").read_text() == Path("two.csv.1.bak").read_text() == answers
+
+
 def test_later_changes_to_hints_and_prior_do_not_reach_the_job():
     hints, prior = pd.get_dummies(TRUTH, dtype=float), dict.fromkeys("xyz", 1 / 3)
     job = Labeler(ROWS, hints=hints, class_prior=prior)
