@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sparsetc.persistence._models import load, save
     from sparsetc.workflow._labeler import Labeler
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AutoClassifier",

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc import __version__
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import WriteError, check_writable
+from sparsetc._runtime.build import build_id
 from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.matrix import Matrix, as_matrix, in_metric, row_blocks
 from sparsetc._runtime.notices import warn
@@ -47,7 +47,7 @@ def cached_graph(
 
 
 def _key(X: Matrix, *settings: object) -> str:
-    digest = hashlib.sha256(repr((__version__, X.shape, X.dtype.str, settings)).encode())
+    digest = hashlib.sha256(repr((build_id(), X.shape, X.dtype.str, settings)).encode())
     parts = (X.indptr, X.indices, X.data) if sp.issparse(X) else (X[rows] for rows in row_blocks(X))
     for part in parts:
         digest.update(np.ascontiguousarray(part).data)
