@@ -1,4 +1,4 @@
-"""Write a table of results as CSV or Parquet."""
+"""Write a table of results as CSV, Parquet or an Excel workbook."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 from sparsetc._runtime.atomic import atomic_write
 from sparsetc.data._cells import Cells, as_text
 from sparsetc.data._typed import is_number
+from sparsetc.data._workbook_output import write_workbook
 
 FORMULA_START = r"(\s*[-+=@＝＋－＠]|[\t\r])"
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -30,7 +31,9 @@ def write_tables(path: str, tables: Iterator[pa.Table]) -> None:
             with pq.ParquetWriter(stream, first.schema) as writer:
                 for table in chain([first], tables):
                     writer.write_table(table)
-        else:
+        elif path.lower().endswith(".xlsx"):
+            write_workbook(path, first.schema, chain([first], tables), stream)
+        else:  # with no byte-order mark, which most programs would take for part of a name
             for table in chain([pa.table({n: [n] for n in first.column_names}), first], tables):
                 _write_csv(table, stream)
 
