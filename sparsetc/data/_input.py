@@ -52,6 +52,9 @@ class Input(ABC):
     @abstractmethod
     def blocks(self, spool: Spool) -> RowSource: ...
 
+    def check_unchanged(self) -> None:  # noqa: B027
+        """Raise if a file is no longer the one that the job began with."""
+
     def keys(self, id_column: str | None, ids: Cells | None, n_rows: int) -> Keys:
         """The keys of all rows, given what `identifiers` has found."""
         if self.frame is not None and id_column == self.key_column:
@@ -108,13 +111,16 @@ class _File(Input):
     def blocks(self, spool: Spool) -> RowSource:
         return open_blocks(self._unchanged(), spool)
 
-    def _unchanged(self) -> DataFile:
-        """The file, even if the working folder has changed since it was named."""
-        path = str(self.path)
-        if stamps_of([path]) != self._stamps:
+    def check_unchanged(self) -> None:
+        if stamps_of([str(self.path)]) != self._stamps:
             raise Place(self.name).error(
                 "has changed since it was first read; start a new job on it"
             )
+
+    def _unchanged(self) -> DataFile:
+        """The file, even if the working folder has changed since it was named."""
+        self.check_unchanged()
+        path = str(self.path)
         progress.report(f"reading {self.name}")
         return self._file if os.path.abspath(self.name) == path else replace(self._file, path=path)
 

@@ -191,6 +191,7 @@ class Reader:
             plan = Plan.largest(source.n_rows, len(labels.rows), n_bytes)
             rows = plan.core(labels.rows, self.options.random_state).rows
             batch = source.taken(rows, piece_rows(source.row_bytes))
+            self.input.check_unchanged()
             draft = self._draft(batch, labels.y(rows), needs_labels)
             found, n_classes = _sizes.row_bytes(draft.outline), draft.labels.n_columns
             n_bytes = _sizes.core_bytes(self.options, source, found, n_classes, len(labels.rows))
