@@ -8,8 +8,9 @@ without PyTorch. The first run downloads it (90 MB) from Hugging Face. With sent
 installed, `SentenceTransformer("all-MiniLM-L6-v2").encode(texts)` can take the place of `encode`.
 """
 
+import os
+
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from sparsetc import AutoClassifier
@@ -22,15 +23,16 @@ ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 def encode(texts: list[str]) -> NDArray[np.float32]:
     """Each text as the mean of the vectors of its first 128 tokens."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json")).compile()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it must be set before the import
+    import onnxruntime
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from 1.0 on
     network = onnxruntime.InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"))
     vectors = []
-    for tokens in tokenizer.encode_batch(texts, padding=None):
-        inputs = {
-            "input_ids": np.array([tokens.ids]),
-            "attention_mask": np.array([tokens.attention_mask]),
-            "token_type_ids": np.array([tokens.type_ids]),
-        }
+    for tokens in tokenizer.encode_batch(texts):
+        ids = np.array([tokens.ids[: sum(tokens.attention_mask)]])  # without the padding
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         vectors.append(network.run(None, inputs)[0][0].mean(axis=0))
     return np.array(vectors)
 

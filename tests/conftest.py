@@ -1,7 +1,10 @@
+import os
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test imports onnxruntime
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

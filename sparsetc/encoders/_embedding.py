@@ -1,35 +1,44 @@
-"""Encode many texts, block by block. A block that is in the cache is not encoded again."""
+"""Encode many texts, block by block. A text that is in the cache is not encoded again."""
 
-import hashlib
+import io
 import time
-import zipfile
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 import numpy as np
 
-from sparsetc import __version__
 from sparsetc._runtime import progress
-from sparsetc._runtime.atomic import WriteError, atomic_write
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import require_memory
-from sparsetc._runtime.notices import warn
 from sparsetc.encoders._names import TFIDF
 from sparsetc.encoders._network import Network
+from sparsetc.encoders._store import Store, key_of
 from sparsetc.encoders._tfidf import Tfidf
 
 State = dict[str, Array]
 STAGE = "encoding the texts"
+# Of the way in which texts are encoded. Raise it with any change to the vectors: a saved model
+# keeps the version that it was fitted with, and the cache keeps the versions apart.
+VERSION = 2
 
 
 class Encoder(Protocol):
+    """It reads at most `most_characters` of a text; `limit` puts all its limits into words."""
+
     name: str
+    version: int
     texts_per_block: int
+    most_characters: int
+    limit: str
+
+    @property
+    def revision(self) -> str | None:
+        """What tells its files from others of the same name, if it has any."""
 
     def depends_on(self, texts: Sequence[str]) -> list[str]:
-        """All that decides what it learns."""
+        """The texts that decide what it learns."""
 
     def learn(self, texts: Sequence[str]) -> State:
         """What a saved model needs beside the name, to encode other texts alike."""
@@ -37,19 +46,31 @@ class Encoder(Protocol):
     def width(self, state: State) -> int:
         """The length of its vectors."""
 
+    def is_cut(self, texts: Sequence[str]) -> Array:
+        """A mask of the texts of which it reads only the start, though they are short enough."""
+
+    def is_unreadable(self, texts: Sequence[str], state: State) -> Array:
+        """A mask of the texts whose vectors say little or nothing of them."""
+
     def encode(self, texts: Sequence[str], state: State) -> Array:
         """A float32 vector of unit length for each text."""
 
 
 @lru_cache(maxsize=1)  # the rows and the class names share one network
-def encoder_named(name: str) -> Encoder:
-    return Tfidf() if name.lower() == TFIDF else Network(name)
+def encoder_named(name: str, revision: str | None = None, version: int = VERSION) -> Encoder:
+    return Tfidf(version) if name.lower() == TFIDF else Network(name, revision, version)
 
 
 def learnt_state(encoder: Encoder, texts: Sequence[str], cache: str | None) -> State:
     progress.report(STAGE)
-    key = (text.encode() for text in encoder.depends_on(texts))
-    return _cached(cache, "encoder", key, partial(encoder.learn, texts))
+    store = _store(cache, encoder)
+    key = key_of(b"state", *(text.encode() for text in encoder.depends_on(texts)))
+    if content := store.get([key]).get(key):
+        return dict(np.load(io.BytesIO(content)))
+    state = encoder.learn(texts)
+    np.savez(stream := io.BytesIO(), **cast(dict[str, Any], state))
+    store.put({key: stream.getvalue()})
+    return state
 
 
 def encoding_bytes(n_texts: int, width: int) -> float:
@@ -59,25 +80,32 @@ def encoding_bytes(n_texts: int, width: int) -> float:
 
 def embedded(encoder: Encoder, state: State, texts: Sequence[str], cache: str | None) -> Array:
     """The vectors of one or more texts."""
-    identity = _digest(state[name].tobytes() for name in sorted(state)).encode()
     width, work = encoder.width(state), f"keeping the vectors of {len(texts):,} texts"
     require_memory(encoding_bytes(len(texts), width), work, "use fewer rows")
     vectors, clock = np.empty((len(texts), width), np.float32), _Clock(sum(map(len, texts)))
-
-    def encode(block: Sequence[str]) -> State:
-        started = time.monotonic()
-        encoded = encoder.encode(block, state)
-        clock.note(sum(map(len, block)), time.monotonic() - started)
-        return {"vectors": encoded}
-
+    store = _store(cache, encoder, *(state[name].tobytes() for name in sorted(state)))
     for start in range(0, len(texts), encoder.texts_per_block):
         progress.report(STAGE, f"{start:,} of {len(texts):,}{clock.time_left()}")
-        block = texts[start : start + encoder.texts_per_block]
-        key = (identity, *(text.encode() for text in block))
-        part = _cached(cache, "vectors", key, partial(encode, block))["vectors"]
-        vectors[start : start + len(block)] = part
-        clock.characters_left -= sum(map(len, block))
+        rows = range(start, min(start + encoder.texts_per_block, len(texts)))
+        keys = {row: key_of(texts[row].encode()) for row in rows} if cache else {}
+        known = store.get(keys.values())
+        for row, key in keys.items():
+            if key in known:
+                vectors[row] = np.frombuffer(known[key], np.float32)
+        if new := [row for row in rows if keys.get(row) not in known]:
+            block, started = [texts[row] for row in new], time.monotonic()
+            vectors[new] = encoder.encode(block, state)
+            clock.note(sum(map(len, block)), time.monotonic() - started)
+            store.put({keys[row]: vectors[row].tobytes() for row in new if cache})
+        clock.characters_left -= sum(len(texts[row]) for row in rows)
     return vectors
+
+
+def _store(folder: str | None, encoder: Encoder, *state: bytes) -> Store:
+    """The vectors of an encoder in this state, or without one, its states."""
+    key = key_of(f"{encoder.revision or encoder.name} {encoder.version}".encode(), *state)
+    name = f"{'vectors' if state else 'encoder'}-{key.hex()}.sqlite"
+    return Store(None if folder is None else Path(folder, name))
 
 
 class _Clock:
@@ -95,32 +123,3 @@ class _Clock:
             return ""
         left = self.seconds * self.characters_left / self.characters
         return f", about {left / 60:,.0f} min left" if left >= 120 else f", about {left:.0f} s left"
-
-
-def _cached(
-    folder: str | None, kind: str, key: Iterable[bytes], compute: Callable[[], State]
-) -> State:
-    """A fault of the cache never stops the job."""
-    if folder is None:
-        return compute()
-    path = Path(folder, f"{kind}-{_digest(key)}.npz")
-    if path.exists():
-        try:
-            with np.load(path) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            warn(f"some cached vectors in {folder} cannot be read, so they are encoded again")
-    arrays = compute()
-    try:
-        with atomic_write(path) as stream:
-            np.savez(stream, **cast(dict[str, Any], arrays))
-    except WriteError as error:
-        warn(f"the vectors are not cached in {folder}: {error.strerror}")
-    return arrays
-
-
-def _digest(parts: Iterable[bytes]) -> str:
-    digest = hashlib.sha256(__version__.encode())
-    for part in parts:
-        digest.update(len(part).to_bytes(8) + part)
-    return digest.hexdigest()[:32]

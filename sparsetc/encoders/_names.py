@@ -2,4 +2,5 @@
 
 # Sentence Transformers' all-MiniLM-L6-v2, as ONNX. docs/text.md says why this one.
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 TFIDF = "tfidf"

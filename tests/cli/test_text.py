@@ -205,10 +205,11 @@ def test_answers_for_rows_that_have_since_moved_are_refused(run):
 
 
 def test_a_failed_download_and_a_missing_extra_name_their_cure(run, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise OSError("no route")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     outcome = run(f"suggest {TEXT} -o next.csv")
     assert outcome.code == 2 and "no route" in outcome.err and "or tfidf" in outcome.err
     monkeypatch.setattr(_network, "PACKAGES", ("no_such_package",))

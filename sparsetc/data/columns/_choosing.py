@@ -27,6 +27,7 @@ from sparsetc.data.columns._kinds import (
 )
 from sparsetc.data.columns._numbers import NumberReader, Numbers
 from sparsetc.data.columns._text_column import TextColumn, UnencodedText
+from sparsetc.data.columns._units import time_unit
 from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
@@ -170,7 +171,8 @@ class _Chooser:
                     f"number in each row; name it in {option('id_column')} or {option('ignore')} "
                     f"if it is an identifier, and in {option('numeric')} if it is not"
                 )
-        self._use(NumberColumn(name), number_values(self.table, name, numbers, self.impute))
+        values = number_values(self.table, name, numbers, self.impute)
+        self._use(NumberColumn(name, numbers.unit), values)
 
     def _consider_text(self, name: str) -> None:
         # Parquet has nulls for what is missing, so its NA is a value.
@@ -192,9 +194,14 @@ class _Chooser:
                     f"column {quoted(name)} has values that differ only in case, spaces or a "
                     f"full stop, and are kept apart: {alike}"
                 )
-        self._use(CategoryColumn(name, sorted(categories, key=lambda text: (folded(text), text))))
+        ordered = sorted(categories, key=lambda text: (folded(text), text))
+        self._use(CategoryColumn(name, ordered, time_unit(self.table, name)))
 
-    def _use(self, column: Column, values: ColumnValues | None = None) -> None:
+    def _use(
+        self,
+        column: NumberColumn | CategoryColumn | VectorColumn,
+        values: ColumnValues | None = None,
+    ) -> None:
         self.features.values.append(values or column.read(self.reader, column.name, self.impute))
         self.features.columns.append(column)
 

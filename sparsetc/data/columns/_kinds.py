@@ -24,6 +24,7 @@ from sparsetc.data._cells import (
 from sparsetc.data._table import Table
 from sparsetc.data._typed import is_number, is_vector
 from sparsetc.data.columns._numbers import NumberReader, Numbers
+from sparsetc.data.columns._units import in_unit, spelt_in
 from sparsetc.data.columns._vector_cells import spelt_vectors
 
 
@@ -38,22 +39,27 @@ class ColumnValues:
 
 @dataclass(frozen=True)
 class NumberColumn:
+    """`unit` is that of `Numbers`. None takes any, as in a model from before units were kept."""
+
     kind: ClassVar[str] = "number"
     width: ClassVar[int] = 1
     name: str
+    unit: str | None = None
 
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         require_plain(reader.table, name)
-        return number_values(reader.table, name, reader.read(name), impute)
+        numbers = reader.read(name) if self.unit is None else in_unit(reader, name, self.unit)
+        return number_values(reader.table, name, numbers, impute)
 
 
 @dataclass(frozen=True)
 class CategoryColumn:
-    """The empty category stands for missing values."""
+    """The empty category stands for missing values. Typed times are spelt in their `unit`."""
 
     kind: ClassVar[str] = "category"
     name: str
     categories: list[str]
+    unit: str | None = None
 
     @property
     def width(self) -> int:
@@ -62,7 +68,7 @@ class CategoryColumn:
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         table = reader.table
         require_plain(table, name)
-        texts, positions = categories_of(table.columns[name], self.categories)
+        texts, positions = categories_of(spelt_in(table, name, self.unit), self.categories)
         if "" in texts and not impute:
             missing = np.array([not text for text in texts])[positions]
             raise _missing(table, name, missing)

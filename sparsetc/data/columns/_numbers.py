@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -55,11 +55,13 @@ class Numbers:
     """`values` is NaN where a cell is missing, and where `words` says that it is no number.
 
     `is_complete` is true if they are already known to be all present, and of a usable size.
+    `unit` is what stood beside each, such as kg or €, or else the type of typed durations.
     """
 
     values: Array
     words: Array
     is_complete: bool = False
+    unit: str = ""
 
 
 def looks_like_number(cell: str) -> bool:
@@ -94,17 +96,23 @@ class NumberReader:
     def _is_settled(self) -> bool:
         return self.mark is not None or self.table.delimiter in (",", None)
 
-    def read(self, name: str) -> Numbers:
+    def read(self, name: str, unit: str | None = None) -> Numbers:
+        """A cell in another unit than `unit`, by default the column's usual one, is a word."""
+        numbers, typed = self._read(name, unit), self.table.typed.get(name)
+        is_duration = typed is not None and pa.types.is_duration(typed.type)
+        return replace(numbers, unit=str(typed.type)) if is_duration else numbers
+
+    def _read(self, name: str, unit: str | None) -> Numbers:
         if name in self.plain:
             return self.plain[name]
         cells = self.table.columns[name]
         if not pa.types.is_string(cells.type):
             return _without_words(to_array(cells.cast(pa.float64(), safe=False)))
         mark = self.mark or "point"
-        first = parse_numbers(cells, mark)
+        first = parse_numbers(cells, mark, unit)
         if self._is_settled and not first.words.any():
             return first
-        second = parse_numbers(cells, OTHER_MARK[mark])
+        second = parse_numbers(cells, OTHER_MARK[mark], unit)
         if first.words.any() or second.words.any():
             return min(first, second, key=lambda numbers: np.count_nonzero(numbers.words))
         return self._either(name, point=first, comma=second)
@@ -127,15 +135,15 @@ class NumberReader:
         )
 
 
-def parse_numbers(cells: Cells, mark: str) -> Numbers:
+def parse_numbers(cells: Cells, mark: str, unit: str | None = None) -> Numbers:
     """The cells as numbers. Each attempt accepts more than the last, and is much slower."""
     numbers, cells = _plain_or_missing(cells, mark)
     if numbers is not None:
         return numbers
     texts, positions = distinct(cells)
-    values = _formatted_numbers(texts, mark)
+    values, unit = _formatted_numbers(texts, mark, unit)
     words = np.isnan(values) & to_array(pc.not_equal(texts, "nan"))
-    return Numbers(values[positions], words[positions])
+    return Numbers(values[positions], words[positions], unit=unit)
 
 
 def _plain_or_missing(cells: Cells, mark: str) -> tuple[Numbers | None, Cells]:
@@ -176,10 +184,10 @@ def _without_words(values: Array) -> Numbers:
     return Numbers(values, np.zeros(len(values), bool))
 
 
-def _formatted_numbers(texts: Cells, mark: str) -> Array:
+def _formatted_numbers(texts: Cells, mark: str, usual: str | None) -> tuple[Array, str]:
     texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
     if not pc.any(pc.match_substring_regex(texts, r"\d")).as_py():
-        return np.full(len(texts), np.nan)
+        return np.full(len(texts), np.nan), ""
     texts = pc.replace_substring_regex(
         texts, r"""^(?:'|=")([^"]*)"?$""", r"\1"
     )  # Excel's "as text"
@@ -197,10 +205,13 @@ def _formatted_numbers(texts: Cells, mark: str) -> Array:
 
     # One unit can be dropped from a column. Several, as in 5k and 2M or 1st and 2nd, cannot.
     units = to_array(pc.binary_join_element_wise(currency, unit, "").fill_null(""))
-    usual, count = Counter(units).most_common(1)[0]
-    usual = usual if count > len(units) / 2 else ""
+    if usual is None:
+        commonest, count = Counter(units).most_common(1)[0]
+        usual = commonest if count > len(units) / 2 else ""
+    elif not any(units):
+        usual = ""
     fits = (units == usual) | ((units == "") & (values == 0))
-    return np.where(fits, values / 100 if usual == "%" else values, np.nan)
+    return np.where(fits, values / 100 if usual == "%" else values, np.nan), usual
 
 
 def _evident_mark(columns: Sequence[Cells]) -> str | None:

@@ -4,12 +4,16 @@ A model file holds it as this tree, which is part of version 1 of the format:
 
     "width"        the number of columns of X
     "columns"      null if the data had no column names; else a list, in the order of X, of
-                     {"kind": "number", "name": ...}
+                     {"kind": "number", "name": ..., "unit": ...}             "kg", "%", "" for
+                                                                  none, or "duration[ms]"
                      {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
-                                                                  "" is the missing value
+                                                                  "" is the missing value; typed
+                                                                  times have a "unit", such as "ms"
                      {"kind": "vector", "name": ..., "width": ...}            lists, or an obsm
                      {"kind": "text", "name": ..., "width": ..., "encoder": ..., "state": ...}
                                                                   first if at all; from version 2
+                   From version 5 there is a "unit", and a text has its encoder's "revision": if
+                   absent or null, any is taken. A text's "version" of encoding is 1 if absent.
     "id_column"    null, or the column that is copied to the output if a file has it
     "decimal"      null, "point" or "comma": the mark for a file that does not show its own
     "first_index"  null, or for LIBSVM text the index (0 or 1) of the first column
@@ -43,6 +47,7 @@ from sparsetc.data.columns._kinds import CategoryColumn, NumberColumn, VectorCol
 from sparsetc.data.columns._narrow import narrowed
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
+from sparsetc.data.columns._units import TICKS
 from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.encoders._names import TFIDF
@@ -96,6 +101,10 @@ class Preprocessing:
         return (
             all(isinstance(text, str) for text in texts)
             and isinstance(self.id_column, str | None)
+            and all(isinstance(getattr(each, "unit", None), str | None) for each in columns)
+            and all(
+                each.unit in (None, *TICKS) for each in columns if isinstance(each, CategoryColumn)
+            )
             and all(type(count) is int and count > 0 for count in counts)
             and sum(each.width for each in columns) == self.width == width
             and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
@@ -144,10 +153,12 @@ class Preprocessing:
             raise InputError(
                 f"the model was fitted without {option('text_column')}, so it takes no text"
             )
-        encoder = settings.encoder or text.encoder
+        encoder, fitted = settings.encoder or text.encoder, text.encoder
         if (encoder.lower() == TFIDF) != (text.encoder == TFIDF):
             raise InputError(f"the model was fitted with {option('encoder', text.encoder)}")
         text = replace(text, name=settings.text_column or text.name, encoder=encoder)
+        if encoder != fitted:  # only its vectors can show that it is the same
+            text = replace(text, revision=None)
         return replace(self, columns=[text, *self.columns[1:]])
 
     def apply(self, batch: Batch, settings: Settings) -> Matrix:
@@ -188,8 +199,13 @@ class Preprocessing:
         reader = NumberReader(table, names, settings.decimal)
         if reader.mark is None and table.delimiter not in (",", None):
             reader.mark = self.decimal
-        pairs = zip(columns, names, strict=True)
-        return join_columns([column.read(reader, name, impute) for column, name in pairs], table)
+        parts = [
+            column.encoded(table, name, settings.cache)
+            if isinstance(column, TextColumn)
+            else column.read(reader, name, impute)
+            for column, name in zip(columns, names, strict=True)
+        ]
+        return join_columns(parts, table)
 
     def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
         """The table's features in order, for a model that was fitted on columns without names."""
@@ -210,7 +226,7 @@ class Preprocessing:
                 path=table.path,
                 option="id_column",
             )
-        return [NumberColumn(name) for name in names]
+        return [NumberColumn(name, "") for name in names]
 
     def _from_vectors(self, vectors: Vectors) -> Matrix:
         if self._is_of(("category", "text")).any():

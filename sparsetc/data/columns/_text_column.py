@@ -1,7 +1,9 @@
 """A column of free text, which an encoder turns into vectors."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,42 +13,82 @@ import pyarrow.compute as pc
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.data._cells import Cells, as_text, first_true, spellings, to_array, trimmed
+from sparsetc._runtime.options import option
+from sparsetc.data._cells import Cells, as_text, first_true, listed, spellings, to_array, trimmed
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import ColumnValues, require_plain
-from sparsetc.data.columns._numbers import NumberReader
-from sparsetc.encoders._embedding import embedded, encoder_named, encoding_bytes, learnt_state
+from sparsetc.encoders._embedding import (
+    VERSION,
+    Encoder,
+    embedded,
+    encoder_named,
+    encoding_bytes,
+    learnt_state,
+)
 from sparsetc.encoders._names import TFIDF
 
-# About the 256 tokens that a sentence encoder reads; and a long article, for TF-IDF.
-NETWORK_CHARACTERS, TFIDF_CHARACTERS = 1500, 50_000
+RARE = 0.01  # of the rows; a few texts in another script are no reason to change the encoder
 
 
 @dataclass(frozen=True)
 class TextColumn:
-    """`state` is what the encoder needs to give other texts vectors of the same meaning."""
+    """`state` is what the encoder needs to give other texts vectors of the same meaning.
+
+    `revision` is that of the encoder's files, and `version` that of our way to use them.
+    """
 
     kind: ClassVar[str] = "text"
     name: str
     width: int
     encoder: str
     state: dict[str, Array] = field(compare=False)
+    revision: str | None = None
+    version: int = 1
 
-    def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
-        texts, positions = _different_texts(reader.table, name, self.encoder)
-        return ColumnValues(self.width, self.vectors(texts, None)[positions])
+    def encoded(self, table: Table, name: str, cache: str | None) -> ColumnValues:
+        texts, positions = _different_texts(table, name, self.loaded)
+        self.report_unreadable(table, name, texts, positions)
+        return UnencodedText(self, texts, positions, cache).encoded()
 
     def vectors(self, texts: Sequence[str], cache: str | None) -> Array:
-        return embedded(encoder_named(self.encoder), self.state, texts, cache)
+        """For the texts that describe the classes."""
+        if names := list(compress(texts, self.loaded.is_unreadable(texts, self.state))):
+            warn(f"{self.encoder} cannot read the classes {listed(names)}; {self._cure}")
+        return embedded(self.loaded, self.state, texts, cache)
+
+    def report_unreadable(
+        self, table: Table, name: str, texts: Sequence[str], positions: Array
+    ) -> None:
+        rows = self.loaded.is_unreadable(texts, self.state)[positions]
+        if rows.mean() >= RARE:
+            warn(
+                f"{self.encoder} cannot read the script of {rows.sum():,} of {len(rows):,} texts "
+                f"(the first is {table.where(first_true(rows), name)}), so their labels are "
+                f"guesses, whatever their confidence; {self._cure}"
+            )
+        elif rows.any():
+            _note(table, "texts in a script that the encoder cannot read", rows)
 
     def is_sound(self) -> bool:
+        if self.version not in range(1, VERSION + 1):
+            return False
         if self.encoder != TFIDF:
-            return isinstance(self.encoder, str) and self.state["probe"].shape == (self.width,)
+            is_named = isinstance(self.encoder, str) and re.fullmatch(r"\w*", self.revision or "")
+            return bool(is_named) and self.state["probe"].shape == (self.width,)
         pieces, rarities, axes = (self.state[part] for part in ("pieces", "rarities", "axes"))
         is_finite = np.isfinite(rarities).all() and np.isfinite(axes).all()
         fits = pieces.shape == rarities.shape and axes.shape == (len(pieces), self.width - 1)
         return bool(is_finite and fits and pieces.dtype.kind == "i")
+
+    @property
+    def loaded(self) -> Encoder:
+        return encoder_named(self.encoder, self.revision, self.version)
+
+    @property
+    def _cure(self) -> str:
+        other = "" if self.encoder == TFIDF else f", or with {option('encoder', TFIDF)}"
+        return f"fit with a multilingual model in {option('encoder')}{other}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,29 +103,30 @@ class UnencodedText:
     @classmethod
     def of(cls, table: Table, name: str, choice: str, cache: str | None) -> Self:
         encoder = encoder_named(choice)
-        texts, positions = _different_texts(table, name, encoder.name)
+        texts, positions = _different_texts(table, name, encoder)
         if len(texts) < 2:
             raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
         state = learnt_state(encoder, texts, cache)
-        return cls(
-            TextColumn(name, encoder.width(state), encoder.name, state), texts, positions, cache
+        column = TextColumn(
+            name, encoder.width(state), encoder.name, state, encoder.revision, encoder.version
         )
+        column.report_unreadable(table, name, texts, positions)
+        return cls(column, texts, positions, cache)
 
     @property
     def n_bytes(self) -> float:
         return encoding_bytes(len(self.texts), self.column.width)
 
     def encoded(self) -> ColumnValues:
-        return ColumnValues(
-            self.column.width, self.column.vectors(self.texts, self.cache)[self.positions]
-        )
+        vectors = embedded(self.column.loaded, self.column.state, self.texts, self.cache)
+        return ColumnValues(self.column.width, vectors[self.positions])
 
 
 def is_blank(cells: Cells) -> Array:
     return to_array(pc.equal(trimmed(as_text(cells)), ""))
 
 
-def _different_texts(table: Table, name: str, encoder: str) -> tuple[list[str], Array]:
+def _different_texts(table: Table, name: str, encoder: Encoder) -> tuple[list[str], Array]:
     require_plain(table, name)
     cells = trimmed(as_text(table.columns[name]))
     if not pa.types.is_string(table.columns[name].type):
@@ -91,7 +134,13 @@ def _different_texts(table: Table, name: str, encoder: str) -> tuple[list[str], 
     if (blank := is_blank(cells)).any():
         first = table.where(first_true(blank), name)
         warn(f"{blank.sum():,} rows have no text (the first is {first}); their label is a guess")
-    most = TFIDF_CHARACTERS if encoder == TFIDF else NETWORK_CHARACTERS
-    if n_long := np.count_nonzero(to_array(pc.utf8_length(cells)) > most):
-        table.notes.append(f"texts of over {most:,} characters, whose start counts: {n_long:,}")
-    return spellings(pc.utf8_slice_codeunits(cells, 0, most))
+    texts, positions = spellings(pc.utf8_slice_codeunits(cells, 0, encoder.most_characters))
+    is_long = to_array(pc.utf8_length(cells)) > encoder.most_characters
+    if (is_cut := is_long | encoder.is_cut(texts)[positions]).any():
+        _note(table, f"texts of over {encoder.limit}, whose start counts", is_cut)
+    return texts, positions
+
+
+def _note(table: Table, what: str, rows: Array) -> None:
+    among = "" if table.file_rows is None else f" among {len(rows):,} of the rows"
+    table.notes.append(f"{what}: {rows.sum():,}{among}")

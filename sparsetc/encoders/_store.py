@@ -1,0 +1,74 @@
+"""`Store`: bytes by key in a file that outlasts the job. Its faults never stop the job."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from sparsetc._runtime.notices import warn
+
+T = TypeVar("T")
+
+WAIT_SECONDS = 60  # for another job or worker that is writing
+SCHEMA = """
+    PRAGMA page_size = 16384;  -- the usual page is a quarter empty with vectors of 1.5 kB
+    CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB, checksum INTEGER);
+"""
+# Any other error is taken for damage, which can show itself in almost any way.
+NO_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class Store:
+    """It is SQLite's, whose locks let several processes share it. Without a `path` it is empty."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path, self.can_write = path, True
+
+    def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+        """The values of those keys that it has whole."""
+        query = "SELECT CAST(value AS BLOB), checksum FROM entries WHERE key = ?"
+
+        def read(database: sqlite3.Connection) -> dict[bytes, bytes]:
+            database.execute("BEGIN")  # one lock for all
+            rows = ((key, *row) for key in keys for row in database.execute(query, [key]))
+            return {key: value for key, value, own in rows if value and _sum(key, value) == own}
+
+        return (self._attempt(read) if self.path and self.path.exists() else None) or {}
+
+    def put(self, values: Mapping[bytes, bytes]) -> None:
+        rows = ((key, value, _sum(key, value)) for key, value in values.items())
+        if self.path and self.can_write:
+            query = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)"
+            self._attempt(lambda database: database.executemany(query, rows))
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+        assert self.path is not None
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, WAIT_SECONDS)) as database, database:
+                database.executescript(SCHEMA)
+                return work(database)
+        except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
+            if getattr(error, "sqlite_errorcode", 0) % 256 not in NO_DAMAGE:
+                with suppress(OSError):
+                    self.path.unlink()
+                    warn(f"the cached vectors in {self.path} cannot be read, so they are made anew")
+                    return None
+            if self.can_write:
+                warn(f"the vectors are not cached in {self.path.parent}: {error}")
+            self.can_write = False
+            return None
+
+
+def key_of(*parts: bytes) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8) + part)
+    return digest.digest()[:16]
+
+
+def _sum(key: bytes, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key))
