@@ -34,8 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _fit(arguments: argparse.Namespace) -> Summary:
-    if arguments.show and arguments.report is None:
-        raise InputError("--show is for the report; add --report FILE")
     if arguments.report is not None and find_spec("matplotlib") is None:
         raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
     check_results_name(arguments.output, arguments.data)

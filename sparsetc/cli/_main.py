@@ -77,11 +77,13 @@ def build_parser() -> argparse.ArgumentParser:
     output = _options.add_output_options(fit)
     output.add_argument("--save", metavar="FILE", help="keep the model, for 'sparsetc predict'")
     output.add_argument("--report", metavar="FILE", help="write a report as one HTML page")
-    _options.add_show_option(output, "the report")
+    _options.add_show_option(output, "the output and the report")
 
     predict = command("predict", "label new rows with a saved model")
     predict.add_argument("model", metavar="MODEL", help="a file from 'sparsetc fit --save'")
-    _options.add_file_options(predict)
+    _options.add_file_options(predict).add_argument(
+        "--cache", metavar="DIR", help="keep the texts' vectors here, for reruns"
+    )
     _options.add_size_options(predict, streams=True)
     _options.add_output_options(predict)
 

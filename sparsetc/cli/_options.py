@@ -167,7 +167,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
         "--output",
         metavar="FILE",
         required=True,
-        help="CSV, or Parquet if the name ends in .parquet; fit and predict also write .h5ad",
+        help="CSV, or Parquet if the name ends in .parquet; fit and predict also write .h5ad, "
+        "and the others .xlsx",
     )
     add_json_option(group)
     return group

@@ -1,6 +1,6 @@
 """From a batch of rows and their labels to X and y."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,7 +29,7 @@ from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.data.formats._registry import read_whole
 from sparsetc.data.side_files._edges import is_adjacency, read_edges
 from sparsetc.data.side_files._label_file import from_array
-from sparsetc.data.side_files._label_values import report_look_alikes
+from sparsetc.data.side_files._label_values import MEANS_UNLABELED, report_look_alikes
 from sparsetc.data.side_files._labels import is_labeled, read_labels, refusal_without_labels
 from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.model.classes._reading import check_not_quantities, labels_of, natural_type
@@ -42,7 +42,8 @@ FEW_CLASSES = 20  # more than this, with under two rows to a class, are no class
 class Rows:
     """X, and what ties it to its file: the `ids` from `id_column`, and the `lines` of text.
 
-    If X is only a part of its file, it has the `file_rows`, among `n_file_rows`.
+    If X is only a part of its file, it has the `file_rows`, among `n_file_rows`. `carried` are the
+    columns that the user wants beside the results.
     """
 
     path: str
@@ -55,6 +56,7 @@ class Rows:
     without_text: Array
     file_rows: Array | None
     n_file_rows: int
+    carried: dict[str, Cells]
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
     check_names(batch, settings)
     id_column, ids = identifiers(batch, settings.id_column)
     settings = replace(settings, id_column=settings.id_column or id_column)
-    shown, labels = _shown(batch, settings), encoded_labels(y, batch.path, settings, needs_labels)
+    shown = _shown(batch, settings)
+    labels = encoded_labels(y, batch.path, settings, needs_labels, batch.notes)
     edges = _edges(batch, ids, settings)
     longest = max((len(str(each)) for each in labels.classes.tolist()), default=0)
     make_X: Callable[[], Matrix]
@@ -130,7 +133,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
         require_memory(longest * len(y), work, "shorten the labels")
         steps.impute = settings.impute
         X, n_imputed = steps.learn(make_X(), batch, scaling)
-        rows = _rows(batch, steps, X, id_column, ids)
+        rows = _rows(batch, steps, X, settings, id_column, ids)
         return Dataset(
             **vars(rows),
             y=y,
@@ -176,11 +179,17 @@ def new_rows_of(batch: Batch, steps: Preprocessing, settings: Settings) -> Rows:
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(batch, Table):
         id_column = batch.get(steps.id_column)
-    return _rows(batch, steps, steps.apply(batch, settings), *identifiers(batch, id_column))
+    X = steps.apply(batch, settings)
+    return _rows(batch, steps, X, settings, *identifiers(batch, id_column))
 
 
 def _rows(
-    batch: Batch, steps: Preprocessing, X: Matrix, id_column: str | None, ids: Cells | None
+    batch: Batch,
+    steps: Preprocessing,
+    X: Matrix,
+    settings: Settings,
+    id_column: str | None,
+    ids: Cells | None,
 ) -> Rows:
     lines, blank = None, np.empty(0, np.intp)
     if isinstance(batch, Table):
@@ -188,7 +197,10 @@ def _rows(
         if (text := steps.text_column) and text.width == steps.width:
             blank = np.flatnonzero(is_blank(batch.columns[batch.find(text.name, "the model")]))
     place = batch.file_rows, batch.n_file_rows or batch.n_rows
-    return Rows(batch.path, batch.format, X, id_column, ids, lines, batch.notes, blank, *place)
+    carried = _shown(batch, replace(settings, text_column=None))
+    return Rows(
+        batch.path, batch.format, X, id_column, ids, lines, batch.notes, blank, *place, carried
+    )
 
 
 def identifiers(batch: Batch, name: str | None) -> tuple[str | None, Cells | None]:
@@ -230,7 +242,9 @@ def _shown(batch: Batch, settings: Settings) -> dict[str, Cells]:
     return {name: (batch.typed or batch.columns)[name] for name in names}
 
 
-def encoded_labels(y: Array, path: str, settings: Settings, needed: bool) -> Classes:
+def encoded_labels(
+    y: Array, path: str, settings: Settings, needed: bool, notes: Sequence[str] = ()
+) -> Classes:
     """The labels in y. Unless they are `needed`, they may have fewer than two classes."""
     rows, path = np.flatnonzero(is_labeled(y)), " with ".join(settings.labels) or path
     classes = set(y[rows])
@@ -241,6 +255,7 @@ def encoded_labels(y: Array, path: str, settings: Settings, needed: bool) -> Cla
         raise Place(path).error(
             f"has {found}; label at least one row of each class ({command('suggest')} chooses "
             f"some), or add {option('classes')} or {option('hints')}"
+            + "".join(f". Note that {note}" for note in notes if MEANS_UNLABELED in note)
         )
     is_text = any(isinstance(each, str) for each in classes)
     if is_text and len(classes) > max(FEW_CLASSES, len(y) / 2):

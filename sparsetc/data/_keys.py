@@ -21,21 +21,23 @@ WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d*")
 class Keys:
     """A row's key is its identifier; or else its entry in a frame's index; or else its position."""
 
-    def __init__(self, index: pd.Index, unused_index: pd.Index | None = None) -> None:
+    def __init__(
+        self, index: pd.Index, unused_index: pd.Index | None = None, *, are_positions: bool = False
+    ) -> None:
         """`unused_index` is the frame's own, where identifiers name its rows instead."""
-        self.index, self.unused_index = index, unused_index
+        self.index, self.unused_index, self.are_positions = index, unused_index, are_positions
 
     @classmethod
     def of(
         cls, name: str | None, ids: Cells | None, n_rows: int, unused_index: pd.Index | None
     ) -> Self:
         if ids is None:
-            return cls(pd.RangeIndex(n_rows))
+            return cls(pd.RangeIndex(n_rows), are_positions=True)
         # A gap must not turn long whole numbers into floats.
         values = ids.to_pandas(integer_object_nulls=True)
         return cls(pd.Index(values).rename(name), unused_index)
 
-    def rows_of(self, keys: Iterable[Any], argument: str) -> Array:
+    def rows_of(self, keys: Iterable[Any], argument: str, *, may_repeat: bool = False) -> Array:
         """The row of each key. Raises InputError, which names the key, unless there is just one."""
         keys = list(keys)
         wanted = pd.Index([self._spelt(key) for key in keys], dtype=object, tupleize_cols=False)
@@ -51,7 +53,7 @@ class Keys:
                     f"{option('id_column')}"
                 )
             raise InputError(f"{argument} names the key {_shown(keys[place])}, which {fault}")
-        if (again := pd.Index(found).duplicated()).any():
+        if not may_repeat and (again := pd.Index(found).duplicated()).any():
             raise InputError(
                 f"{argument} names the key {_shown(keys[first_true(again)])} more than once"
             )
@@ -84,6 +86,14 @@ class Keys:
                 return pd.Timestamp(key, tz=self.index.tz)
         is_other = isinstance(key, bool | np.bool_) and self._kind != "boolean"  # or True finds 1
         return repr(key) if is_other or not isinstance(key, Hashable) else key
+
+
+def is_shuffled(data: Any) -> bool:
+    """Whether it is a frame whose rows were numbered once, and are now in another order."""
+    if not isinstance(data, pd.DataFrame) or data.index.name is not None:
+        return False
+    index = data.index  # joined frames repeat their numbers, and keep their order
+    return index.dtype.kind in "iu" and index.is_unique and not index.is_monotonic_increasing
 
 
 def _shown(key: Any) -> str:

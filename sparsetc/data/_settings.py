@@ -9,7 +9,8 @@ from typing import Any
 class Settings:
     """Each field is the option of the same name. `edges` is a path, or a graph in memory.
 
-    Only `index_name` is no option: where a frame's index names the rows, it is its column in files.
+    Two describe a frame instead. Where its index names the rows, `index_name` is its column in
+    files. It `is_shuffled` if its index has numbers that are out of order.
     """
 
     label_column: str | None = None
@@ -32,6 +33,7 @@ class Settings:
     obsm: str | None = None
     edges: Any = None
     index_name: str | None = None
+    is_shuffled: bool = False
 
     @property
     def named_columns(self) -> list[str]:

@@ -7,7 +7,7 @@ an order that is fixed before any check is read, which end at the first that fai
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, betaincinv, kolmogorov
+from scipy.special import bdtr, betaincinv, kolmogorov, pdtr
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
@@ -18,6 +18,8 @@ N_THRESHOLDS = 50  # at even steps of the share of rows kept
 DOUBT = 0.3  # of the allowed error, added to what the model expects when the first test is chosen
 NOT_RANDOM = 1e-6  # the chance of refusing a sample that is random
 MOST_ADVISED = 100_000
+TOO_FEW = 0.01  # the chance of so few mistakes, below which edited labels are suspect
+DOUBTFUL, MANY_WRONG = 0.6, 7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,11 +53,21 @@ class Certificate:
 
 
 def certificate(
-    confidences: Array, unlabeled: Array, rows: Array, wrong: Array, precision: float, level: float
+    confidences: Array,
+    unlabeled: Array,
+    rows: Array,
+    wrong: Array,
+    precision: float,
+    level: float,
+    is_edited: bool = False,
 ) -> Certificate:
-    """`rows` is a random sample of the `unlabeled` ones, of which those `wrong` failed a check."""
+    """`rows` is a random sample of the `unlabeled` ones, of which those `wrong` failed a check.
+
+    It `is_edited` if the labels are known to have been changed since the model gave them.
+    """
     ranked, checked = np.sort(confidences[unlabeled])[::-1], confidences[rows]
     _require_random(ranked[::-1], checked)
+    _warn_if_too_good(checked, int(wrong.sum()), is_edited)
     sizes = np.ceil(np.arange(1, N_THRESHOLDS + 1) / N_THRESHOLDS * len(ranked)).astype(int)
     thresholds = np.unique(ranked[sizes - 1])[::-1]
     sizes = np.searchsorted(-ranked, -thresholds, side="right")
@@ -104,6 +116,22 @@ def _require_random(population: Array, sample: Array) -> None:
             "the checked rows are no random sample of the unlabelled ones: their confidence is "
             f"{sample.mean():.2f} on average, against {population.mean():.2f}; draw them at "
             f"random, as {how} does"
+        )
+
+
+def _warn_if_too_good(confidences: Array, n_wrong: int, is_edited: bool) -> None:
+    """Labels that were corrected from the check agree with it, and it then proves nothing."""
+    expected = float((1 - confidences).sum())
+    if is_edited:
+        is_suspect = pdtr(n_wrong, expected) < TOO_FEW
+    else:
+        is_suspect = n_wrong == 0 and (1 - confidences[confidences < DOUBTFUL]).sum() >= MANY_WRONG
+    if is_suspect:
+        found = f"only {n_wrong:,} mistakes" if n_wrong else "no mistakes"
+        warn(
+            f"the check found {found}, where the confidences expect {expected:,.0f}; if the "
+            "checked rows were also corrected in the labels, or the answers were copied from "
+            "those, the promise does not hold, so use the labels as the fit gave them"
         )
 
 

@@ -1,8 +1,6 @@
 """Labels that are given in Python, and changes to the labels and classes of a job."""
 
-import math
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,22 +21,29 @@ from sparsetc.data.side_files._label_values import (
     GivenLabels,
     Origin,
     class_name,
+    of_one_type,
+    once_each,
     read_classes,
-    spelt_value,
 )
 from sparsetc.data.side_files._labels import KnownLabels, is_labeled
 
-FLAGS = {"true": True, "false": False, "1": True, "0": False}
+COLLECTIONS = list | tuple | set | np.ndarray
 
 
 def by_key(
-    values: Any, keys: Keys, argument: str, *, may_be_in_order: bool
+    values: Any, keys: Keys, argument: str, *, may_be_in_order: bool, may_repeat: bool = False
 ) -> tuple[Array | None, Any]:
     """The rows that a mapping or a Series names, and its values. None is all rows, in order."""
     if isinstance(values, pd.Series):
         if may_be_in_order and values.index.equals(keys.index):  # even if keys are repeated
             return None, values
-        rows = keys.rows_of(values.index, argument)
+        rows = keys.rows_of(values.index, argument, may_repeat=may_repeat)
+        if keys.are_positions and len(rows) == len(keys.index) and (np.diff(rows) < 0).any():
+            warn(
+                f"the index of the Series in {argument} is out of order, and is read as positions, "
+                "since the data has no index; if it is in the order of the rows, use "
+                "reset_index(drop=True) on it, and otherwise sort_index()"
+            )
         _warn_if_on_unused_index(values.index, rows, keys, argument)
         return rows, values
     if isinstance(values, Mapping):
@@ -73,12 +78,18 @@ def _warn_if_on_unused_index(index: pd.Index, rows: Array, keys: Keys, argument:
 def labels_by_key(
     labels: Any, keys: Keys, argument: str = "labels", *, may_be_in_order: bool = True
 ) -> GivenLabels:
-    rows, values = by_key(labels, keys, argument, may_be_in_order=may_be_in_order)
+    rows, values = by_key(labels, keys, argument, may_be_in_order=may_be_in_order, may_repeat=True)
     if isinstance(values, np.ndarray) and values.dtype != object:
         return from_array(values, argument)
     values = values.to_pylist() if hasattr(values, "to_pylist") else values
     values = values if isinstance(values, pd.Series | list | np.ndarray) else list(values)
-    return replace(_classes_in(values, argument), rows=rows)
+
+    def conflict(place: int) -> InputError:
+        assert rows is not None
+        key = quoted(keys.index[rows[place : place + 1]].tolist()[0])
+        return InputError(f"{argument} names the key {key} more than once, with different labels")
+
+    return once_each(replace(_classes_in(values, argument), rows=rows), conflict)
 
 
 def with_answers(labels: KnownLabels, answers: GivenLabels, marker: str | None) -> KnownLabels:
@@ -89,7 +100,7 @@ def with_answers(labels: KnownLabels, answers: GivenLabels, marker: str | None) 
     is_given, kept = is_labeled(values), ~np.isin(labels.rows, answers.rows)
     rows = np.concatenate([labels.rows[kept], answers.rows[is_given]])
     own_type = labels.own_type or next(map(type, labels.values), None)
-    values, order = _of_one_type(labels.values[kept], values[is_given], own_type), np.argsort(rows)
+    values, order = of_one_type(labels.values[kept], values[is_given], own_type), np.argsort(rows)
     # A blank for a row that had no label says that the person could not decide.
     skipped = np.union1d(labels.skipped, np.setdiff1d(answers.rows[~is_given], labels.rows))
     skipped = np.setdiff1d(skipped, rows)
@@ -125,7 +136,7 @@ def renamed(labels: KnownLabels, renaming: dict[str, Any]) -> KnownLabels:
     changes = np.array([names[value] in renaming for value in labels.values], bool)
     new = np.array([renaming[names[value]] for value in labels.values[changes]], object)
     values, old = np.empty(len(changes), object), labels.values[~changes]
-    both = _of_one_type(old, new, next(map(type, old), None))
+    both = of_one_type(old, new, next(map(type, old), None))
     values[~changes], values[changes] = np.split(both, [len(both) - len(new)])
     return replace(labels, values=values, own_type=None)
 
@@ -143,7 +154,9 @@ def renamed_keys(
 
 
 def _classes_in(values: Any, argument: str) -> GivenLabels:
-    if any(isinstance(each, list | tuple | set | dict | np.ndarray) for each in values):
+    if any(isinstance(each, COLLECTIONS) for each in values):
+        values = list(map(_sole_item, values))
+    if any(isinstance(each, COLLECTIONS | dict) for each in values):
         raise InputError(f"{argument} holds collections of labels, but each row can have only one")
     cells = (
         typed_table(pa.table({"label": cells_of(values)}), argument, "").typed["label"]
@@ -153,35 +166,7 @@ def _classes_in(values: Any, argument: str) -> GivenLabels:
     return GivenLabels(cells, lambda row: Place(argument, row=row), Origin.PARQUET)
 
 
-def _of_one_type(old: Array, new: Array, own_type: type | None) -> Array:
-    """Both, end to end: in `own_type` if that holds them all, and else as text, which holds any."""
-    values = np.concatenate([old, new])
-    types = set(map(type, values))
-    if len(old) and own_type in (int, float, bool) and types != {own_type}:
-        typed = [_as_type(each, own_type) for each in values]
-        if None not in typed:
-            return np.array(typed, object)
-    if len(types) < 2:
-        return values
-    if types == {int, float}:
-        return values.astype(float).astype(object)
-    # A file that pandas wrote has "True", where ours have "true".
-    spelt = {each.lower(): each for each in set(old) if isinstance(each, str)}
-    names = [class_name(each) for each in values]
-    is_flag = [isinstance(each, bool) for each in values]
-    return np.where(is_flag, [spelt.get(name, name) for name in names], names).astype(object)
-
-
-def _as_type(value: Any, kind: type | None) -> Any:
-    """The same class in that type, as 3 is "3" and True is 1; or None."""
-    if type(value) is kind:
-        return value
-    name = class_name(value)
-    if kind is bool:
-        return FLAGS.get(name.lower())
-    if kind is int:
-        number = int(value) if isinstance(value, bool) else spelt_value(name)
-        return number if isinstance(number, int) else None
-    with suppress(ValueError):
-        return float(name) if math.isfinite(float(name)) else None
-    return None
+def _sole_item(label: Any) -> Any:
+    """Annotation tools give each row's labels as a list, even where it can have only one."""
+    items = label.tolist() if isinstance(label, np.ndarray) else label
+    return next(iter(items), None) if isinstance(items, COLLECTIONS) and len(items) < 2 else items

@@ -18,6 +18,7 @@ from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference
 from sparsetc.model._novelty import NOVEL_ABOVE
+from sparsetc.workflow._copies import Original
 from sparsetc.workflow._results import new_columns, spelt, with_ids
 
 
@@ -39,6 +40,7 @@ class BlockJob:
     inference: Inference
     piece_rows: int
     core: CoreResults | None
+    original: Original | None = None  # of the files that a worker reads
     as_flags: bool = field(default_factory=are_flags)  # how a worker words its messages
 
     def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
@@ -83,9 +85,18 @@ class BlockJob:
 def label_on_worker(job: BlockJob, block: range) -> tuple[pa.Table, dict[str, Any]]:
     try:
         with cluster.on_worker():
-            return job.label(block)
+            _check(job.original)
+            try:
+                return job.label(block)
+            finally:
+                _check(job.original)
     except FileNotFoundError as error:
         raise InputError(
             f"a worker cannot find {error.filename}; the workers need the data, and the folder of "
             "the output, at the same paths as this machine"
         ) from error
+
+
+def _check(original: Original | None) -> None:
+    if original is not None:
+        original.check()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from inspect import signature
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ import pyarrow as pa
 from sparsetc._runtime.atomic import PathLike
 from sparsetc._runtime.checks import check_count, check_flag
 from sparsetc._runtime.errors import InputError
-from sparsetc.data._cells import listed
+from sparsetc.data._cells import Cells, listed
+from sparsetc.data._keys import is_shuffled
 from sparsetc.data._output import write_table
 from sparsetc.labeling._certify import check_promise
 from sparsetc.labeling._error import ErrorEstimate, error_estimate
@@ -21,6 +23,7 @@ from sparsetc.selection._certificate import Certificate
 from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
 from sparsetc.workflow._certifying import certify_job
 from sparsetc.workflow._job import Job
+from sparsetc.workflow._kept_answers import refuse_answers, replacing
 from sparsetc.workflow._labelling import held_results, label_rows
 from sparsetc.workflow._options import Options, refuse_unknown
 from sparsetc.workflow._outputs import (
@@ -47,6 +50,7 @@ READING = (
     "no_header",
     "sheet",
     "obsm",
+    "cache",
 )
 
 
@@ -97,7 +101,7 @@ class Labeler:
     class_prior : "uniform" or dict, optional
         Each class's share of all rows.
     show : str or list of str
-        Columns to put beside each row in audits, in files of suggestions and in the report.
+        Columns to put beside each row in results, audits, files of suggestions and the report.
     decimal : {"point", "comma"}, optional
         The decimal mark, where text such as 1,234 could be read either way.
     encoding : str, optional
@@ -165,7 +169,8 @@ class Labeler:
     ) -> None:
         given = locals()
         refuse_unknown(unknown, KEYWORDS, "Labeler")
-        self._options = Options.of(**{name: given[name] for name in KEYWORDS})
+        options = Options.of(**{name: given[name] for name in KEYWORDS})
+        self._options = replace(options, is_shuffled=is_shuffled(data))
         self._trained: Trained | None = None
         self._summary: Summary | None = None
         with working(self._options):
@@ -208,7 +213,7 @@ class Labeler:
             draws the same sample.
         output : path, optional
             Write a file with an empty column `label`, which `labels=` reads, and return nothing.
-            If it exists and holds answers, those are first copied to a ``.bak`` file.
+            Use .xlsx for Excel. A file that already holds answers is refused.
         """
         n, path = check_count("n", n), self._table_path(output)
         check_flag("random", random)
@@ -216,7 +221,7 @@ class Labeler:
             rows, columns = suggest_rows(job, n, random, summary)
             data = job.dataset(needs_labels=False)
             if path is not None:
-                return write_table(path, for_rows(data, rows, columns))
+                return _write(path, for_rows(data, rows, columns))
             return job.reader.rows_at(in_file(data, rows), data.preprocessing)
 
     def add_labels(self, labels: Any) -> Self:
@@ -250,8 +255,8 @@ class Labeler:
     def results(self) -> pd.DataFrame:
         """A frame with every row's results, in the input's order.
 
-        Its columns are `label`, `confidence`, `given`, `reached` and `novelty`, and after `certify`
-        also `accepted`. `label` is the model's choice, even where that overrules the `given` one.
+        Its columns are `label`, `confidence`, `given`, `reached` and `novelty`, then any in `show`,
+        and those of `certify`. `label` is the model's choice, even where that overrules `given`.
         """
         with self._step("results") as (job, summary):
             results = held_results(job)
@@ -268,7 +273,7 @@ class Labeler:
         check_results_name(path, data)
         with self._step("write", path) as (job, summary):
             results = job.results or label_rows(job, job.reader.workspace)
-            results.write(path, data)
+            results.write(path, job.reader.input)
             summary.add_results(job.fitted(), results.tally, self._options)
 
     def estimate_error(self) -> ErrorEstimate:
@@ -292,7 +297,7 @@ class Labeler:
         with self._step("audit", path := self._table_path(output)) as (job, summary):
             (rows, columns), data = audit_rows(job, summary), job.fitted().data
             if path is not None:
-                return write_table(path, for_rows(data, rows, columns))
+                return _write(path, for_rows(data, rows, columns))
             frame = pa.table(with_shown(data, rows, columns)).to_pandas()
             return frame.set_axis(job.reader.keys.index[in_file(data, rows)])
 
@@ -301,8 +306,8 @@ class Labeler:
     ) -> Certificate:
         """The most rows whose labels are right at the rate `precision`, as a checked sample proves.
 
-        `results` then has the column `accepted`, until the labels or the classes change. See
-        `sparsetc.certify` for the promise.
+        `results` then has the columns `accepted`, `final_label`, `label_source` and `trusted`,
+        until the labels or the classes change. See `sparsetc.certify` for the promise.
 
         Parameters
         ----------
@@ -323,13 +328,13 @@ class Labeler:
         Parameters
         ----------
         new : path, frame, AnnData, array, dict or list
-            As `data`, or a list of records, or one. Columns are found by name, and are coded,
-            filled and scaled as those of the fit were.
+            As `data`, or a dict of columns, a list of records, or one record. Columns are found by
+            name, and are coded, filled and scaled as those of the fit were.
         output : path, optional
             Write a file instead, streamed if need be, and return nothing.
         **reading
             For these rows alone: `id_column`, `text_column`, `encoder`, `impute`, `decimal`,
-            `encoding`, `no_header`, `sheet` and `obsm`.
+            `encoding`, `no_header`, `sheet`, `obsm` and `cache`.
         """
         refuse_unknown(set(reading) - set(READING), READING, "predict")
         kept = {
@@ -347,7 +352,7 @@ class Labeler:
             if path is None:
                 frame = new_rows_frame(pa.concat_tables(results.tables), source)
             else:
-                results.write(path, data)
+                results.write(path, source)
         self._summary = summary.finished()
         return frame
 
@@ -357,7 +362,9 @@ class Labeler:
         import_matplotlib("figure")
         job = self._own_job("write_report")
         with job.reader.working():
-            write_job_report(job.fitted(), path)
+            fitted = job.fitted()
+            refuse_answers(path)
+            write_job_report(fitted, path)
 
     def save(self, path: PathLike) -> None:
         """Write the model, and how it reads rows, for `load` and ``sparsetc predict``.
@@ -366,6 +373,7 @@ class Labeler:
         """
         path, trained = self._checked_path(path), self._fitted()
         with working(self._options):
+            refuse_answers(path)
             trained.save(path)
 
     @property
@@ -459,6 +467,11 @@ class Labeler:
             inputs["the model"] = [self._trained.path]
         check_outputs({"the output": os.fspath(output)}, inputs)
         return os.fspath(output)
+
+
+def _write(path: str, columns: dict[str, Cells]) -> None:
+    with replacing(path):
+        write_table(path, columns)
 
 
 KEYWORDS = [

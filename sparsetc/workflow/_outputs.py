@@ -6,13 +6,18 @@ from collections.abc import Mapping, Sequence
 from sparsetc._runtime.atomic import check_writable
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.options import are_flags
+from sparsetc.data._workbook_output import workbook_writer
 from sparsetc.data.formats._registry import binary_format
+from sparsetc.workflow._kept_answers import refuse_answers
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".h5ad", ".npy", ".npz", ".tsv", ".gz", ".zip")
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequence[str]]) -> None:
-    """Raise unless each output can be written and is no other file. The keys are the options."""
+    """Raise unless each output can be written, and replaces no input and nobody's answers.
+
+    The keys are the options.
+    """
     taken = [(name, path) for name, paths in inputs.items() for path in paths]
     for name, path in outputs.items():
         if path is None:
@@ -29,13 +34,23 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequen
                     path=path,
                 )
         check_writable(path)
+        refuse_answers(path)
         taken.append((name, path))
 
 
 def check_table_name(path: str) -> None:
+    """For a table that a person reads, which may be a workbook."""
+    if path.lower().endswith(".xlsx"):
+        workbook_writer(path)  # a missing extra is told before the work
+    else:
+        _refuse_other_format(path, ", or in .xlsx for Excel")
+
+
+def _refuse_other_format(path: str, alternative: str = "") -> None:
     if path.lower().endswith(OTHER_FORMATS):
         raise InputError(
-            f"the output is CSV or Parquet, so {path} should end in .csv or .parquet", path=path
+            f"the output is CSV or Parquet, so {path} should end in .csv or .parquet{alternative}",
+            path=path,
         )
 
 
@@ -57,7 +72,7 @@ def is_anndata(path: str) -> bool:
 def check_results_name(path: str, data: str | None) -> None:
     """For the results of every row of the file `data`, which may be added to a copy of it."""
     if not is_anndata(path):
-        check_table_name(path)
+        _refuse_other_format(path)  # they may be more rows than a sheet holds
     elif data is None or binary_format(data) != "h5ad":
         raise InputError(f"{path} would be a copy of {data_name()}, which is no .h5ad file")
 

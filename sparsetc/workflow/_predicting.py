@@ -10,16 +10,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_list_like
 
 from sparsetc._runtime import memory, progress
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.memory import require_memory
 from sparsetc.data._batch import Batch
 from sparsetc.data._dataset import for_new_rows, new_rows_of
 from sparsetc.data._input import Input, input_of
 from sparsetc.data._row_source import InMemory
 from sparsetc.data.columns._choosing import Column
-from sparsetc.data.columns._kinds import NumberColumn
+from sparsetc.data.columns._kinds import NumberColumn, VectorColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._anndata import warn_of_own_axes
 from sparsetc.estimators._base import final_classifier, fit_of
@@ -83,13 +84,26 @@ class Trained:
 
 
 def from_record(new: Any, steps: Preprocessing) -> Any:
-    """One record as a frame, and other data as it is. A Series may be a row, or a column."""
+    """A dict or a Series as a frame, and other data as it is. Each may be a row, or columns."""
     if isinstance(new, pd.Series):
         names = set(steps.column_names)
         if str(new.name) in names and (len(names) == 1 or not names <= set(map(str, new.index))):
             return new.to_frame()
         return pd.DataFrame([new.to_dict()], None if new.name is None else [new.name])
-    return pd.DataFrame([dict(new)]) if isinstance(new, Mapping) else new
+    if not isinstance(new, Mapping):
+        return new
+    vectors = {each.name for each in steps.columns or () if isinstance(each, VectorColumn)}
+    read = {key: each for key, each in new.items() if str(key) in steps.column_names} or new
+    if not any(_is_column(each, str(key) in vectors) for key, each in read.items()):
+        return pd.DataFrame([dict(new)])
+    with blaming_input():  # of unequal lengths
+        return pd.DataFrame(
+            {k: list(v) if getattr(v, "ndim", 1) > 1 else v for k, v in new.items()}
+        )
+
+
+def _is_column(value: Any, of_vectors: bool) -> bool:
+    return is_list_like(value) and (not of_vectors or any(map(is_list_like, value)))
 
 
 def predict_rows(
@@ -125,7 +139,7 @@ def predict_rows(
                 identity_of(options, paths, trained.fit.scores, classes) if data.path else None
             )
             results = stream(
-                block_job(source, steps, settings, inference), workspace, identity, client
+                block_job(source, steps, settings, inference), workspace, identity, client, data
             )
             summary.add_file(source.head(), source.n_rows, steps.width)
             summary.add_streaming(results.tally.streamed, None)

@@ -15,11 +15,15 @@ from sparsetc.data._dataset import Dataset, Rows
 from sparsetc.data._input import Input
 from sparsetc.data._output import write_tables
 from sparsetc.data.formats._anndata import write_anndata
+from sparsetc.data.side_files._shown_columns import SUFFIX
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Inference
+from sparsetc.workflow._kept_answers import replacing
 from sparsetc.workflow._outputs import is_anndata
 
 DECIMALS = 6  # finer than any probability here is known
+FITTED = ("label", "confidence", "given", "reached", "novelty")
+CERTIFIED = ("accepted", "final_label", "label_source", "trusted")
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -55,13 +59,16 @@ class Results:
         """The same, as one table in memory."""
         return replace(self, tables=[pa.concat_tables(self.tables)])
 
-    def write(self, path: str, data: str | None) -> None:
-        """`data` is the file that an .h5ad output is a copy of."""
+    def write(self, path: str, data: Input) -> None:
+        """An .h5ad output is a copy of the `data`, which has any shown columns already."""
         progress.report(f"writing {path}")
-        if not is_anndata(path):
-            return write_tables(path, iter(self.tables))
-        whole = pa.concat_tables(self.tables)
-        write_anndata(path, str(data), {name: whole[name] for name in whole.column_names[1:]})
+        with replacing(path):
+            if not is_anndata(path):
+                return write_tables(path, iter(self.tables))
+            data.check_unchanged()
+            whole = pa.concat_tables(self.tables)
+            names = [name for name in whole.column_names[1:] if name in (*FITTED, *CERTIFIED)]
+            write_anndata(path, str(data.path), {name: whole[name] for name in names})
 
 
 def results_frame(table: pa.Table, keys: pd.Index) -> pd.DataFrame:
@@ -110,11 +117,17 @@ def new_columns(
     return columns, new.guessed
 
 
-def with_ids(data: Rows, columns: dict[str, Cells], rows: Array | None = None) -> dict[str, Cells]:
-    """`columns`, after the identifiers of `rows` or of all rows."""
+def with_ids(data: Rows, columns: dict[str, Cells]) -> dict[str, Cells]:
+    """The `columns` of all rows, after any identifiers and before any columns to be shown."""
+    table = _after_ids(data, columns, None)
+    carried = {name: cells for name, cells in data.carried.items() if name != data.id_column}
+    return _beside(table, carried, (*FITTED, *CERTIFIED, "row"))
+
+
+def _after_ids(data: Rows, columns: dict[str, Cells], rows: Array | None) -> dict[str, Cells]:
     if data.ids is None or data.id_column is None:
         return columns
-    name = "id" if data.id_column in columns else data.id_column
+    name = "id" if data.id_column in (*columns, *CERTIFIED[1:]) else data.id_column
     return {name: data.ids if rows is None else data.ids.take(rows), **columns}
 
 
@@ -126,17 +139,20 @@ def for_rows(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str,
     """`columns` of chosen rows, between what finds those rows in their file and what they hold."""
     lines = {} if data.lines is None else {"line": data.lines[rows]}
     return with_shown(
-        data, rows, with_ids(data, {"row": in_file(data, rows), **lines, **columns}, rows)
+        data, rows, _after_ids(data, {"row": in_file(data, rows), **lines, **columns}, rows)
     )
 
 
 def with_shown(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
     """`columns` of chosen rows, and then the data's own columns that are to be shown."""
-    table = dict(columns)
-    taken = set(map(folded, table))
-    for name, cells in data.shown.items():
-        table[f"{name} (data)" if folded(name) in taken else name] = cells.take(rows)
-    return table
+    return _beside(columns, {name: cells.take(rows) for name, cells in data.shown.items()}, ())
+
+
+def _beside(
+    ours: dict[str, Cells], theirs: dict[str, Cells], reserved: tuple[str, ...]
+) -> dict[str, Cells]:
+    taken = set(map(folded, (*ours, *reserved)))
+    return ours | {name + SUFFIX * (folded(name) in taken): own for name, own in theirs.items()}
 
 
 def _confidence(codes: Array, probabilities: Array) -> Array:

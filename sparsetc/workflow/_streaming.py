@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -11,20 +12,21 @@ import numpy as np
 
 from sparsetc._runtime import cluster, progress
 from sparsetc._runtime.notices import warn
-from sparsetc.data._input import stamps_of
+from sparsetc.data._input import Input, stamps_of
 from sparsetc.data._row_source import RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference, warn_of_guesses
 from sparsetc.model._plan import piece_rows
 from sparsetc.workflow._blocks import BlockJob, CoreResults, label_on_worker
+from sparsetc.workflow._copies import Original
 from sparsetc.workflow._options import Options
 from sparsetc.workflow._results import Results, Streamed, Tally
 from sparsetc.workflow._sizes import bytes_per_new_row
 from sparsetc.workflow._workspace import Workspace
 
 # A job may resume under other values of these, since no label depends on them.
-FREE_OPTIONS = ("n_jobs", "scheduler", "verbose", "show", "cache")
+FREE_OPTIONS = ("n_jobs", "scheduler", "verbose", "cache")
 
 
 @contextmanager
@@ -52,20 +54,34 @@ def identity_of(options: Options, paths: list[str], *decisive: Any) -> dict[str,
 
 
 def stream(
-    job: BlockJob, workspace: Workspace, identity: dict[str, Any] | None, client: Any
+    job: BlockJob,
+    workspace: Workspace,
+    identity: dict[str, Any] | None,
+    client: Any,
+    data: Input | None = None,
 ) -> Results:
     """The results of all rows, whose tables can be read once, while the workspace lasts."""
     workspace.resume(identity)
+    check = data.check_unchanged if data else lambda: None
+    check()
+    if client and (path := workspace.spooled or (data and data.path)):
+        progress.report("taking a digest of the data, for the workers")
+        job = replace(job, original=Original.at(str(path)))
     started, blocks = time.perf_counter(), job.source.blocks()
     facts = {block: own for block in blocks if (own := workspace.facts(block))}
     resumed, workers = len(facts), cluster.n_workers(client) if client else 0
     stage = "labelling in blocks" + ", on the cluster" * bool(client)
     waits = ", once a worker joins" * (bool(client) and not workers)
     progress.report(stage, f"{resumed:,} of {len(blocks):,}{waits}")
-    for block, (table, own) in _labelled(job, [b for b in blocks if b not in facts], client):
-        workspace.keep(block, table, own)
-        facts[block], workers = own, max(workers, cluster.n_workers(client) if client else 0)
-        progress.report(stage, f"{len(facts):,} of {len(blocks):,}")
+    try:
+        for block, (table, own) in _labelled(job, [b for b in blocks if b not in facts], client):
+            check()
+            workspace.keep(block, table, own)
+            facts[block], workers = own, max(workers, cluster.n_workers(client) if client else 0)
+            progress.report(stage, f"{len(facts):,} of {len(blocks):,}")
+    except Exception:
+        check()  # a file that changes under its reader can raise anything
+        raise
     n_rows, in_order = (
         job.source.n_rows - (len(job.core.rows) if job.core else 0),
         [facts[b] for b in blocks],

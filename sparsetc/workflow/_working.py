@@ -7,7 +7,6 @@ from sparsetc._runtime import memory, progress
 from sparsetc._runtime.notices import advising
 from sparsetc._runtime.threads import use_threads
 from sparsetc.workflow._advice import advice
-from sparsetc.workflow._kept_answers import keep_answers
 from sparsetc.workflow._options import Options
 from sparsetc.workflow._workspace import Workspace
 
@@ -25,8 +24,7 @@ def working(options: Options, output: str | None = None) -> Iterator[Workspace]:
             memory.holding(ENCODER_BYTES if options.text_column else 0),
             use_threads(options.n_threads()),
         ):
-            if output is not None:
-                keep_answers(output)
+            workspace.claim_if_left()
             yield workspace
         is_done = True
     finally:

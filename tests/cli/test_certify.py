@@ -19,11 +19,11 @@ def checked(run, wines):
     return sample
 
 
-def test_certify_adds_a_last_column_and_changes_nothing_else(run, wines, checked):
+def test_certify_adds_last_columns_and_changes_nothing_else(run, wines, checked):
     assert "predicted" not in checked
     summary = run("certify labels.csv sample.csv --precision 0.85 -o safe.csv --json").summary
     safe = read_output("safe.csv")
-    pd.testing.assert_frame_equal(safe.iloc[:, :-1], read_output("labels.csv"))
+    pd.testing.assert_frame_equal(safe.iloc[:, :-4], read_output("labels.csv"))
     assert summary["accepted"] == safe["accepted"].sum() > 100
     assert (safe["label"] == wines["kind"])[safe["accepted"]].mean() > 0.85
     predicted = safe.set_index("bottle")["label"][checked["bottle"]].to_numpy()

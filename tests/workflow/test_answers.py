@@ -1,7 +1,6 @@
 """Answers reach the rows that they were given for, keep their type, and are never lost."""
 
 import copy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -81,35 +80,6 @@ def test_a_series_that_could_be_on_either_index_is_warned_of():
         Labeler(frame, id_column="id", labels=labels)
     by_id = labels.set_axis(frame["id"][labels.index])
     assert given(Labeler(frame, id_column="id", labels=by_id)) == by_id.to_dict()
-
-
-@pytest.mark.parametrize("step", ["suggest", "write"])
-def test_a_file_of_answers_is_copied_before_it_is_overwritten(step):
-    job, saved = Labeler(ROWS, labels=TRUTH[:12]), []
-    for size in (3, 4):
-        Path("round.csv").unlink(missing_ok=True)
-        job.suggest(size, output="round.csv")
-        job.suggest(size, output="round.csv")  # a blank one is just replaced
-        fill_in("round.csv", "row")
-        saved.append(Path("round.csv").read_text())
-        with pytest.warns(SparsetcWarning, match="holds answers"):
-            job.write("round.csv") if step == "write" else job.suggest(output="round.csv")
-    job.write("round.csv")
-    assert [path.read_text() for path in sorted(Path().glob("*.bak"))] == saved
-
-
-def test_predict_and_certify_copy_a_file_of_answers_too(run):
-    job = Labeler(ROWS, labels=TRUTH[:12])
-    job.write("results.csv")
-    job.suggest(40, random=True, output="check.csv")
-    fill_in("check.csv", "row")
-    answers = Path("check.csv").read_text()
-    for name in ("one.csv", "two.csv"):
-        Path(name).write_text(answers)
-    with pytest.warns(SparsetcWarning, match="holds answers"):
-        job.predict(ROWS, output="one.csv")
-    assert "holds answers" in run("certify results.csv check.csv -o two.csv").err
-    assert Path("one.csv.1.bak").read_text() == Path("two.csv.1.bak").read_text() == answers
 
 
 def test_later_changes_to_hints_and_prior_do_not_reach_the_job():

@@ -3,10 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from sparsetc._runtime.errors import quoted
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc.data._cells import Cells, first_true, tidy
 from sparsetc.data._output import unguarded
 from sparsetc.data._place import Place
@@ -24,15 +26,33 @@ OWN_COLUMNS = (ROW, "line", "predicted", "label", "given", "suggested", "score",
 def keyed_rows(
     table: Table, n_rows: int, ids: Cells | None, settings: Settings
 ) -> tuple[str | None, Array | None]:
-    """The table's column of identifiers or row numbers, if any, and the data's rows for them."""
+    """The table's column of identifiers or row numbers, if any, and a different row for each."""
     if (key := key_of(table, n_rows, ids, settings)) is None:
+        if table.n_rows == n_rows:
+            warn_if_shuffled(table.path, settings)
         return None, None
+    rows = rows_by_key(table, key, n_rows, ids, settings)
+    if (again := pd.Index(rows).duplicated()).any():
+        raise repeated(table, key, first_true(again))
+    return key, rows
+
+
+def holds_ids(table: Table, key: str, ids: Cells | None, settings: Settings) -> bool:
+    """Whether the key column has identifiers, and not positions."""
+    if ids is None or not settings.id_column:
+        return False
+    return bool(table.get(settings.id_column)) or key != table.get(ROW)
+
+
+def rows_by_key(
+    table: Table, key: str, n_rows: int, ids: Cells | None, settings: Settings
+) -> Array:
     if table.lines is not None:
         table.columns[key] = unguarded(table.columns[key])
     positions, row = pa.array(np.arange(n_rows)), table.get(ROW)
-    if ids is not None and settings.id_column and (table.get(settings.id_column) or key != row):
-        return key, _matched_rows(table, key, ids)
-    rows = _matched_rows(table, key, positions)
+    if holds_ids(table, key, ids, settings):
+        return rows_named(table, key, ids).astype(np.intp)
+    rows = rows_named(table, key, positions).astype(np.intp)
     # A frame's index may be numbers too, and sorting or filtering parts them from the positions.
     if settings.index_name and row:
         if key != row:
@@ -46,7 +66,7 @@ def keyed_rows(
                 "frame as it was then, or name the rows by their index alone, in a column "
                 f"{settings.index_name!r}"
             )
-    return key, rows
+    return rows
 
 
 def key_of(table: Table, n_rows: int, ids: Cells | None, settings: Settings) -> str | None:
@@ -71,12 +91,19 @@ def key_of(table: Table, n_rows: int, ids: Cells | None, settings: Settings) -> 
     return key if first and not looks_like_number(first) else None
 
 
-def _matched_rows(table: Table, key: str, ids: Cells) -> Array:
-    rows = rows_named(table, key, ids)
-    again = np.ones(len(rows), bool)
-    again[np.unique(rows, return_index=True)[1]] = False
-    if again.any():
-        row = first_true(again)
-        name = quoted(plain_ids(table.columns[key])[row].as_py())
-        raise table.where(row, key).error(f"is {name}, as on an earlier line; keep one of them")
-    return rows.astype(np.intp)
+def repeated(table: Table, key: str, line: int, detail: str = "") -> InputError:
+    name = quoted(plain_ids(table.columns[key])[line].as_py())
+    return table.where(line, key).error(
+        f"is {name}, as on an earlier line{detail}; keep one of them"
+    )
+
+
+def warn_if_shuffled(path: str, settings: Settings) -> None:
+    """For a file that is read by position. It may be older than the frame's present order."""
+    if settings.is_shuffled:
+        name = settings.id_column or settings.index_name
+        warn(
+            f"{path} is matched with the frame's rows by position, but the frame's index shows "
+            f"that they were shuffled or sorted; name them in a column {name!r} of the file or, if "
+            "it has the present order, use reset_index(drop=True) on the frame"
+        )

@@ -3,70 +3,53 @@
 import re
 from collections import Counter
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sparsetc._runtime.errors import InputError, quoted
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     Cells,
-    as_text,
-    first_true,
     folded,
     listed,
     tidy,
     to_array,
     trimmed,
 )
-from sparsetc.data._output import unguarded
+from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
-from sparsetc.data._table import UNNAMED, Table
-from sparsetc.data.columns._kinds import require_plain
+from sparsetc.data._table import Table
 from sparsetc.data.columns._numbers import looks_like_number
-from sparsetc.data.columns._text_column import is_blank
 from sparsetc.data.delimited._csv import read_csv
 from sparsetc.data.delimited._layout import split_head
 from sparsetc.data.delimited._records import whole_lines
-from sparsetc.data.delimited._text import Text, read_text
+from sparsetc.data.delimited._text import Text, decoded, read_text, unpacked
 from sparsetc.data.formats._arrays import Npz, load_npy
 from sparsetc.data.formats._json_lines import is_json, read_json_lines
 from sparsetc.data.formats._registry import binary_format, read_table
-from sparsetc.data.side_files._identifiers import plain_ids
-from sparsetc.data.side_files._key_column import ROW, key_of, keyed_rows
+from sparsetc.data.formats._workbook import is_workbook
+from sparsetc.data.side_files._key_column import ROW, warn_if_shuffled
+from sparsetc.data.side_files._label_table import Answered, from_table
 from sparsetc.data.side_files._label_values import NO_LABEL, GivenLabels, Origin
+from sparsetc.data.side_files._spreadsheets import in_one_encoding
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
 EMPTY_LINE = re.compile(rb"\n\r?\n")
 DESCRIBED = re.compile(r'"?label"?\s*[\t;|,].*', re.IGNORECASE)
-MOST_RESPELT = 0.1
 TITLE_LINES = 5  # a title, a subtitle and blank lines may stand above a header
 
 
 def read_label_file(
-    path: str, n_rows: int, ids: Cells | None, settings: Settings, texts: Cells | None = None
+    path: str, data: Answered, settings: Settings, *, keeps_blanks: bool = False
 ) -> GivenLabels:
-    """`texts` is the data's text column, against which any copy in the file is checked."""
-    kind = binary_format(path)
-    if kind and (typed := read_table(path, None, [])):
-        given = _from_table(typed, n_rows, ids, settings, texts)
-    elif kind == "h5ad":
-        raise Place(path).error("is HDF5; save its labels as a table, with the cells' names")
-    elif kind is not None:
-        given = from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
-    elif is_json(text := read_text(path, settings.encoding, names=["label"])):
-        given = _from_table(read_json_lines(text), n_rows, ids, settings, texts)
-    elif _is_table(text):
-        names = [settings.id_column or ROW, "label"]
-        table = read_csv(text, names, free_text=settings.text_column and "label")
-        if table.n_rows < n_rows and _has_one_filled_column(table):
-            table = read_csv(text, names, gaps=True)
-        given = _from_table(table, n_rows, ids, settings, texts)
-    else:
-        given = _from_lines(text, n_rows)
+    """Unless it `keeps_blanks`, a line without a label is dropped if its row cannot be found."""
+    n_rows, content = data.source.n_rows, _content(path, data.source.n_rows, settings)
+    if isinstance(content, Table):
+        given = from_table(content, data, settings, keeps_blanks)
+    elif len((given := content).cells) == n_rows:
+        warn_if_shuffled(path, settings)
     if given.rows is None and len(given.cells) != n_rows:
         raise Place(path).error(
             f"has {len(given.cells):,} labels for {n_rows:,} rows; give one per row, blank "
@@ -75,6 +58,33 @@ def read_label_file(
             "id_column",
         )
     return given
+
+
+def _content(path: str, n_rows: int, settings: Settings) -> Table | GivenLabels:
+    """The file's table, or its list of labels."""
+    if (kind := binary_format(path)) and (typed := read_table(path, None, [])):
+        return typed
+    if kind == "h5ad":
+        raise Place(path).error("is HDF5; save its labels as a table, with the cells' names")
+    if kind is not None:
+        return from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
+    if is_json(text := _text(path, settings.encoding)):
+        return read_json_lines(text)
+    if not _is_table(text):
+        return _from_lines(text, n_rows)
+    names = [settings.id_column or ROW, "label"]
+    table = read_csv(text, names, free_text=settings.text_column and "label")
+    if table.n_rows < n_rows and _has_one_filled_column(table):
+        return read_csv(text, names, gaps=True)
+    return table
+
+
+def _text(path: str, encoding: str | None) -> Text:
+    if encoding or is_workbook(path):
+        return read_text(path, encoding, names=["label"])
+    raw, n_bytes = unpacked(path)
+    require_room(n_bytes, path)
+    return decoded(in_one_encoding(raw, path), None, path)
 
 
 def from_array(values: Array, path: str) -> GivenLabels:
@@ -94,15 +104,6 @@ def _cells(values: Array, path: str) -> Cells:
         return pa.array(values)
     except (UnicodeError, pa.ArrowException) as error:
         raise Place(path).error("holds strings that are not Unicode; save it again") from error
-
-
-def from_column(table: Table, name: str, rows: Array | None = None) -> GivenLabels:
-    require_plain(table, name)
-    if table.is_repeated(name):
-        raise Place(table.path).error(f"has several columns named {name!r}; rename all but one")
-    cells = table.typed.get(name, table.columns[name])
-    origin = Origin.PARQUET if table.typed else Origin.TEXT
-    return GivenLabels(cells, lambda row: table.where(row, name), origin, rows)
 
 
 def _label_array(path: str) -> Array:
@@ -177,77 +178,3 @@ def read_label_list(path: str, encoding: str | None) -> list[str] | None:
     if any(DESCRIBED.fullmatch(line.strip()) for line in lines[:TITLE_LINES]):
         return None  # a table, in which most rows have no description
     return lines[_after_named_header(lines) :]
-
-
-def _from_table(
-    table: Table, n_rows: int, ids: Cells | None, settings: Settings, texts: Cells | None
-) -> GivenLabels:
-    key = key_of(table, n_rows, ids, settings)
-    others = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
-    names = [name for name in others if folded(name) == "label"] or others
-    if len(names) != 1:
-        raise Place(table.path).error(
-            f"has the columns {listed(table.columns)}; name the one with the labels 'label', and "
-            f"name a column of identifiers, which the data has too, with {option('id_column')}",
-            "id_column",
-        )
-    _warn_if_results(table)
-    if key is None and len(others) > 1 and table.n_rows == n_rows:
-        _refuse_reordered(table, next(name for name in others if name != names[0]))
-    if table.lines is not None:
-        table.columns[names[0]] = unguarded(table.columns[names[0]])
-    rows = keyed_rows(table, n_rows, ids, settings)[1]
-    copy = settings.text_column and table.get(settings.text_column)
-    if texts is not None and rows is not None and copy and copy != names[0]:
-        _refuse_other_texts(table, copy, texts.take(rows))
-    return from_column(table, names[0], rows)
-
-
-def _warn_if_results(table: Table) -> None:
-    """The output of a fit has a column `label` too, which holds the model's own guesses."""
-    given = table.get("confidence") and table.get("given")
-    if given and (n_guessed := int(is_blank(table.columns[given]).sum())):
-        warn(
-            f"{table.path} holds the results of a fit, and {n_guessed:,} of its labels are the "
-            "model's own, which now count as given; unless a person has checked them, keep "
-            "only the rows that have a value in 'given'"
-        )
-
-
-def _refuse_other_texts(table: Table, name: str, expected: Cells) -> None:
-    """A spreadsheet may respell some texts, but if many differ, the data's rows have moved."""
-    require_plain(table, name)
-    own, theirs = (
-        pc.utf8_slice_codeunits(pc.replace_substring_regex(as_text(each), "[^a-zA-Z]", ""), 0, 50)
-        for each in (table.columns[name], expected)
-    )
-    differs = to_array(pc.and_(pc.not_equal(own, theirs), pc.not_equal(own, "")))
-    if differs.sum() > max(1, MOST_RESPELT * len(differs)):
-        raise table.where(first_true(differs), name).error(
-            f"is not the text of that row of the data, like {differs.sum() - 1:,} more; if rows "
-            "were sorted, added or removed since, use the earlier data, or an "
-            f"{option('id_column')}",
-            "id_column",
-        )
-
-
-def _refuse_reordered(table: Table, name: str) -> None:
-    """Raise if the column holds unmatched identifiers: the labels may then be in any order."""
-    require_plain(table, name)
-    cells = table.columns[name]
-    if len(pc.unique(cells)) == table.n_rows and not _is_ascending(cells):
-        raise InputError(
-            f"column {name!r} of {table.path} looks like identifiers; match them with the data's "
-            f"through {option('id_column')}, or remove the column if the labels are in the order "
-            "of the rows",
-            path=table.path,
-            column=name,
-            option="id_column",
-        )
-
-
-def _is_ascending(cells: Cells) -> bool:
-    try:
-        return bool((np.diff(to_array(plain_ids(cells).cast(pa.float64()))) == 1).all())
-    except pa.ArrowInvalid:
-        return False

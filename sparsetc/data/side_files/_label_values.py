@@ -1,14 +1,17 @@
 """Turn cells into classes, and find the rows that have none."""
 
+import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from sparsetc._runtime.errors import quoted
+from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
@@ -25,6 +28,8 @@ from sparsetc.data._place import Place
 from sparsetc.model.classes._markers import MinusOne, meaning_of_minus_one
 
 NO_LABEL = MISSING_WORDS | {"?"}
+MEANS_UNLABELED = "among the labels means unlabelled"
+FLAGS = {"true": True, "false": False, "1": True, "0": False}
 # As 3, +3, 3.0 or NumPy's 3.00e+00. A code such as 007 or 3E5 stays text.
 WHOLE_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]0+)?|\d(\.\d+)?e\+(0\d|1[0-4]))")
 
@@ -75,6 +80,60 @@ def read_classes(
     return np.array(classes, dtype=object)[positions], -1 in map(spelt_value, hidden)
 
 
+def once_each(given: GivenLabels, conflict: Callable[[int], InputError]) -> GivenLabels:
+    """One label for each row, and none for the row −1. A blank yields to a label of its row.
+
+    `conflict` is the error for the first label that contradicts an earlier one.
+    """
+    rows = given.rows
+    if rows is None or (rows.min(initial=0) >= 0 and len(np.unique(rows)) == len(rows)):
+        return given
+    texts, positions = spellings(given.cells)
+    values = np.array([spelt_value(tidy(text)) for text in texts], object)[positions]
+    order = np.argsort(values == "", kind="stable")
+    _, firsts, places = np.unique(rows[order], return_index=True, return_inverse=True)
+    differs = (values[order] != values[order[firsts]][places]) & (values[order] != "")
+    if (differs := differs & (rows[order] >= 0)).any():
+        raise conflict(int(order[first_true(differs)]))
+    kept = np.sort(order[firsts][rows[order[firsts]] >= 0])
+    cells = given.cells.take(kept)
+    return GivenLabels(cells, lambda row: given.where(kept[row]), given.origin, rows[kept])
+
+
+def of_one_type(old: Array, new: Array, own_type: type | None) -> Array:
+    """Both, end to end: in `own_type` if that holds them all, and else as text, which holds any."""
+    values = np.concatenate([old, new])
+    types = set(map(type, values))
+    if len(old) and own_type in (int, float, bool) and types != {own_type}:
+        typed = [_as_type(each, own_type) for each in values]
+        if None not in typed:
+            return np.array(typed, object)
+    if len(types) < 2:
+        return values
+    if types == {int, float}:
+        return values.astype(float).astype(object)
+    # A file that pandas wrote has "True", where ours have "true".
+    spelt = {each.lower(): each for each in set(old) if isinstance(each, str)}
+    names = [class_name(each) for each in values]
+    is_flag = [isinstance(each, bool) for each in values]
+    return np.where(is_flag, [spelt.get(name, name) for name in names], names).astype(object)
+
+
+def _as_type(value: Any, kind: type | None) -> Any:
+    """The same class in that type, as 3 is "3" and True is 1; or None."""
+    if type(value) is kind:
+        return value
+    name = class_name(value)
+    if kind is bool:
+        return FLAGS.get(name.lower())
+    if kind is int:
+        number = int(value) if isinstance(value, bool) else spelt_value(name)
+        return number if isinstance(number, int) else None
+    with suppress(ValueError):
+        return float(name) if math.isfinite(float(name)) else None
+    return None
+
+
 def class_name(value: object) -> str:
     """A class as our CSV files spell it."""
     if isinstance(value, bool | float | np.bool_ | np.floating):
@@ -118,7 +177,8 @@ def _blanks(texts: list[str], given: GivenLabels, notes: list[str]) -> set[str]:
     if not (words := sorted(blanks - {""})):
         return blanks
     if given.origin is not Origin.PARQUET and not (given.origin is Origin.NUMPY and "" in blanks):
-        notes.append(f"{listed(words)} among the labels means unlabelled")
+        cure = f"if it is a class, add {option('unlabeled', '')}"
+        notes.append(f"{listed(words)} {MEANS_UNLABELED}; {cure}")
         return blanks
     report = notes.append if "" in blanks else warn
     report(
@@ -154,7 +214,7 @@ def _minus_ones(
         if given.origin is Origin.LIBSVM or meaning is MinusOne.DOUBTFUL_MARKER or "+1" in texts:
             warn(f"the labels are -1, 0 and +1, and -1 is read as unlabelled; add {cure}")
     if minus:
-        notes.append("-1 among the labels means unlabelled")
+        notes.append(f"-1 {MEANS_UNLABELED}")
     return {text for text, value in zip(texts, values, strict=True) if value == -1}
 
 

@@ -11,11 +11,13 @@ from sparsetc._runtime.options import are_flags, command, option
 from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import Cells, first_true, listed
 from sparsetc.data._place import Place
+from sparsetc.data._row_source import InMemory, RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
 from sparsetc.data.formats._libsvm import LIBSVM
-from sparsetc.data.side_files._label_file import from_array, from_column, read_label_file
-from sparsetc.data.side_files._label_values import GivenLabels, Origin, class_name, read_classes
+from sparsetc.data.side_files._label_file import from_array, read_label_file
+from sparsetc.data.side_files._label_table import Answered, from_column
+from sparsetc.data.side_files._label_values import GivenLabels, Origin, of_one_type, read_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +51,19 @@ class KnownLabels:
 
 
 def read_labels(
-    batch: Batch, ids: Cells | None, settings: Settings, in_memory: GivenLabels | None = None
+    batch: Batch,
+    ids: Cells | None,
+    settings: Settings,
+    in_memory: GivenLabels | None = None,
+    source: RowSource | None = None,
 ) -> KnownLabels:
-    """The labels of the label column, of each file, and `in_memory`. The later one wins."""
-    marker, notes, texts = settings.unlabeled, batch.notes, None
-    if isinstance(batch, Table) and settings.text_column:
-        texts = batch.columns.get(batch.get(settings.text_column) or "")
-    files = [
-        (path, read_label_file(path, batch.n_rows, ids, settings, texts))
-        for path in settings.labels
-    ]
+    """The labels of the label column, of each file, and `in_memory`. The later one wins.
+
+    `source` has all columns of the rows, where the `batch` has only their labels and identifiers.
+    """
+    marker, notes = settings.unlabeled, batch.notes
+    data = Answered(source or InMemory(batch), ids, notes)
+    files = [(path, read_label_file(path, data, settings)) for path in settings.labels]
     files += [(option("labels"), in_memory)] if in_memory else []
     if isinstance(batch, Table) and batch.is_regrouped:
         for path in (path for path, given in files if given.rows is None):
@@ -98,9 +103,10 @@ def is_labeled(y: Array) -> Array:
 def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]) -> None:
     """Put `classes` in `rows` of y, and note the labels that change."""
     earlier = is_labeled(y)
-    if len(rows) and earlier.any() and type(classes[0]) is not type(y[first_true(earlier)]):
-        y[earlier] = [class_name(each) for each in y[earlier]]  # text can hold both kinds
-        classes = np.array([class_name(each) for each in classes], object)
+    old = y[earlier]
+    y[earlier], classes = np.split(
+        of_one_type(old, classes, next(map(type, old), None)), [len(old)]
+    )
     if (changed := earlier[rows] & (y[rows] != classes)).any():
         first = first_true(changed)
         notes.append(
