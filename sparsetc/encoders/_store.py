@@ -29,20 +29,13 @@ class Store:
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that it has whole."""
-        query = "SELECT CAST(value AS BLOB), checksum FROM entries WHERE key = ?"
-
-        def read(database: sqlite3.Connection) -> dict[bytes, bytes]:
-            database.execute("BEGIN")  # one lock for all
-            rows = ((key, *row) for key in keys for row in database.execute(query, [key]))
-            return {key: value for key, value, own in rows if value and _sum(key, value) == own}
-
-        return (self._attempt(read) if self.path and self.path.exists() else None) or {}
+        if self.path is None or not self.path.exists():
+            return {}
+        return self._attempt(lambda database: _read(database, keys)) or {}
 
     def put(self, values: Mapping[bytes, bytes]) -> None:
-        rows = ((key, value, _sum(key, value)) for key, value in values.items())
         if self.path and self.can_write:
-            query = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)"
-            self._attempt(lambda database: database.executemany(query, rows))
+            self._attempt(lambda database: _write(database, values))
 
     def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         assert self.path is not None
@@ -68,6 +61,21 @@ def key_of(*parts: bytes) -> bytes:
     for part in parts:
         digest.update(len(part).to_bytes(8) + part)
     return digest.digest()[:16]
+
+
+def _read(database: sqlite3.Connection, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+    database.execute("BEGIN")  # one lock for all
+    query = "SELECT CAST(value AS BLOB), checksum FROM entries WHERE key = ?"
+    rows = ((key, *row) for key in keys for row in database.execute(query, [key]))
+    return {key: value for key, value, own in rows if value and _sum(key, value) == own}
+
+
+def _write(database: sqlite3.Connection, values: Mapping[bytes, bytes]) -> None:
+    rows = ((key, value, _sum(key, value)) for key, value in values.items())
+    database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+    database.commit()
+    if len(_read(database, values)) < len(values):  # a damaged index loses rows without an error
+        raise sqlite3.DatabaseError("it does not keep what is written")
 
 
 def _sum(key: bytes, value: bytes) -> int:

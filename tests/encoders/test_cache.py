@@ -14,7 +14,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparsetc import Labeler
-from sparsetc._runtime import memory
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.encoders import _store
 from sparsetc.encoders._embedding import embedded, encoder_named, learnt_state
@@ -62,13 +61,14 @@ def test_a_changed_encoder_has_its_own_vectors(tmp_path):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sparsetc.exceptions.SparsetcWarning")
 def test_streamed_texts_are_encoded_once(run, tmp_path, encoded, monkeypatch):
-    monkeypatch.setattr(memory, "PROCESS_BYTES", 0)
-    monkeypatch.setattr(memory, "COMPILER_BYTES", 0)
+    monkeypatch.setattr("sparsetc.workflow._sizes.fits_whole", lambda *_: False)
+    monkeypatch.setattr("sparsetc.model._plan.MOST_SAMPLED", 5000)
+    monkeypatch.setattr("sparsetc.model._plan.MOST_PIECE_BYTES", 1e6)
     labels = [("rain" in text) if row % 199 == 0 else None for row, text in enumerate(TEXTS)]
     pd.DataFrame({"text": TEXTS, "label": labels}).to_parquet("texts.parquet")
     folder = folder_of(tmp_path / "encoder")
     line = f"fit texts.parquet --text-column text --label-column label --encoder {folder} --json"
-    line += " --method laplacian --cache kept --max-memory 250MB -o out.csv --save model"
+    line += " --method laplacian --cache kept -o out.csv --save model"
     assert run(line).summary["streamed_rows"] > 0 and encoded == Counter(TEXTS)
     assert run(f"{line} --seed 1").code == 0
     options = {"text_column": "text", "label_column": "label", "encoder": folder, "cache": "kept"}
