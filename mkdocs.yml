@@ -5,7 +5,7 @@ exclude_docs: |
   /*.py
   __pycache__/
 hooks: [docs/hooks.py]
-watch: [sparsetc, CONTRIBUTING.md]
+watch: [sparsetc, CHANGELOG.md, CONTRIBUTING.md]
 
 nav:
   - Home: index.md
@@ -37,6 +37,7 @@ nav:
       - sparsetc.exceptions: api/exceptions.md
       - The file format: file-format.md
   - Project:
+      - Changelog: repository/CHANGELOG.md
       - Examples: repository/examples/README.md
       - Contributing: repository/CONTRIBUTING.md
 
