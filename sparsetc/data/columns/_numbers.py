@@ -99,8 +99,9 @@ class NumberReader:
     def read(self, name: str, unit: str | None = None) -> Numbers:
         """A cell in another unit than `unit`, by default the column's usual one, is a word."""
         numbers, typed = self._read(name, unit), self.table.typed.get(name)
-        is_duration = typed is not None and pa.types.is_duration(typed.type)
-        return replace(numbers, unit=str(typed.type)) if is_duration else numbers
+        if typed is not None and pa.types.is_duration(typed.type):
+            return replace(numbers, unit=str(typed.type))
+        return numbers
 
     def _read(self, name: str, unit: str | None) -> Numbers:
         if name in self.plain:
