@@ -72,7 +72,7 @@ def test_streamed_texts_are_encoded_once(run, tmp_path, encoded, monkeypatch):
     assert run(line).summary["streamed_rows"] > 0 and encoded == Counter(TEXTS)
     assert run(f"{line} --seed 1").code == 0
     options = {"text_column": "text", "label_column": "label", "encoder": folder, "cache": "kept"}
-    Labeler("texts.parquet", method="laplacian", **options).predict("texts.parquet")
+    Labeler("texts.parquet", method="laplacian", **options).predict("texts.parquet", cache="kept")
     assert encoded == Counter(TEXTS)
 
 
