@@ -4,6 +4,7 @@ import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,8 @@ from sparsetc.data._row_source import InMemory, RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
 from sparsetc.data.formats._anndata import from_anndata
-from sparsetc.data.formats._file import DataFile, Reading, Spool
-from sparsetc.data.formats._frames import array_vectors, arrow_table, frame_table
+from sparsetc.data.formats._file import DataFile, Reading, Reads, Spool
+from sparsetc.data.formats._frames import array_vectors, arrow_table, frame_of, frame_table
 from sparsetc.data.formats._parquet import ParquetParts
 from sparsetc.data.formats._parquet_rows import ParquetRows
 from sparsetc.data.formats._registry import open_blocks, whole_reading
@@ -55,6 +56,10 @@ class Input(ABC):
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if a file is no longer the one that the job began with."""
 
+    def with_every_column(self) -> "Input":
+        """The same data, for a person to read: no column is left `unread`."""
+        return self
+
     def keys(self, id_column: str | None, ids: Cells | None, n_rows: int) -> Keys:
         """The keys of all rows, given what `identifiers` has found."""
         if self.frame is not None and id_column == self.key_column:
@@ -63,10 +68,17 @@ class Input(ABC):
         return Keys.of(id_column, ids, n_rows, own)
 
 
-def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> Input:
-    """`known_names` are columns that the data should have, such as a model's."""
+def input_of(
+    data: Any,
+    settings: Settings,
+    known_names: Sequence[str] = (),
+    known_id: str | None = None,
+    reads: Reads = Reads.NOT_IGNORED,
+) -> Input:
+    """The last three arguments say what is known of its columns, as in `DataFile`."""
+    wanted = DataFile(FRAME, settings, known_names, known_id, reads)
     if isinstance(data, str | os.PathLike):
-        return _File(DataFile(os.fspath(data), settings, known_names))
+        return _File(replace(wanted, path=os.fspath(data)))
     if hasattr(type(data), "obsm"):
         return _Held(from_anndata(data, settings.obsm, known_names))
     for name in ("obsm", "sheet", "encoding", "no_header"):
@@ -75,7 +87,7 @@ def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> 
                 f"{option(name)} does not apply to a {type(data).__name__}", option=name
             )
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
-        data = pd.DataFrame(data)
+        data = frame_of(data)
     if is_dask(data) and hasattr(data, "columns"):
         n_bytes = BYTES_PER_FRAME_BYTE * data.memory_usage(deep=True).sum().compute()
         if not memory.fits(n_bytes):
@@ -83,7 +95,7 @@ def input_of(data: Any, settings: Settings, known_names: Sequence[str] = ()) -> 
         data = data.compute()
     if isinstance(data, pd.DataFrame):
         frame = data.copy()  # so that a later change to it cannot part the rows from their results
-        return _Held(frame_table(frame, FRAME), frame)
+        return _Held(frame_table(frame, FRAME, wanted), frame)
     is_column = hasattr(type(data), "name")  # a Series of any library
     if hasattr(type(data), "collect_schema") or (
         hasattr(data, "__arrow_c_stream__") and not is_column
@@ -117,6 +129,11 @@ class _File(Input):
                 "has changed since it was first read; start a new job on it"
             )
 
+    def with_every_column(self) -> Input:
+        other = copy(self)
+        other._file = replace(self._file, reads=Reads.ALL)  # noqa: SLF001
+        return other
+
     def _unchanged(self) -> DataFile:
         """The file, even if the working folder has changed since it was named."""
         self.check_unchanged()
@@ -135,6 +152,9 @@ class _Held(Input):
 
     def blocks(self, spool: Spool) -> RowSource:
         return InMemory(self._batch)
+
+    def with_every_column(self) -> Input:
+        return self if self.frame is None else _Held(frame_table(self.frame, FRAME), self.frame)
 
 
 class _DaskFrame(Input):
@@ -155,7 +175,7 @@ class _DaskFrame(Input):
         return self._n_bytes, lambda: rows.taken(np.arange(rows.n_rows), rows.n_rows)
 
     def blocks(self, spool: Spool) -> RowSource:
-        parts = ParquetParts.at(self._folder.name, self.name)
+        parts = ParquetParts.at(DataFile(self._folder.name), self.name)
         rows = ParquetRows(parts, Table(self.name, "Dask", {}, 0))
         rows.spelling.key_column = list(rows.names.values())[-1]
         return rows

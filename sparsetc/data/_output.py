@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv as arrow_csv
 
 from sparsetc._runtime.atomic import atomic_write
-from sparsetc.data._cells import Cells, as_text
+from sparsetc.data._cells import Cells, as_text, gains_exponent
 from sparsetc.data._typed import is_number
 from sparsetc.data._workbook_output import write_workbook
 
@@ -54,7 +54,7 @@ def unguarded(cells: Cells) -> Cells:
 def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
     quoted = False
     for position, cells in enumerate(table.columns):
-        if not (is_number(cells.type) or pa.types.is_boolean(cells.type)):
+        if not (is_number(cells.type) or pa.types.is_boolean(cells.type)) or gains_exponent(cells):
             texts = as_text(cells)  # bytes too, and whatever else a spreadsheet takes as text
             cells = pc.if_else(cells.is_valid(), texts, None)
             quoted |= bool(pc.any(pc.match_substring_regex(cells, NEEDS_QUOTES)).as_py())

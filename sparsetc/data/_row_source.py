@@ -14,6 +14,7 @@ from sparsetc._runtime.matrix import Array, is_mapped
 from sparsetc.data._batch import Batch, Vectors, table_of
 
 BLOCKS, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS = 32, 2000, 250_000  # seconds of work, to lose or share
+HEAD_ROWS = 200  # show the columns, and how wide a row of X will be
 
 
 class RowSource(ABC):
@@ -37,7 +38,7 @@ class RowSource(ABC):
         """All rows, with at least these columns."""
 
     def head(self) -> Batch:
-        n_rows = min(self.n_rows, FEWEST_BLOCK_ROWS // 10)
+        n_rows = min(self.n_rows, HEAD_ROWS)
         return next(self.pieces(range(n_rows), n_rows))
 
     def blocks(self) -> list[range]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.options import option
-from sparsetc.data._cells import Cells, folded, group_by_folding, listed, tidy
+from sparsetc.data._cells import Cells, folded, group_by_folding, listed, taken, tidy
 from sparsetc.data._place import Place
 
 UNNAMED = "Unnamed: "  # as pandas has it, so that a file that went through pandas reads alike
@@ -20,9 +20,11 @@ class Table:
     """Columns of strings from a text file, or of strings, numbers and lists from Parquet.
 
     `typed` holds Parquet's columns as they were, for labels and identifiers. A table
-    `is_regrouped` if saving it changed the order of its rows. One that is only a part of its file
+    `is_regrouped` if saving it lost the order of its rows. One that is only a part of its file
     has the `file_rows`, among `n_file_rows`. A `key_column` holds a frame's index: it names the
-    rows unless another column is chosen for that, and is never a feature.
+    rows unless another column is chosen for that, and is never a feature. The `unread` columns have
+    a name, but were not needed, and so are blank. A part knows the cells at the `top` of its file,
+    which show its decimal mark. `units` are the cells of a row of them below the header.
     """
 
     path: str
@@ -37,13 +39,17 @@ class Table:
     file_rows: Array | None = None
     n_file_rows: int | None = None
     key_column: str | None = None
+    unread: frozenset[str] = frozenset()
+    units: dict[str, str] = field(default_factory=dict)
+    top: dict[str, Cells] | None = None
 
     def taken(self, rows: Array) -> "Table":
         columns, typed = (
-            {name: cells.take(rows) for name, cells in each.items()}
+            {name: taken(cells, rows) for name, cells in each.items()}
             for each in (self.columns, self.typed)
         )
         table = replace(self, columns=columns, typed=typed, n_rows=len(rows), notes=[*self.notes])
+        table.top = self.top or self.columns
         table.lines = None if self.lines is None else self.lines[rows]
         table.file_rows, table.n_file_rows = rows, self.n_rows
         return table
@@ -75,7 +81,7 @@ class Table:
         raise Place(self.path).error(fault)
 
     def is_repeated(self, name: str) -> bool:
-        return _nth_name(name, 2) in self.columns
+        return nth_name(name, 2) in self.columns
 
     def where(self, row: int, name: str) -> Place:
         if self.lines is None:
@@ -94,10 +100,10 @@ def column_names(header: Sequence[str]) -> list[str]:
         name = own = " ".join(tidy(cell).split()) or f"{UNNAMED}{position}"
         while own in names:
             seen[name] += 1
-            own = _nth_name(name, seen[name] + 1)
+            own = nth_name(name, seen[name] + 1)
         names[own] = None
     return list(names)
 
 
-def _nth_name(name: str, count: int) -> str:
+def nth_name(name: str, count: int) -> str:
     return f"{name} (#{count})"

@@ -1,7 +1,7 @@
 """`Reader`: a job's rows and labels, and from those the X of all rows, or of a core."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -20,11 +20,13 @@ from sparsetc.data._cells import Cells, folded
 from sparsetc.data._dataset import Dataset, Draft, check_names, draft_of, identifiers
 from sparsetc.data._input import input_of
 from sparsetc.data._keys import Keys
+from sparsetc.data._place import Place
 from sparsetc.data._row_source import InMemory, RowSource
 from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import NumberColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._frames import as_frame, index_name
+from sparsetc.data.side_files._edges import is_adjacency
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
 from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.workflow import _sizes
@@ -35,6 +37,7 @@ from sparsetc.workflow._workspace import Workspace
 
 BYTES_PER_LABEL_CELL, BYTES_PER_ID = 50, 50  # for each row of a file that is read in blocks
 WIDTH_MARGIN = 1.1  # another core may hold a few more categories
+MOST_SHOWN_BYTES = 1e5  # of a row's ignored columns; more is no longer text for a person to read
 MOST_KEPT_BYTES = 64e6  # a table up to this size stays beside X, so that its rows can be shown
 
 
@@ -122,6 +125,7 @@ class Reader:
             if self._held is None and not self.input.can_be_read_again:
                 raise InputError(f"{self.input.name} cannot be read again; save it as a file first")
             source, order = self.source(), np.argsort(rows)
+            source = self._with_every_column(source)
             if isinstance(source, InMemory) and isinstance(whole := source.whole(), Vectors):
                 source = InMemory(replace(whole, named={}))  # no other array need be unpacked
             batch = source.taken(rows[order], piece_rows(source.row_bytes))
@@ -133,9 +137,23 @@ class Reader:
         is_key = [folded(str(name)) == folded(str(keys.name)) for name in frame.columns]
         return frame.loc[:, ~np.array(is_key) | (keys.name is None)].set_axis(keys)
 
+    def _with_every_column(self, source: RowSource) -> RowSource:
+        """The columns that the job has no use for are read only to be shown, and if they fit."""
+        if (table := table_of(source.head())) and table.unread:
+            with suppress(MemoryError), collecting_warnings():
+                whole = self.input.with_every_column().blocks(self.workspace.spool)
+                return whole if whole.row_bytes < source.row_bytes + MOST_SHOWN_BYTES else source
+        return source
+
     def _surveyed(self, source: RowSource) -> Survey:
         options, head = self.options, self._held or source.head()
         check_names(head, options)
+        if isinstance(head, Table) and head.is_regrouped and is_adjacency(options.edges):
+            raise Place(head.path).error(
+                "has lost the order of its rows, by which an adjacency matrix names them; give "
+                f"{option('edges')} as a table of identifiers",
+                "edges",
+            )
         id_column = identifiers(head, options.id_column)[0]
         names = [options.label_column, id_column if options.labels else None]
         if not self.is_whole:
@@ -152,7 +170,7 @@ class Reader:
         in_memory = options.labels_in_memory
         given = None if in_memory is None else labels_by_key(in_memory, self.keys)
         labels = read_labels(
-            batch, ids, replace(options, id_column=options.id_column or id_column), given
+            batch, ids, replace(options, id_column=options.id_column or id_column), given, source
         )
         refusal = None if given else refusal_without_labels(head, options)
         return Survey(batch.format, source.n_rows, batch.notes, labels, refusal)

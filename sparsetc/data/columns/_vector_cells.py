@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsetc._runtime.errors import quoted
-from sparsetc.data._cells import MISSING_WORDS, Cells, first_true, to_array, trimmed
+from sparsetc.data._cells import MISSING_WORDS, Cells, first_true, taken, to_array, trimmed
 from sparsetc.data._table import Table
 
 # Lists, tuples and arrays as Python, NumPy, PyTorch, Spark and PostgreSQL print them.
@@ -23,7 +23,7 @@ def spelt_width(cells: Cells) -> int | None:
     """The length of the vectors that a column of text spells, or None if it is no such column."""
     if not pa.types.is_string(cells.type):
         return None
-    sample = trimmed(cells.take(np.arange(0, len(cells), 1 + len(cells) // SAMPLE_ROWS)))
+    sample = trimmed(taken(cells, np.arange(0, len(cells), 1 + len(cells) // SAMPLE_ROWS)))
     if not any(text[-1:] in ("]", ")", "}") for text in sample.to_pylist()):
         return None
     sample = _numbers_alone(sample.filter(pc.invert(_is_missing(sample))))

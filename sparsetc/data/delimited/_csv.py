@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.data._cells import PADDING, Cells, first_true, joined, to_array, trimmed
+from sparsetc.data._cells import PADDING, Cells, first_true, joined, taken, to_array, trimmed
 from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table, column_names
@@ -69,9 +69,16 @@ def _cell_bytes(text: Text, layout: Layout) -> float:
 
 
 def read_csv_pieces(
-    pieces: TextPieces, known_names: Sequence[str], no_header: bool, free_text: str | None
+    pieces: TextPieces,
+    known_names: Sequence[str],
+    no_header: bool,
+    free_text: str | None,
+    earlier: Callable[[int], Iterable[Cells]] = lambda position: (),
 ) -> Iterator[Table]:
-    """As `read_csv`, for a file that is too large. The tables share one list of notes."""
+    """As `read_csv`, for a file that is too large. The tables share one list of notes.
+
+    `earlier` gives a column of the tables that have been yielded so far.
+    """
     is_quoted = _has_line_quotes(pieces.head)
     head = _unquoted(pieces.head) if is_quoted else pieces.head
     layout, has_rows = find_layout(head, known_names, no_header, free_text), False
@@ -80,18 +87,24 @@ def read_csv_pieces(
         own = layout if text.first_line == 1 else replace(layout, first_line=1)
         text, has_footer = _unquoted(text) if is_quoted else text, not (free_text or following)
         require_room(_cell_bytes(text, own), text.path)
-        if text.content.strip() and (table := _rows_of(text, own, False, has_footer)):
+        if text.content.strip() and (table := _rows_of(text, own, False, has_footer, earlier)):
             has_rows = True
             yield table
     if not has_rows:
         raise Place(head.path).error("has a header but no rows")
 
 
-def _rows_of(text: Text, layout: Layout, gaps: bool, has_footer: bool) -> Table | None:
+def _rows_of(
+    text: Text,
+    layout: Layout,
+    gaps: bool,
+    has_footer: bool,
+    earlier: Callable[[int], Iterable[Cells]] = lambda position: (),
+) -> Table | None:
     columns, lines = _body(text, layout)
     empty = _are_empty(columns, len(lines))
     kept = ~(_rows_equal(columns, layout.header) | empty)
-    for row in _footer(columns, np.flatnonzero(kept)) if has_footer else ():
+    for row in _footer(columns, np.flatnonzero(kept), earlier) if has_footer else ():
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
@@ -103,14 +116,16 @@ def _rows_of(text: Text, layout: Layout, gaps: bool, has_footer: bool) -> Table 
     if not kept.all():
         columns, lines = _taken(columns, np.flatnonzero(kept)), lines[kept]
     format = f"{text.encoding} text with {DELIMITERS.get(layout.delimiter, 'one column')}"
+    names = column_names(layout.header)
     return Table(
         text.path,
         format if text.sheet is None else f"Excel, sheet {text.sheet!r}",
-        dict(zip(column_names(layout.header), columns, strict=True)),
+        dict(zip(names, columns, strict=True)),
         len(lines),
         lines,
         layout.delimiter,
         layout.notes,
+        units=dict(zip(names, layout.units, strict=False)),
     )
 
 
@@ -132,15 +147,18 @@ def _body(text: Text, layout: Layout) -> tuple[list[Cells], Array]:
     _refuse_long_rows(parts, layout, text.path)
     short = np.concatenate([_short_lines(part, n_columns) for part in parts])
     if len(short):
+        del layout.notes[len(layout.notes) - bool(layout.short_lines) :]  # an earlier piece's count
+        layout.short_lines.append((int(short.min()), len(short)))
+        first, count = layout.short_lines[0][0], sum(count for _, count in layout.short_lines)
         layout.notes.append(
-            f"lines that end early were filled with blanks: {len(short):,}, from line {short.min()}"
+            f"lines that end early were filled with blanks: {count:,}, from line {first}"
         )
     fitted = [_fitted(part, n_columns) for part in parts]
     lines = np.concatenate([part.lines for part in parts])
     if len(parts) == 1:
         return fitted[0], lines
     order = np.argsort(lines)
-    return [joined(pieces).take(order) for pieces in zip(*fitted, strict=True)], lines[order]
+    return [taken(joined(pieces), order) for pieces in zip(*fitted, strict=True)], lines[order]
 
 
 def _without_comments(part: Part, n_columns: int) -> Part:
@@ -185,7 +203,7 @@ def _fitted(part: Part, n_columns: int) -> list[Cells]:
 
 
 def _taken(columns: Sequence[Cells], rows: Array) -> list[Cells]:
-    return pa.table(columns, names=[""] * len(columns)).take(rows).columns
+    return [taken(cells, rows) for cells in columns]
 
 
 def _are_empty(columns: Sequence[Cells], n_rows: int) -> Array:
@@ -203,7 +221,9 @@ def _rows_equal(columns: Sequence[Cells], values: Sequence[str]) -> Array:
     return equal & (not all(map(looks_like_number, values)))
 
 
-def _footer(columns: Sequence[Cells], rows: Array) -> Iterator[int]:
+def _footer(
+    columns: Sequence[Cells], rows: Array, earlier: Callable[[int], Iterable[Cells]]
+) -> Iterator[int]:
     """Totals, and notes in the first cell alone, at the end of the table."""
     for row in rows[:0:-1][:MOST_FOOTER_LINES]:
         cells = (column[row].as_py().strip(PADDING) for column in columns)
@@ -211,6 +231,7 @@ def _footer(columns: Sequence[Cells], rows: Array) -> Iterator[int]:
         is_note = len(columns) > 2 and position == 0 and " " in word and not any(cells)
         if not (is_note or TOTAL.fullmatch(word)):
             return
-        if pc.sum(pc.equal(trimmed(columns[position]), word)).as_py() > 1:  # then it is a category
+        pieces = chain([columns[position]], earlier(position))
+        if sum(pc.sum(pc.equal(trimmed(each), word)).as_py() for each in pieces) > 1:  # a category
             return
         yield row

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from sparsetc._runtime.notices import warn
@@ -30,13 +30,19 @@ CELLS_JUDGED = 50  # of each line; more would only slow a wide file down
 
 @dataclass(frozen=True)
 class Layout:
-    """`header` has a cell for each column, and `width` is the number of cells in most rows."""
+    """`header` has a cell for each column, and `width` is the number of cells in most rows.
+
+    `units` is any row of them. `short_lines` gathers, from each piece of the file, the first line
+    that ends early and the number of such lines.
+    """
 
     delimiter: str
     header: list[str]
     width: int
     first_line: int
     notes: list[str]
+    units: Sequence[str] = ()
+    short_lines: list[tuple[int, int]] = field(default_factory=list)
 
 
 def find_layout(
@@ -47,6 +53,8 @@ def find_layout(
 ) -> Layout:
     """The file's layout. `known_names` are columns that it should have, and mark its header."""
     delimiter, records = _split_around(text, free_text) if free_text else split_head(text)
+    if delimiter == " " and _is_one_named_column(records, known_names):
+        delimiter, records = NONE, head_records(text, NONE)
     rows = _filled(records)
     if no_header and EXCEL_HINT.match(text.content):
         del rows[0]
@@ -63,7 +71,8 @@ def find_layout(
     header, body = rows[position], rows[position + 1 :]
     notes = [f"the header is on line {header.line}"] if position else []
     start = next((line for line, _ in records if line > header.line), 0)
-    if body and shape.is_units(body[0].cells):
+    units = body[0].cells if body and shape.is_units(body[0].cells) else []
+    if units:
         warn(f"{text.path}, line {body.pop(0).line} looks like units or names, and is left out")
         start = body[0].line if body else 0
     if not body:
@@ -71,7 +80,7 @@ def find_layout(
     names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
     if len(names) == shape.width - 1 and _has_row_names(body, text, delimiter):
         names.insert(0, "")
-    return Layout(delimiter, names, shape.width, start, notes)
+    return Layout(delimiter, names, shape.width, start, notes, units)
 
 
 def split_head(text: Text, *, spaces: bool = True) -> tuple[str, list[Record]]:
@@ -100,6 +109,14 @@ def _split_around(text: Text, name: str) -> tuple[str, list[Record]]:
             if folded(name) in map(folded, cells):
                 return (mark, records) if len(cells) > 1 else (NONE, head_records(text, NONE))
     return usual
+
+
+def _is_one_named_column(records: Sequence[Record], names: Sequence[str]) -> bool:
+    """Whether the first line is one name, as above "11 lb", and not above R's row numbers."""
+    header, *rows = (cells for _, cells in records)
+    is_named = len(header) == 1 or not any(folded(cell) in map(folded, names) for cell in header)
+    is_counted = all(cells[0] == str(number) for number, cells in enumerate(rows, 1))
+    return is_named and folded("".join(header)) in map(folded, names) and not is_counted
 
 
 def is_comment(cells: Sequence[str]) -> bool:

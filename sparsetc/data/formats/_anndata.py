@@ -1,27 +1,27 @@
-"""Read single cells from an .h5ad file, and write results into a copy of it."""
+"""Read single cells from an .h5ad file or a Zarr store, and write results into a copy of a file."""
 
 import shutil
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
 from sparsetc._runtime.atomic import atomic_path
-from sparsetc._runtime.errors import DAMAGE, InputError, quoted
-from sparsetc._runtime.extras import optional
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Matrix
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
 from sparsetc.data._batch import Batch, Vectors, as_rows
 from sparsetc.data._cells import Cells, listed
-from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
-from sparsetc.data._table import Table
+from sparsetc.data._table import Table, column_names
 from sparsetc.data._typed import typed_table
+from sparsetc.data.formats._anndata_store import opened_store
+from sparsetc.data.formats._file import DataFile, Reads
 from sparsetc.data.formats._frames import borrowed, cells_of
 
 COMPONENTS, GENES = "X_pca", "X"
@@ -30,20 +30,28 @@ PREFIX = "sparsetc_"
 SAMPLED_VALUES = 100_000
 
 
-def read_anndata(path: str, key: str | None, fitted_on: Sequence[str] = ()) -> Vectors:
-    """`obs`, and one matrix: `key`, else the one that a model was `fitted_on`, else the PCA."""
-    anndata = optional("anndata", "anndata", f"reading {path}")
-    with _opened(path) as file:
-        embeddings = list(file.get("obsm", ()))
-        chosen = _chosen_matrix(embeddings, GENES in file, key, fitted_on, path)
-        element = file["obsm"][chosen] if chosen in embeddings else file[GENES]
-        stored = element.values() if isinstance(element, Mapping) else [element]
-        require_room(sum(getattr(each, "nbytes", 0) for each in stored), path)
-        X, obs = anndata.io.read_elem(element), anndata.io.read_elem(file["obs"])
-        var = None if chosen in embeddings else anndata.io.read_elem(file["var"])
+def read_anndata(file: DataFile) -> Vectors:
+    """The named columns of `obs`, and one matrix: the named one, a model's, or else the PCA."""
+    path, key, fitted_on = file.path, file.settings.obsm, file.known_names
+    with opened_store(path) as store:
+        embeddings = store.embeddings()
+        chosen = _chosen_matrix(list(embeddings), GENES in store.root, key, fitted_on, path)
+        X = store.read(embeddings.get(chosen, GENES))
         if sp.issparse(X):
             X.check_format()  # compiled code trusts the indices
-    return _cells(path, chosen, X, obs, var, None if key or fitted_on else embeddings)
+        reads = Reads.ALL if file.reads is Reads.ALL else Reads.NAMED
+        names = store.column_names("obs")
+        tidy = dict(zip(column_names(names), names, strict=True))
+        unread = replace(file, reads=reads).unread(list(tidy))
+        obs = store.frame("obs", [own for name, own in tidy.items() if name not in unread])
+        var = None if chosen in embeddings else store.frame("var", [])
+    blank = pd.Categorical.from_codes(np.full(len(obs), -1), [])
+    obs = pd.DataFrame(
+        {name: obs[name].array if name in obs else blank for name in names}, obs.index
+    )
+    vectors = _cells(path, chosen, X, obs, var, None if key or fitted_on else list(embeddings))
+    cast(Table, vectors.beside).unread = unread
+    return vectors
 
 
 def from_anndata(adata: Any, key: str | None, fitted_on: Sequence[str] = ()) -> Vectors:
@@ -87,20 +95,17 @@ def _cells(
 
 def write_anndata(path: str, source: str, columns: Mapping[str, Cells]) -> None:
     """Copy `source` byte for byte, and add the columns to its `obs`."""
-    anndata = optional("anndata", "anndata", f"writing {path}")
-    import h5py
-
+    added = {
+        PREFIX + name: _categories(cells) if name in ("label", "given") else np.asarray(cells)
+        for name, cells in columns.items()
+    }
     with atomic_path(path) as draft:
         shutil.copyfile(source, draft)
-        with h5py.File(draft, "r+") as file:
-            obs = file["obs"]
-            names = [str(name) for name in obs.attrs["column-order"]]
-            if earlier := [PREFIX + name for name in columns if PREFIX + name in names]:
-                warn(f"the results of an earlier fit are replaced in {path}: {listed(earlier)}")
-            for name, cells in columns.items():
-                values = _categories(cells) if name in ("label", "given") else np.asarray(cells)
-                anndata.io.write_elem(obs, PREFIX + name, values)
-            obs.attrs["column-order"] = list(dict.fromkeys(names + [PREFIX + n for n in columns]))
+        with opened_store(source, str(draft)) as store:
+            earlier = [name for name in store.column_names("obs") if name in added]
+            store.add_to_obs(added)
+    if earlier:
+        warn(f"the results of an earlier fit are replaced in {path}: {listed(earlier)}")
 
 
 def warn_of_own_axes(vectors: Batch) -> None:
@@ -117,25 +122,6 @@ def warn_of_own_axes(vectors: Batch) -> None:
             "not the model's, and the labels are wrong, unless these are the fitted cells; project "
             "them onto the fitted cells' axes (scanpy.tl.ingest), or fit both files as one"
         )
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[Any]:
-    import h5py
-
-    try:
-        with h5py.File(path, "r") as file, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="anndata")  # of older, readable layouts
-            if not isinstance(file.get("obs"), h5py.Group):
-                raise Place(path).error(
-                    "is HDF5, but not AnnData as anndata 0.7 and later write it; read it with "
-                    "scanpy, and save it with write_h5ad"
-                )
-            yield file
-    except (InputError, MemoryError):
-        raise
-    except DAMAGE as error:
-        raise Place(path).damaged(error) from error
 
 
 def _table_of(obs: Any, path: str) -> Table:

@@ -1,6 +1,6 @@
 """Frames and arrays in memory, which then read as they would from Parquet or from .npy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, cast
 
@@ -16,36 +16,52 @@ from sparsetc._runtime.matrix import Matrix, read_only
 from sparsetc.data._batch import Batch, Vectors, as_rows, table_of
 from sparsetc.data._cells import Cells, folded
 from sparsetc.data._limits import require_room
-from sparsetc.data._table import Table
+from sparsetc.data._table import Table, column_names
 from sparsetc.data._typed import typed_table
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import is_blank
+from sparsetc.data.formats._file import DataFile
 
 INDEX = "index"  # the column for an index that has no name
 
 
-def frame_table(frame: Any, name: str) -> Table:
+def frame_table(frame: Any, name: str, wanted: DataFile | None = None) -> Table:
     """A pandas frame, or anything that Arrow can take, such as a polars frame.
 
-    An index becomes the key column, unless it only counts the rows from 0.
+    An index becomes the key column, unless it only counts the rows from 0. Of a pandas frame,
+    only the `wanted` columns are read.
     """
     if not isinstance(frame, pd.DataFrame):
         frame = frame.collect() if hasattr(frame, "collect") else frame
         content = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
         return typed_table(content, name, type(frame).__module__.partition(".")[0])
     with_index = frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame)))
-    table = typed_table(arrow_table(frame, with_index), name, "pandas")
+    names = column_names([str(each) for each in frame.columns])
+    unread = wanted.unread(names) if wanted else frozenset()
+    blank = {position for position, each in enumerate(names) if each in unread}
+    table = typed_table(arrow_table(frame, with_index, blank), name, "pandas")
+    table.unread = unread
     table.key_column = list(table.columns)[-1] if with_index else None
     return table
 
 
-def arrow_table(frame: pd.DataFrame, with_index: bool) -> pa.Table:
-    """Any index comes last."""
+def arrow_table(frame: pd.DataFrame, with_index: bool, blank: Collection[int] = ()) -> pa.Table:
+    """Any index comes last. The columns in the `blank` positions are not converted."""
     names, columns = [str(name) for name in frame.columns], [each for _, each in frame.items()]
     if with_index:
         names.append(index_name(frame))
         columns.append(frame.index.to_flat_index().to_series())
-    return pa.table(list(map(cells_of, columns)), names)
+    cells = [pa.nulls(len(frame)) if i in blank else cells_of(c) for i, c in enumerate(columns)]
+    return pa.table(cells, names)
+
+
+def frame_of(records: list[Mapping[Any, Any]]) -> pd.DataFrame:
+    """A gap would make floats of whole numbers, and round the long ones."""
+    frame = pd.DataFrame(records)
+    for name, values in frame.select_dtypes(float).items():
+        if values.abs().max() >= 2**53:
+            frame[name] = pd.Series([each.get(name) for each in records], dtype=object)
+    return frame
 
 
 def index_name(frame: pd.DataFrame) -> str:
@@ -110,7 +126,8 @@ def as_frame(batch: Batch, numbers: Collection[str], decimal: str | None) -> pd.
         X = cast(Vectors, batch).X
         return pd.DataFrame.sparse.from_spmatrix(X) if sp.issparse(X) else pd.DataFrame(X)
     if table.typed:
-        return pa.table(table.typed).to_pandas()
+        shown = {name: cells for name, cells in table.typed.items() if name not in table.unread}
+        return pa.table(shown).to_pandas()
     reader = NumberReader(table, list(numbers), decimal)
     columns = {
         name: pc.if_else(is_blank(cells), None, cells) for name, cells in table.columns.items()

@@ -3,70 +3,32 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from sparsetc._runtime.errors import InputError, quoted
-from sparsetc.data._cells import listed
-from sparsetc.data._limits import check_columns
+from sparsetc._runtime.errors import quoted
+from sparsetc.data._cells import Cells, listed
+from sparsetc.data._common_type import common_type, has_values
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data._typed import typed_table
+from sparsetc.data.formats._file import DataFile
+from sparsetc.data.formats._parquet_file import ParquetFile, table_names
 
-BYTES_PER_VALUE = 20  # as read, as float64, and in the matrix
-READ_BUFFER = 1 << 16  # for each column; without one, Arrow reads a whole row group ahead
+SCANNED_ROWS = 1 << 13  # at a time, of a column whose parts differ in type
+# A UUID or a part of one, unless it could be a count or a date.
+RANDOM_WORD = re.compile(
+    r"(?<![a-z\d])(?=\d*[a-f])[a-f\d]{8,}(?![a-z\d])|[a-f\d]{8}-[a-f\d-]{27}", re.I
+)
 NULL_KEYS = ("__HIVE_DEFAULT_PARTITION__", "NULL")  # the second is DuckDB's
 WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 # Beside the live parts, these keep the ones that were deleted or replaced.
 TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata": "Iceberg"}
-
-
-@dataclass(frozen=True)
-class ParquetFile:
-    """`keys` are the values that the names of its folders give it, as in year=2024."""
-
-    path: str
-    keys: dict[str, Any]
-    group_rows: list[int]
-    n_bytes: int  # that reading it whole takes
-
-    def batches(
-        self, schema: pa.Schema, groups: Sequence[int], size: int
-    ) -> Iterator[pa.RecordBatch]:
-        """The columns of `schema` in these row groups, at most `size` rows at a time."""
-        with (
-            _reading(self.path),
-            open(self.path, "rb") as stream,
-            pq.ParquetFile(stream, buffer_size=READ_BUFFER, pre_buffer=False) as file,
-        ):
-            own = set(file.schema_arrow.names).intersection(schema.names)
-            for batch in file.iter_batches(size, groups, sorted(own), use_threads=False):
-                batch.validate(full=True)
-                yield self.conformed(batch, schema)
-
-    def whole(self, schema: pa.Schema) -> pa.Table:
-        with _reading(self.path), open(self.path, "rb") as stream, pq.ParquetFile(stream) as file:
-            content = file.read()
-            content.validate(full=True)
-            return self.conformed(content, schema)
-
-    def conformed(self, content: Any, schema: pa.Schema) -> Any:
-        if content.schema.equals(schema):
-            return content
-        own = dict(zip(content.schema.names, content.columns, strict=True))
-        columns = [
-            own[field.name].cast(field.type, safe=False)
-            if field.name in own
-            else pa.repeat(pa.scalar(self.keys.get(field.name)).cast(field.type), content.num_rows)
-            for field in schema
-        ]
-        return type(content).from_arrays(columns, schema=schema)
 
 
 @dataclass(frozen=True)
@@ -78,41 +40,58 @@ class ParquetParts:
     schema: pa.Schema
 
     @classmethod
-    def at(cls, path: str, copy_of: str | None = None) -> Self:
+    def at(cls, wanted: DataFile, copy_of: str | None = None) -> Self:
         """`copy_of` is the user's own file, for messages."""
+        path = wanted.path
         found, partitions = _parts(path) if os.path.isdir(path) else ({path: {}}, pa.schema([]))
-        described = [_described(name, keys) for name, keys in found.items()]
-        files = [file for file, _ in described]
-        schemas = [schema for file, schema in described if sum(file.group_rows)]
-        if not schemas:
+        files = [ParquetFile.at(name, keys, wanted) for name, keys in found.items()]
+        if not (files := [file for file in files if sum(file.group_rows)]):
             raise Place(copy_of or path).error("has no rows")
-        schema = schemas[0] if len(schemas) == 1 else _unified(schemas, copy_of or path)
+        schema = files[0].schema if len(files) == 1 else _unified(files)
+        if copy_of is None:
+            _refuse_other_tables(files, schema, path)
         added = [field for field in partitions if field.name not in schema.names]
-        return cls(path, [f for f in files if sum(f.group_rows)], pa.schema([*schema, *added]))
+        return cls(path, files, pa.schema([*schema, *added]))
 
-    @property
-    def format(self) -> str:
-        count = len(self.files)
-        return f"Parquet, in {count:,} parts" if count > 1 else "Parquet"
+    def empty_table(self, path: str) -> Table:
+        """What is known of the table before any cell is read."""
+        count, names = len(self.files), [os.path.relpath(f.path, self.path) for f in self.files]
+        table = Table(path, f"Parquet, in {count:,} parts" if count > 1 else "Parquet", {}, 0)
+        if keys := self.files[0].keys:
+            table.is_regrouped = True
+            table.notes = [
+                f"the rows are grouped by {listed(keys)}, and no longer in their original order"
+            ]
+        elif _are_random(names):
+            table.is_regrouped = True
+            table.notes = ["the parts have random names, so their original order is lost"]
+        elif len({re.sub(r"\d+", "", RANDOM_WORD.sub("", name)) for name in names}) > 1:
+            table.notes = [f"the parts are read in the order of their names: {listed(names)}"]
+        unread = frozenset().union(*(file.unread for file in self.files))
+        pairs = zip(self.schema.names, table_names(self.schema.names), strict=True)
+        table.unread = frozenset(name for own, name in pairs if own in unread)
+        return table
 
-    @property
-    def notes(self) -> list[str]:
-        if not (keys := self.files[0].keys):
-            return []
-        return [f"the rows are grouped by {listed(keys)}, and no longer in their original order"]
 
-
-def parquet_reading(path: str) -> tuple[float, Callable[[], Table]]:
+def parquet_reading(wanted: DataFile) -> tuple[float, Callable[[], Table]]:
     """The memory that the whole table will take, and the function that reads it."""
-    parts = ParquetParts.at(path)
+    parts = ParquetParts.at(wanted)
 
     def read() -> Table:
         content = pa.concat_tables(file.whole(parts.schema) for file in parts.files)
-        table = typed_table(content, path, parts.format)
-        table.notes, table.is_regrouped = parts.notes, bool(parts.notes)
+        table = parts.empty_table(wanted.path)
+        own = typed_table(content, table.path, table.format)
+        table.columns, table.typed, table.n_rows = own.columns, own.typed, own.n_rows
         return table
 
     return sum(file.n_bytes for file in parts.files), read
+
+
+def _are_random(names: Sequence[str]) -> bool:
+    """Whether a random word decides the order of any two, as after several writes to one folder."""
+    words: dict[str, str] = {}
+    found = filter(None, map(RANDOM_WORD.search, names))
+    return any(words.setdefault(each.string[: each.start()], each[0]) != each[0] for each in found)
 
 
 def _parts(folder: str) -> tuple[dict[str, dict[str, Any]], pa.Schema]:
@@ -154,41 +133,43 @@ def _refuse_others(files: Sequence[str], folder: str) -> None:
                 )
 
 
-def _described(path: str, keys: dict[str, Any]) -> tuple[ParquetFile, pa.Schema]:
-    with _reading(path), open(path, "rb") as stream, pq.ParquetFile(stream) as file:
-        check_columns(file.metadata.num_columns, path)
-        groups = list(map(file.metadata.row_group, range(file.metadata.num_row_groups)))
-        columns = [group.column(i) for group in groups for i in range(group.num_columns)]
-        n_bytes = sum(
-            max(BYTES_PER_VALUE * each.num_values, 2 * each.total_uncompressed_size)
-            for each in columns
+def _unified(files: Sequence[ParquetFile]) -> pa.Schema:
+    """Parts that were written one by one have the types that their own rows suggested."""
+    kinds: dict[str, list[pa.DataType]] = {}
+    for field in (field for file in files for field in file.schema):
+        own, kind = kinds.setdefault(field.name, []), _without_categories(field.type)
+        if kind not in own and kind != pa.null():
+            own.append(kind)
+    return pa.schema(
+        (name, common_type(partial(_cells, files, name)) if own[1:] else (*own, pa.null())[0])
+        for name, own in kinds.items()
+    )
+
+
+def _cells(files: Sequence[ParquetFile], name: str) -> Iterator[Cells]:
+    for file in (file for file in files if name in file.schema.names):
+        schema, groups = pa.schema([file.schema.field(name)]), range(len(file.group_rows))
+        yield from (each.column(0) for each in file.batches(schema, groups, SCANNED_ROWS))
+
+
+def _without_categories(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _refuse_other_tables(files: Sequence[ParquetFile], schema: pa.Schema, path: str) -> None:
+    """Parts of one table may differ in their columns or in their types, but hardly in both."""
+    if len({frozenset(file.schema.names) for file in files}) == 1:
+        return
+    for field in (field for field in schema if field.type == pa.string()):
+        filled = filter(
+            has_values, _cells([f for f in files if _has_no_text(f, field.name)], field.name)
         )
-        rows = [group.num_rows for group in groups]
-        return ParquetFile(path, keys, rows, n_bytes), file.schema_arrow.remove_metadata()
+        if (cells := next(filled, None)) is not None:
+            raise Place(path).error(
+                f"has parts whose columns disagree ({quoted(field.name)} is both {cells.type} and "
+                "text); save them with the same columns and types"
+            )
 
 
-def _unified(schemas: Sequence[pa.Schema], path: str) -> pa.Schema:
-    """A part in which a column has only nulls, or only whole numbers, gives it a narrower type."""
-    try:
-        return pa.unify_schemas(
-            list(map(_without_categories, schemas)), promote_options="permissive"
-        )
-    except pa.ArrowException as error:
-        raise Place(path).error(
-            f"has parts whose columns disagree ({error}); save them with the same types"
-        ) from error
-
-
-def _without_categories(schema: pa.Schema) -> pa.Schema:
-    kinds = (each.value_type if pa.types.is_dictionary(each) else each for each in schema.types)
-    return pa.schema(zip(schema.names, kinds, strict=True))
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError, FileNotFoundError):
-        raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise Place(path).damaged(error) from error
+def _has_no_text(file: ParquetFile, name: str) -> bool:
+    return name in file.schema.names and "string" not in str(file.schema.field(name).type)

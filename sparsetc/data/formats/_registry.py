@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from sparsetc.data._table import Table
 from sparsetc.data.delimited._csv import csv_reading
 from sparsetc.data.delimited._text import Text, decoded, read_text, unpacked
 from sparsetc.data.formats._anndata import read_anndata
+from sparsetc.data.formats._anndata_store import is_zarr
 from sparsetc.data.formats._arrays import read_npy, read_npz
 from sparsetc.data.formats._file import DataFile, Reading, Spool
 from sparsetc.data.formats._json_lines import is_json, read_json_lines
@@ -32,14 +34,15 @@ class Format:
     """A binary format is told by its `signature`, and a format of text by `is_text(start)`.
 
     `reading(file, text)` says what reading it whole takes, before that is done. A format without
-    `in_blocks` cannot be read otherwise. One that `is_table` can also hold labels, hints or edges.
+    `in_blocks(file, pieces, spool)` cannot be read otherwise. One that `is_table` can also hold
+    labels, hints or edges.
     """
 
     name: str
     reading: Callable[[DataFile, Any], Reading]
     signature: bytes = b""
     is_text: Callable[[Text], bool] = lambda text: False
-    in_blocks: Callable[[DataFile, Spool], RowSource] | None = None
+    in_blocks: Callable[[DataFile, Any, Spool], RowSource] | None = None
     is_table: bool = False
 
 
@@ -52,25 +55,22 @@ def _csv(file: DataFile, text: Text) -> Reading:
     return csv_reading(text, file.names, file.settings.no_header, file.settings.text_column)
 
 
-def _anndata(file: DataFile, _: Text) -> Batch:
-    return read_anndata(file.path, file.settings.obsm, file.known_names)
-
-
 FORMATS = (
     Format("npy", _at_once(lambda file, _: read_npy(file.path)), b"\x93NUMPY"),
     Format("npz", _at_once(lambda file, _: read_npz(file.path)), b"PK\x03\x04"),
-    Format("h5ad", _at_once(_anndata), b"\x89HDF\r\n"),
+    Format("h5ad", _at_once(lambda file, _: read_anndata(file)), b"\x89HDF\r\n"),
+    Format("zarr", _at_once(lambda file, _: read_anndata(file))),
     Format(
         "parquet",
-        lambda file, _: parquet_reading(file.path),
+        lambda file, _: parquet_reading(file),
         b"PAR1\x15",
-        in_blocks=lambda file, _: ParquetRows.at(file.path),
+        in_blocks=lambda file, *_: ParquetRows.at(file),
         is_table=True,
     ),
     Format("xlsx", _csv, is_text=lambda text: text.sheet is not None, is_table=True),
     Format(
         "jsonl",
-        _at_once(lambda _, text: read_json_lines(text)),
+        _at_once(lambda file, text: read_json_lines(text, file.settings)),
         is_text=is_json,
         in_blocks=spooled_json_lines,
         is_table=True,
@@ -87,7 +87,7 @@ def whole_reading(file: DataFile) -> Reading:
         return BY_NAME[name].reading(file, None)
     path, settings = file.path, file.settings
     if is_workbook(path):
-        text = read_text(path, settings.encoding, settings.sheet, file.names)
+        text = read_text(path, settings.encoding, settings.sheet, file.names, settings.ignore)
     else:
         raw, n_bytes = unpacked(path)
         if not memory.fits(n_bytes):
@@ -104,11 +104,10 @@ def read_whole(file: DataFile) -> Batch:
 
 def open_blocks(file: DataFile, spool: Spool) -> RowSource:
     name = _checked_binary_format(file) or ("xlsx" if is_workbook(file.path) else None)
-    if name is None:
-        with text_pieces(file) as pieces:
-            name = _text_format(pieces.head).name
-    if in_blocks := BY_NAME[name].in_blocks:
-        return in_blocks(file, spool)
+    with nullcontext() if name else text_pieces(file) as pieces:
+        format = BY_NAME[str(name)] if pieces is None else _text_format(pieces.head)
+        if format.in_blocks:
+            return format.in_blocks(file, pieces, spool)
     return WholeFile(
         partial(_read_anywhere, replace(file, path=os.path.abspath(file.path)), file.path)
     )
@@ -127,7 +126,7 @@ def read_table(
 def binary_format(path: str) -> str | None:
     """The format's name. None for whatever is read as text, which includes a workbook."""
     if os.path.isdir(path):
-        return "parquet"
+        return "zarr" if is_zarr(path) else "parquet"
     if not os.path.isfile(path):  # a pipe can be read only once
         return None
     with open(path, "rb") as stream:
@@ -141,7 +140,7 @@ def binary_format(path: str) -> str | None:
 
 def _checked_binary_format(file: DataFile) -> str | None:
     name, place = binary_format(file.path), Place(file.path)
-    if file.settings.obsm is not None and name != "h5ad":
+    if file.settings.obsm is not None and name not in ("h5ad", "zarr"):
         raise place.error(f"is no .h5ad file, which {option('obsm')} is for", "obsm")
     if file.settings.sheet is not None and not is_workbook(file.path):
         raise place.error(f"is no .xlsx file, which {option('sheet')} is for", "sheet")

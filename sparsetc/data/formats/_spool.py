@@ -10,13 +10,13 @@ import pyarrow.parquet as pq
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.atomic import atomic_write
-from sparsetc.data._cells import MOST_LISTED
+from sparsetc.data._cells import Cells
 from sparsetc.data._row_source import RowSource
 from sparsetc.data._table import Table
 from sparsetc.data.delimited._csv import read_csv_pieces
 from sparsetc.data.delimited._text_pieces import TextPieces
 from sparsetc.data.formats._file import DataFile, Spool
-from sparsetc.data.formats._json_lines import JSON_LINES, check_lines, parsed_lines
+from sparsetc.data.formats._json_lines import JSON_LINES, check_lines, in_order, parsed_pieces
 from sparsetc.data.formats._parquet import ParquetParts
 from sparsetc.data.formats._parquet_rows import LINE, ParquetRows
 
@@ -27,29 +27,31 @@ def text_pieces(file: DataFile) -> TextPieces:
     return TextPieces(file.path, file.settings.encoding, PIECE_BYTES)
 
 
-def spooled_csv(file: DataFile, spool: Spool) -> RowSource:
-    with text_pieces(file) as pieces:
-        tables = read_csv_pieces(
-            pieces, file.names, file.settings.no_header, file.settings.text_column
-        )
-        first = next(tables)
-        contents = (pa.table({**own.columns, LINE: own.lines}) for own in chain([first], tables))
-        return _spooled(contents, replace(first, columns={}, lines=None, n_rows=0), spool())
+def spooled_csv(file: DataFile, pieces: TextPieces, spool: Spool) -> RowSource:
+    folder, settings = spool(), file.settings
+
+    def earlier(position: int) -> Iterator[Cells]:
+        return (pq.ParquetFile(part).read().column(position) for part in folder.glob("*.parquet"))
+
+    tables = read_csv_pieces(pieces, file.names, settings.no_header, settings.text_column, earlier)
+    first = next(tables)
+    contents = (pa.table({**own.columns, LINE: own.lines}) for own in chain([first], tables))
+    parts = _spooled(contents, file.path, folder)
+    return ParquetRows(parts, replace(first, columns={}, lines=None, n_rows=0))
 
 
-def spooled_json_lines(file: DataFile, spool: Spool) -> RowSource:
-    with text_pieces(file) as pieces:
-        check_lines(pieces.head)
-        contents = (parsed_lines(text) for text in pieces.split(None) if not text.content.isspace())
-        return _spooled(contents, Table(file.path, JSON_LINES, {}, 0), spool())
+def spooled_json_lines(file: DataFile, pieces: TextPieces, spool: Spool) -> RowSource:
+    check_lines(pieces.head)
+    parts = _spooled(parsed_pieces(pieces.split(None), file.settings), file.path, spool())
+    parts = replace(parts, schema=in_order(parts.schema))
+    return ParquetRows(parts, Table(file.path, JSON_LINES, {}, 0))
 
 
-def _spooled(contents: Iterator[pa.Table], spelling: Table, folder: Path) -> RowSource:
+def _spooled(contents: Iterator[pa.Table], path: str, folder: Path) -> ParquetParts:
     n_rows = 0
     for number, content in enumerate(contents):
         n_rows += content.num_rows
-        progress.report(f"reading {spelling.path}", f"{n_rows:,} rows")
+        progress.report(f"reading {path}", f"{n_rows:,} rows")
         with atomic_write(folder / f"{number}.parquet") as stream:
             pq.write_table(content, stream, use_dictionary=False, write_statistics=False)
-    del spelling.notes[MOST_LISTED:]
-    return ParquetRows(ParquetParts.at(str(folder), spelling.path), spelling)
+    return ParquetParts.at(DataFile(str(folder)), path)

@@ -33,6 +33,7 @@ from sparsetc.data.side_files._identifiers import plain_ids, rows_named
 from sparsetc.graph._weighted import WeightedGraph, both_ways, one_way, unchecked_network
 
 ENDS = (("source", "target"), ("src", "dst"), ("from", "to"))
+END_NAMES = [name for pair in ENDS for name in pair]
 WEIGHTS = ("weight", "weights")
 DISTANCE = re.compile(r"dist|length|cost", re.IGNORECASE)
 NO_WEIGHT = re.compile(r"time|date|year|type|kind|label|(?<![a-z])(ts|id|key)$", re.IGNORECASE)
@@ -111,12 +112,12 @@ def _table(edges: Any, path: str, ids: Cells, settings: Settings) -> Table:
         return frame_table(edges, path)
     if not isinstance(edges, str):
         return _from_array(np.asarray(edges), path)
-    if (kind := binary_format(path)) and (table := read_table(path, None, [])):
+    if (kind := binary_format(path)) and (table := read_table(path, None, END_NAMES)):
         return table
     if kind == "npy":
         return _from_array(load_npy(path), path)
     if kind is not None:
-        raise Place(path).error("is HDF5; save its graph with scipy.sparse.save_npz")
+        raise Place(path).error("is HDF5 or Zarr; save its graph with scipy.sparse.save_npz")
     text = read_text(path, settings.encoding, names=ENDS[0])
     if is_json(text):
         return read_json_lines(text)
@@ -124,8 +125,7 @@ def _table(edges: Any, path: str, ids: Cells, settings: Settings) -> Table:
         blank = b"\n" * comments[0].count(b"\n")
         text = replace(text, content=blank + text.content[comments.end() :])
     refuse_graph_language(text.content, path)
-    names = [name for pair in ENDS for name in pair]
-    return read_csv(text, names, no_header=_starts_with_edge(text, ids))
+    return read_csv(text, END_NAMES, no_header=_starts_with_edge(text, ids))
 
 
 def _from_array(values: Array, path: str) -> Table:
