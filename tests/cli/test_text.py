@@ -196,12 +196,15 @@ def test_an_encoder_in_a_folder_may_move_but_not_change(run, tmp_path):
     assert "is not the encoder that" in run("predict m tickets.csv --encoder moved -o l.csv").err
 
 
-def test_answers_for_rows_that_have_since_moved_are_refused(run):
+def test_answers_follow_their_texts_to_the_rows_where_they_have_moved(run):
     run(f"suggest {TFIDF} -n 20 -o round1.csv")
     answer("round1.csv")
-    TICKETS[["text"]].sort_values("text").to_csv("tickets.csv", index=False)
-    outcome = run(f"fit {TFIDF} --labels round1.csv -o labels.csv")
-    assert outcome.code == 2 and "is not the text of that row" in outcome.err
+    moved = TICKETS.sort_values("text", ignore_index=True)
+    moved[["text"]].to_csv("tickets.csv", index=False)
+    assert run(f"fit {TFIDF} --labels round1.csv -o labels.csv").code == 0
+    given = pd.read_csv("labels.csv")["given"].dropna()
+    assert set(moved["text"][given.index]) == set(pd.read_csv("round1.csv", sep=";")["text"])
+    assert given.tolist() == moved["topic"][given.index].tolist()
 
 
 def test_a_failed_download_and_a_missing_extra_name_their_cure(run, monkeypatch):
