@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
+from sparsetc._runtime.kernel_cache import forgiving_caches
 from sparsetc._runtime.matrix import Matrix, row_blocks, sample_rows
 from sparsetc._runtime.threads import ROWS_PER_TASK, thread_count
 from sparsetc.graph._task import STAGE, Found, Task
@@ -71,6 +72,7 @@ def search_descent(task: Task, seed: int, width: int) -> Found:
     )
 
 
+@forgiving_caches()
 def _import_pynndescent() -> Any:
     try:
         import pynndescent
