@@ -18,8 +18,8 @@ class Tokenizer:
         import tokenizers
 
         settings = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
-        own = tokenizers.Tokenizer.from_str(json.dumps(settings))
-        self.own: Any = own.compile() if hasattr(own, "compile") else own  # needed from 1.0 on
+        own: Any = tokenizers.Tokenizer.from_str(json.dumps(settings))
+        self.own = own.compile() if hasattr(own, "compile") else own  # needed from 1.0 on
         model = settings["model"]
         self.unknown = model.get("unk_id", self.own.token_to_id(model.get("unk_token") or ""))
         whole, (*_, last) = self.ids(["a"])[0], self.own.encode("a", add_special_tokens=False).ids

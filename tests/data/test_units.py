@@ -121,6 +121,22 @@ def test_typed_times_are_the_same_categories_at_any_resolution(tmp_path, before,
     np.testing.assert_array_equal(seen(frame(after), steps), X)
 
 
+@pytest.mark.filterwarnings("ignore:.* looks like units")
+def test_a_row_of_units_counts_too(write):
+    def content(units, unit=""):
+        rows = (
+            f"{x}{unit},{x / 2},{label or ''}\n" for x, label in zip(SIZES, LABELS, strict=True)
+        )
+        return write(f"x,y,label\n{units}" + "".join(rows))
+
+    for fit in [("kg,m,\n",), ("", " kg")]:
+        data = read_dataset(content(*fit), Settings(label_column="label"))
+        new = read_new_rows(content("[kg],[m],\n"), data.preprocessing, Settings())
+        np.testing.assert_array_equal(new.X, data.X)
+        with pytest.raises(InputError, match=r"gives column 'x' the unit 'lb', but .* 'kg'"):
+            read_new_rows(content("lb,m,\n"), data.preprocessing, Settings())
+
+
 def test_a_model_from_before_units_takes_any(tmp_path):
     steps = Preprocessing.from_tree(
         {"width": 1, "columns": [{"kind": "number", "name": "x"}]}, 1, ""

@@ -27,7 +27,7 @@ from sparsetc.data.columns._kinds import (
 )
 from sparsetc.data.columns._numbers import NumberReader, Numbers
 from sparsetc.data.columns._text_column import TextColumn, UnencodedText
-from sparsetc.data.columns._units import time_unit
+from sparsetc.data.columns._units import stated_unit, time_unit
 from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
@@ -172,7 +172,7 @@ class _Chooser:
                     f"if it is an identifier, and in {option('numeric')} if it is not"
                 )
         values = number_values(self.table, name, numbers, self.impute)
-        self._use(NumberColumn(name, numbers.unit), values)
+        self._use(NumberColumn(name, numbers.unit, stated_unit(self.table, name)), values)
 
     def _consider_text(self, name: str) -> None:
         # Parquet has nulls for what is missing, so its NA is a value.

@@ -15,6 +15,7 @@ from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     MISSING_WORDS,
     Cells,
+    as_spelt_now,
     first_true,
     folded,
     spellings,
@@ -24,7 +25,7 @@ from sparsetc.data._cells import (
 from sparsetc.data._table import Table
 from sparsetc.data._typed import is_number, is_vector
 from sparsetc.data.columns._numbers import NumberReader, Numbers
-from sparsetc.data.columns._units import in_unit, spelt_in
+from sparsetc.data.columns._units import check_stated_unit, in_unit, spelt_in
 from sparsetc.data.columns._vector_cells import spelt_vectors
 
 
@@ -39,15 +40,20 @@ class ColumnValues:
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """`unit` is that of `Numbers`. None takes any, as in a model from before units were kept."""
+    """`unit` is that of `Numbers`. None takes any, as in a model from before units were kept.
+
+    `stated_unit` is from a row of units below the header.
+    """
 
     kind: ClassVar[str] = "number"
     width: ClassVar[int] = 1
     name: str
     unit: str | None = None
+    stated_unit: str | None = None
 
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         require_plain(reader.table, name)
+        check_stated_unit(reader.table, name, self.stated_unit or self.unit)
         numbers = reader.read(name) if self.unit is None else in_unit(reader, name, self.unit)
         return number_values(reader.table, name, numbers, impute)
 
@@ -72,7 +78,8 @@ class CategoryColumn:
         if "" in texts and not impute:
             missing = np.array([not text for text in texts])[positions]
             raise _missing(table, name, missing)
-        exact = {category: code for code, category in enumerate(self.categories)}
+        known = as_spelt_now(self.categories, texts)
+        exact = {category: code for code, category in enumerate(known)}
         loose = {folded(category): code for category, code in exact.items()}
         codes = np.array([exact.get(text, loose.get(folded(text), -1)) for text in texts])
         if (unseen := codes[positions] < 0).any():

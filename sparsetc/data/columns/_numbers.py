@@ -73,7 +73,8 @@ class NumberReader:
 
     def __init__(self, table: Table, names: Sequence[str], mark: str | None) -> None:
         self.table = table
-        self.mark = mark or _evident_mark([table.columns[name] for name in names])
+        top = table.top or table.columns  # so that a part of a file decides as the whole does
+        self.mark = mark or _evident_mark([top[name] for name in names if name in top])
         self.plain: dict[str, Numbers] = {}
         texts = [name for name in names if pa.types.is_string(table.columns[name].type)]
         if table.n_rows * COLUMNS_AT_ONCE <= MOST_CELLS_AT_ONCE:

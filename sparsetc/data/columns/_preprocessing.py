@@ -5,7 +5,8 @@ A model file holds it as this tree, which is part of version 1 of the format:
     "width"        the number of columns of X
     "columns"      null if the data had no column names; else a list, in the order of X, of
                      {"kind": "number", "name": ..., "unit": ...}             "kg", "%", "" for
-                                                                  none, or "duration[ms]"
+                                                                  none, or "duration[ms]"; and a
+                                                                  row of units' "stated_unit"
                      {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
                                                                   "" is the missing value; typed
                                                                   times have a "unit", such as "ms"

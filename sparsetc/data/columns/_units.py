@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.notices import warn
-from sparsetc.data._cells import Cells, as_text, first_true
+from sparsetc.data._cells import Cells, as_text, first_true, tidy
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table
 from sparsetc.data.columns._numbers import NumberReader, Numbers, parse_numbers
@@ -35,12 +35,25 @@ def in_unit(reader: NumberReader, name: str, unit: str) -> Numbers:
     # A spreadsheet stores 12% as 0.12, but a person may well write 12.
     if unit == "%" and (is_large := np.abs(numbers.values) > 1).any():
         raise _other_unit(table, name, first_true(is_large), unit)
+    if unit != "%" and stated_unit(table, name) == unit:
+        return numbers
     meaning = "fractions, so that 1 is 100%" if unit == "%" else quoted(unit)
     warn(
         f"{table.where(first_true(matters), name)} has no unit, where the model was fitted on "
         f"{quoted(unit)}; the column is read as {meaning}"
     )
     return numbers
+
+
+def stated_unit(table: Table, name: str) -> str | None:
+    """What a row of units says of a column, without any brackets."""
+    return tidy(table.units.get(name, "")).strip("[]() -–—") or None
+
+
+def check_stated_unit(table: Table, name: str, unit: str | None) -> None:
+    if unit and (stated := stated_unit(table, name)) not in (None, unit):
+        fault = f"gives column {quoted(name)} the unit {quoted(stated)}, {_as_fitted(unit)}"
+        raise Place(table.path).error(fault)
 
 
 def time_unit(table: Table, name: str) -> str | None:
