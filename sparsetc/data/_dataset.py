@@ -287,7 +287,7 @@ def _unnamed_features(vectors: Vectors, settings: Settings) -> tuple[Matrix, Pre
         vectors.notes.append(f"only {len(kept):,} of the {X.shape[1]:,} columns hold a value")
         X = narrowed(X, kept)
     elif vectors.column_names:
-        steps.columns = [NumberColumn(name) for name in vectors.column_names]
+        steps.columns = [NumberColumn(name, "") for name in vectors.column_names]
     elif vectors.name:
         steps.columns = [VectorColumn(vectors.name, X.shape[1])]
     return X, steps

@@ -19,7 +19,10 @@ DOUBT = 0.3  # of the allowed error, added to what the model expects when the fi
 NOT_RANDOM = 1e-6  # the chance of refusing a sample that is random
 MOST_ADVISED = 100_000
 TOO_FEW = 0.01  # the chance of so few mistakes, below which edited labels are suspect
-DOUBTFUL, MANY_WRONG = 0.6, 7
+# With few labels, far-apart clusters get a flat confidence of 0.7 to 0.97, and no mistakes. So of
+# unedited labels, only rows near a toss-up count, and those far less sure than the typical one.
+TOSS_UP, DOUBTFUL, TIMES_TYPICAL = 0.4, 0.2, 3
+MANY_WRONG = 5  # where so many are expected, none comes by chance in under 1% of checks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,11 +124,13 @@ def _require_random(population: Array, sample: Array) -> None:
 
 def _warn_if_too_good(confidences: Array, n_wrong: int, is_edited: bool) -> None:
     """Labels that were corrected from the check agree with it, and it then proves nothing."""
-    expected = float((1 - confidences).sum())
+    doubts = 1 - confidences
+    expected = float(doubts.sum())
     if is_edited:
         is_suspect = pdtr(n_wrong, expected) < TOO_FEW
     else:
-        is_suspect = n_wrong == 0 and (1 - confidences[confidences < DOUBTFUL]).sum() >= MANY_WRONG
+        least = np.clip(TIMES_TYPICAL * np.median(doubts), DOUBTFUL, TOSS_UP)
+        is_suspect = n_wrong == 0 and doubts[doubts > least].sum() >= MANY_WRONG
     if is_suspect:
         found = f"only {n_wrong:,} mistakes" if n_wrong else "no mistakes"
         warn(

@@ -64,7 +64,7 @@ class Trained:
             return cls(model, Preprocessing.from_tree(tree, width, path), path, n_bytes)
         # An estimator that was saved by itself takes its columns as they are.
         columns: list[Column] = [
-            NumberColumn(name) for name in getattr(model, "feature_names_in_", ())
+            NumberColumn(name, "") for name in getattr(model, "feature_names_in_", ())
         ]
         return cls(model, Preprocessing(width, columns or None), path, n_bytes)
 
