@@ -46,10 +46,12 @@ class BlockJob:
     def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
         """The block's part of the output, and of the summary."""
         tables, guessed, classes = [], [], self.inference.fit.targets.classes
-        counts = np.zeros(len(classes), int)
+        counts, notes = np.zeros(len(classes), int), list[str]()
         with progress.hidden(), spelt_as_flags(self.as_flags), collecting_warnings() as notices:
             for batch in self.source.pieces(block, self.piece_rows):
+                n_notes = len(batch.notes)
                 rows = new_rows_of(batch, self.steps, self.settings)
+                notes = notes or rows.notes[n_notes:]
                 columns, own = self._columns(rows)
                 counts += np.bincount(columns["label"], minlength=len(counts))
                 tables.append(pa.table(with_ids(rows, spelt(columns, classes))))
@@ -61,6 +63,7 @@ class BlockJob:
             "first_guessed": far[:1].tolist(),
             "unreached": int(np.count_nonzero(~np.asarray(table["reached"]))) if self.core else 0,
             "novel": int(np.count_nonzero(np.asarray(table["novelty"]) > NOVEL_ABOVE)),
+            "notes": notes,
             "warnings": [str(notice) for notice in notices[:MOST_LISTED]],
         }
 

@@ -20,6 +20,7 @@ from sparsetc.data._place import Place
 from sparsetc.data._row_source import InMemory
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
+from sparsetc.data._typed import typed_table
 from sparsetc.data.columns._kinds import NumberColumn
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import is_blank
@@ -55,11 +56,13 @@ def certify_job(
     (table,) = results.tables
     if isinstance(checked, str):
         ids = None if table.column_names[0] == "label" else table.column(0)
-        key = None if ids is None else job.dataset(needs_labels=True).id_column
+        data = job.dataset(needs_labels=True)
+        # The input may be gone by now, but its text and shown columns are held, unless streamed.
+        held = {name: table[name] for name in table.column_names}
+        held |= data.shown if data.file_rows is None else {}
+        source, key = InMemory(typed_table(pa.table(held), data.path, "")), data.id_column
         settings = replace(job.options.settings, id_column=key, encoding=None)
-        given = read_label_file(
-            checked, Answered(job.reader.source(), ids), settings, keeps_blanks=True
-        )
+        given = read_label_file(checked, Answered(source, ids), settings, keeps_blanks=True)
     sample = _Sample(name, given, precision, level, keys.index)
     columns = {name: table[name] for name in table.column_names}
     result, columns = sample.certified(columns, NEEDED, table["confidence"].to_numpy(), summary)

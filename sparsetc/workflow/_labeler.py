@@ -341,7 +341,10 @@ class Labeler:
             name: getattr(self._options, name)
             for name in ("max_memory", "scheduler", "n_jobs", "verbose")
         }
-        options, summary = Options.of(**reading, **kept), SummaryLines()
+        options, summary = (
+            Options.of(**{"cache": self._options.cache} | reading, **kept),
+            SummaryLines(),
+        )
         data = os.fspath(new) if isinstance(new, str | os.PathLike) else None
         if (path := None if output is None else self._checked_path(output, data)) is not None:
             check_results_name(path, data)

@@ -141,7 +141,9 @@ def predict_rows(
             results = stream(
                 block_job(source, steps, settings, inference), workspace, identity, client, data
             )
-            summary.add_file(source.head(), source.n_rows, steps.width)
+            head, streamed = source.head(), results.tally.streamed
+            head.notes = head.notes + (streamed.notes if streamed else [])
+            summary.add_file(head, source.n_rows, steps.width)
             summary.add_streaming(results.tally.streamed, None)
     summary.add_predictions(classes, results.tally.per_class)
     return results, data

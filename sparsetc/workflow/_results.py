@@ -46,6 +46,7 @@ class Streamed:
     resumed: int
     workers: int
     seconds: float
+    notes: list[str]  # on coding the first piece that needed any
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Label rows block by block, here or on a cluster, and keep the finished blocks."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -44,6 +45,8 @@ def block_job(
     core: CoreResults | None = None,
 ) -> BlockJob:
     size = piece_rows(source.row_bytes + bytes_per_new_row(inference.fit))
+    if settings.cache is not None:  # a worker has another working folder
+        settings = replace(settings, cache=os.path.abspath(settings.cache))
     return BlockJob(source, steps, settings, inference, size, core)
 
 
@@ -86,7 +89,8 @@ def stream(
         job.source.n_rows - (len(job.core.rows) if job.core else 0),
         [facts[b] for b in blocks],
     )
-    streamed = Streamed(n_rows, len(blocks), resumed, workers, time.perf_counter() - started)
+    notes: list[str] = next(filter(None, (own["notes"] for own in in_order)), [])
+    streamed = Streamed(n_rows, len(blocks), resumed, workers, time.perf_counter() - started, notes)
     _repeat_warnings(job, in_order, n_rows)
     counts, unreached, novel = (
         np.sum([own[key] for own in in_order], axis=0) for key in ("counts", "unreached", "novel")

@@ -17,6 +17,8 @@ def column(*labels):
     ("cells", "marker", "y"),
     [
         (["1.0", "", "2", "+1"], None, [1, None, 2, 1]),
+        (["1.00E+00", "", "２", "3E5"], None, ["1.00E+00", None, "２", "3E5"]),
+        (["1.00E+00", "", "２"], None, [1, None, 2]),
         (["0", "-1", "2", "-1.0"], None, [0, None, 2, None]),
         (["cat", "-1", "dog"], None, ["cat", None, "dog"]),
         (["-1", "", "1"], None, [-1, None, 1]),
@@ -105,6 +107,12 @@ def test_labels_that_might_land_on_the_wrong_rows_are_refused(read, write, conte
 def test_files_of_labels_are_merged_as_one_type(read, write):
     files = [write("1\n\n2\n\n", "a.txt"), write("key,label\nq,other\ns,2\n", "b.csv")]
     assert read(DATA, labels=files, id_column="key").y.tolist() == ["1", "other", "2", "2"]
+
+
+def test_a_class_that_a_spreadsheet_respelt_is_reported(read, write):
+    files = [write("007\n\n012\n\n", "a.txt"), write("row,label\n1,7\n", "b.csv")]
+    with pytest.warns(UserWarning, match="'7', which is how a spreadsheet respells '007'"):
+        read(DATA, labels=files, id_column="key")
 
 
 def test_minus_one_means_the_same_in_every_file(read, write):

@@ -31,7 +31,10 @@ NO_LABEL = MISSING_WORDS | {"?"}
 MEANS_UNLABELED = "among the labels means unlabelled"
 FLAGS = {"true": True, "false": False, "1": True, "0": False}
 # As 3, +3, 3.0 or NumPy's 3.00e+00. A code such as 007 or 3E5 stays text.
-WHOLE_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]0+)?|\d(\.\d+)?e\+(0\d|1[0-4]))")
+WHOLE_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})([.,]0+)?|\d(\.\d+)?[eE]\+(0\d|1[0-4]))")
+FULL_WIDTH = str.maketrans(
+    "０１２３４５６７８９", "0123456789"
+)  # as East Asian keyboards type them
 
 
 class Origin(Enum):
@@ -142,7 +145,8 @@ def class_name(value: object) -> str:
 
 
 def spelt_value(text: str) -> int | str:
-    if WHOLE_NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+    digits = text.translate(FULL_WIDTH)
+    if WHOLE_NUMBER.fullmatch(digits) and (number := float(digits.replace(",", "."))).is_integer():
         return int(number)
     return text
 

@@ -1,12 +1,14 @@
 """Gather each row's label, from the data or from the files of labels."""
 
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import Self
 
 import numpy as np
 
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import are_flags, command, option
 from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import Cells, first_true, listed
@@ -18,6 +20,9 @@ from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.data.side_files._label_file import from_array, read_label_file
 from sparsetc.data.side_files._label_table import Answered, from_column
 from sparsetc.data.side_files._label_values import GivenLabels, Origin, of_one_type, read_classes
+from sparsetc.data.side_files._spreadsheets import is_respelling
+
+MOST_PAIRS = 100_000  # of classes to compare: a fraction of a second
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +112,7 @@ def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]
     y[earlier], classes = np.split(
         of_one_type(old, classes, next(map(type, old), None)), [len(old)]
     )
+    _warn_of_respelt(set(y[earlier]), set(classes), path)
     if (changed := earlier[rows] & (y[rows] != classes)).any():
         first = first_true(changed)
         notes.append(
@@ -114,6 +120,17 @@ def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]
             f"as row {rows[first]}, {quoted(classes[first])} for {quoted(y[rows[first]])}"
         )
     y[rows] = classes
+
+
+def _warn_of_respelt(known: set[object], given: set[object], path: str) -> None:
+    """A spreadsheet turns the answer 007 into 7, and 3-1 into a date."""
+    pairs = product(*(sorted(map(str, own)) for own in (given - known, known - given)))
+    for new, old in islice(pairs, MOST_PAIRS):
+        if is_respelling(new, old):
+            return warn(
+                f"{path} has the new class {quoted(new)}, which is how a spreadsheet respells "
+                f"{quoted(old)}; correct it if they mean the same, and use .xlsx for answers"
+            )
 
 
 def _own_labels(batch: Batch, name: str | None) -> GivenLabels:

@@ -35,6 +35,7 @@ from sparsetc.model._plan import piece_rows
 
 SUFFIX = " (data)"  # of a shown column that has the name of one of ours
 MOST_EDITED = 0.1  # the share of lines that may differ from their rows without having moved
+MOST_COLUMNS = 8  # to compare, since a file of labels may be a copy of a wide table
 PLAIN_NUMBER = r"^-?\d{1,15}([.,]\d+)?$"
 NO_VALUES = pa.array(sorted(MISSING_WORDS | {"#NAME?", "#VALUE!"}))
 
@@ -66,6 +67,8 @@ class Shown:
             and _is_plain(data.columns[own])
         }
         text = data.get(settings.text_column or "")
+        first = sorted(columns, key=lambda name: columns[name] != text)[:MOST_COLUMNS]
+        columns = {name: columns[name] for name in first}
         return cls(table, columns, next((n for n in columns if columns[n] == text), None), source)
 
     def moved_rows(self, stated: Array, needed: Array, notes: list[str]) -> Array | None:

@@ -18,6 +18,8 @@ AS_BYTES = {ord(bytes([n]).decode("cp1252", "ignore") or chr(n)): n for n in ran
 
 def mended(text: str) -> str:
     """The text as it was, if it is UTF-8 that was read as Windows-1252, as Ã© is é."""
+    if text.isascii():
+        return text
     with suppress(UnicodeError):
         return text.translate(AS_BYTES).encode("latin-1").decode()
     return text
