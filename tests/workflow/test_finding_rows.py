@@ -59,6 +59,17 @@ def test_answers_follow_their_rows_in_a_new_export(texts, options):
     assert labels_of("data.csv") == expected  # the columns need not be named again
 
 
+def test_a_frame_that_was_numbered_afresh_is_matched_by_its_text():
+    frame = table_of().sample(frac=1, random_state=0)
+    Labeler(frame, ignore="kind", **TEXT).suggest(20, random=True, output="round.csv")
+    lines = pd.read_csv("round.csv")
+    lines.assign(label=lines["body"]).to_csv("round.csv", index=False)
+    afresh = frame.reset_index(drop=True)
+    for later in (afresh, afresh[::-1]):
+        found = labels_of(later, **TEXT)
+        assert len(found) == 20 and later["body"].iloc[list(found)].tolist() == [*found.values()]
+
+
 def test_the_command_line_finds_them_and_says_so(run):
     (table := table_of()).to_csv("data.csv", index=False)
     rows = answered("data.csv", **TEXT)

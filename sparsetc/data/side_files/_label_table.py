@@ -86,7 +86,17 @@ def from_table(table: Table, data: Answered, settings: Settings, keeps_blanks: b
         table.columns[label] = cells
     given = from_column(table, names[0])
     needed = keeps_blanks | ~is_blank(given.cells)
-    if (rows := _rows(table, key, names[0], needed, data, settings)) is None:
+    shown, rows = Shown.of(table, names[0], data.source, settings), None
+    try:
+        rows = _rows(shown, key, names[0], needed, data, settings)
+    except InputError:
+        if not _may_be_renumbered(shown, key, data, settings):
+            raise
+        with suppress(InputError):  # the first cause is the one to tell
+            rows = shown.moved_rows(np.full(table.n_rows, -1), needed, data.notes)
+        if rows is None:
+            raise
+    if rows is None:
         return given
     name = key or next(name for name in others if name != names[0])
     return once_each(
@@ -95,17 +105,14 @@ def from_table(table: Table, data: Answered, settings: Settings, keeps_blanks: b
 
 
 def _rows(
-    table: Table, key: str | None, label: str, needed: Array, data: Answered, settings: Settings
+    shown: Shown, key: str | None, label: str, needed: Array, data: Answered, settings: Settings
 ) -> Array | None:
     """Each line's row, or None for all rows in order. Only a line that is not `needed` has −1."""
-    n_rows, shown = data.source.n_rows, Shown.of(table, label, data.source, settings)
+    n_rows, table = data.source.n_rows, shown.table
     stated = _positions(table, key, n_rows)
     if key is not None and holds_ids(table, key, data.ids, settings):
         if (fits := _ids_that_fit(table, key, stated, data.ids)) is not None:
             return _despite_respelling(shown, key, np.where(fits, stated, -1), needed, data.notes)
-        if table.get(ROW) and shown.columns and _are_strange(table, key, data.ids).mean() > 0.5:
-            with suppress(InputError):  # they may be respelt and have moved; if not, say so below
-                return shown.moved_rows(np.full(table.n_rows, -1), needed, data.notes)
         rows = rows_by_key(table, key, n_rows, data.ids, settings)
         shown.require_texts(rows)
         return rows
@@ -120,6 +127,16 @@ def _rows(
     if not shown.columns and (key is None or not settings.index_name):
         warn_if_shuffled(table.path, settings)
     return None if key is None else rows_by_key(table, key, n_rows, data.ids, settings)
+
+
+def _may_be_renumbered(shown: Shown, key: str | None, data: Answered, settings: Settings) -> bool:
+    """Whether keys that fail say less than the shown columns: a frame's index, or respelt ones."""
+    if key is None or not shown.columns or not shown.table.get(ROW):
+        return False
+    if settings.index_name and shown.text:
+        return True
+    is_id = holds_ids(shown.table, key, data.ids, settings)
+    return is_id and bool(_are_strange(shown.table, key, data.ids).mean() > 0.5)
 
 
 def _positions(table: Table, key: str | None, n_rows: int) -> Array:
