@@ -28,8 +28,8 @@ from sparsetc.data.formats._file import DataFile
 from sparsetc.data.formats._registry import read_whole
 from sparsetc.data.side_files._key_column import ROW
 from sparsetc.data.side_files._label_file import read_label_file
-from sparsetc.data.side_files._label_table import Answered
 from sparsetc.data.side_files._label_values import FLAGS, NO_LABEL, GivenLabels
+from sparsetc.data.side_files._shown_columns import Answered
 from sparsetc.data.side_files._spreadsheets import NUMBER
 from sparsetc.labeling._certify import check_sample
 from sparsetc.selection._certificate import Certificate, certificate

@@ -70,7 +70,7 @@ def work_in(path: str) -> str | None:
     try:
         with collecting_warnings():
             return _work_in_content(path, CHANGED if seal else None)
-    except (InputError, MemoryError, ModuleNotFoundError, pa.ArrowException):
+    except (InputError, OSError, MemoryError, ModuleNotFoundError, pa.ArrowException):
         with open(path, "rb") as file:  # answers may be saved in a way that we cannot read
             head = file.read(4096).replace(b"\0", b"")
         return "may hold answers" if is_workbook(path) or LABEL_CELL.search(head) else None

@@ -23,6 +23,7 @@ from sparsetc.data.columns._choosing import Column
 from sparsetc.data.columns._kinds import NumberColumn, VectorColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._anndata import warn_of_own_axes
+from sparsetc.data.formats._file import Reads
 from sparsetc.estimators._base import final_classifier, fit_of
 from sparsetc.model._fit import Fit
 from sparsetc.model._new_rows import Inference, warn_of_guesses
@@ -111,7 +112,8 @@ def predict_rows(
 ) -> tuple[Results, Input]:
     """The results of the `new` rows, and those as an `Input`."""
     steps, settings = for_new_rows(trained.steps, options.settings)
-    data, inference = input_of(new, settings, steps.column_names), trained.inference
+    reads, inference = Reads.NAMED if steps.columns else Reads.NOT_IGNORED, trained.inference
+    data = input_of(new, settings, steps.column_names, steps.id_column, reads)
     classes, is_file = (
         inference.fit.targets.classes,
         data.path is not None and data.can_be_read_again,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -170,7 +170,12 @@ class Reader:
         in_memory = options.labels_in_memory
         given = None if in_memory is None else labels_by_key(in_memory, self.keys)
         labels = read_labels(
-            batch, ids, replace(options, id_column=options.id_column or id_column), given, source
+            batch,
+            ids,
+            replace(options, id_column=options.id_column or id_column),
+            given,
+            source,
+            partial(self._with_every_column, source),
         )
         refusal = None if given else refusal_without_labels(head, options)
         return Survey(batch.format, source.n_rows, batch.notes, labels, refusal)

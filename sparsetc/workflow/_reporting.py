@@ -5,7 +5,7 @@ import os
 from sparsetc._runtime import memory, progress
 from sparsetc._runtime.atomic import atomic_write
 from sparsetc._runtime.matrix import Array
-from sparsetc.data._cells import as_text
+from sparsetc.data._cells import as_text, taken
 from sparsetc.workflow._job import Fitted
 
 
@@ -22,7 +22,7 @@ def write_job_report(fitted: Fitted, path: str) -> None:
     shown = {name: as_text(cells) for name, cells in data.shown.items()}
 
     def beside(rows: Array) -> dict[str, list[str]]:
-        return {name: cells.take(rows).to_pylist() for name, cells in shown.items()}
+        return {name: taken(cells, rows).to_pylist() for name, cells in shown.items()}
 
     title = os.path.basename(data.path) if os.path.exists(data.path) else "Labelling report"
     page = render_report(fitted.fit, title=title, row_names=names, beside=beside)

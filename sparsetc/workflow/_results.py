@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, as_matrix
-from sparsetc.data._cells import Cells, folded
+from sparsetc.data._cells import Cells, folded, taken
 from sparsetc.data._dataset import Dataset, Rows
 from sparsetc.data._input import Input
 from sparsetc.data._output import write_tables
@@ -129,7 +129,7 @@ def _after_ids(data: Rows, columns: dict[str, Cells], rows: Array | None) -> dic
     if data.ids is None or data.id_column is None:
         return columns
     name = "id" if data.id_column in (*columns, *CERTIFIED[1:]) else data.id_column
-    return {name: data.ids if rows is None else data.ids.take(rows), **columns}
+    return {name: data.ids if rows is None else taken(data.ids, rows), **columns}
 
 
 def in_file(data: Rows, rows: Array) -> Array:
@@ -146,14 +146,14 @@ def for_rows(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str,
 
 def with_shown(data: Dataset, rows: Array, columns: dict[str, Cells]) -> dict[str, Cells]:
     """`columns` of chosen rows, and then the data's own columns that are to be shown."""
-    return _beside(columns, {name: cells.take(rows) for name, cells in data.shown.items()}, ())
+    return _beside(columns, {name: taken(cells, rows) for name, cells in data.shown.items()}, ())
 
 
 def _beside(
     ours: dict[str, Cells], theirs: dict[str, Cells], reserved: tuple[str, ...]
 ) -> dict[str, Cells]:
-    taken = set(map(folded, (*ours, *reserved)))
-    return ours | {name + SUFFIX * (folded(name) in taken): own for name, own in theirs.items()}
+    in_use = set(map(folded, (*ours, *reserved)))
+    return ours | {name + SUFFIX * (folded(name) in in_use): own for name, own in theirs.items()}
 
 
 def _confidence(codes: Array, probabilities: Array) -> Array:

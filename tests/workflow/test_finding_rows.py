@@ -112,6 +112,22 @@ def test_answers_that_fit_no_one_row_are_refused(change):
         labels_of(later.reset_index(drop=True), **options)
 
 
+def test_a_shown_column_finds_the_rows_though_it_is_now_ignored():
+    table = table_of()
+    expected = {row + 1: TRUTH[row] for row in answered(table, show="body")}
+    (moved := with_new_row(table)).to_parquet("data.parquet")
+    for data in (moved, "data.parquet"):
+        job = Labeler(data, labels="round.csv", ignore=["kind", "body"], method="laplacian")
+        assert job.results()["given"].dropna().to_dict() == expected
+
+
+def test_identifiers_as_the_first_release_spelt_them_are_found():
+    table = table_of().assign(key=[f"19{row + 10}-01-05" for row in ROWS.index])
+    table.to_json("data.jsonl", orient="records", lines=True)
+    Path("round.csv").write_text("key,label\n1913-01-05 00:00:00,a\n1910-01-05 00:00:00,b\n")
+    assert labels_of("data.jsonl", id_column="key") == {3: "a", 0: "b"}
+
+
 def test_a_column_that_was_brought_up_to_date_moves_nothing():
     table = table_of().assign(state=np.where(np.arange(90) % 2, "open", "shut"))
     expected = TRUTH[answered(table, **TEXT, show="state")].to_dict()

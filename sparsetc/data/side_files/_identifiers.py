@@ -8,7 +8,16 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
-from sparsetc.data._cells import Cells, as_text, distinct, first_true, to_array, trimmed
+from sparsetc.data._cells import (
+    Cells,
+    as_spelt_now,
+    as_text,
+    distinct,
+    first_true,
+    to_array,
+    trimmed,
+    without_zero_decimals,
+)
 from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import require_plain
 
@@ -26,6 +35,10 @@ def rows_named(table: Table, column: str, ids: Cells, cure: str = "correct or re
     if (found[0] < 0).any() and pa.types.is_timestamp(ids.type):
         with suppress(pa.ArrowException):  # a date has several spellings
             found = _matches(keys.cast(ids.type), ids)
+    if (found[0] < 0).any():  # files of answers keep the spellings of the first release
+        spelt = as_spelt_now(as_text(keys).to_pylist(), (each.as_py() for each in as_text(ids)))
+        if spelt != keys.to_pylist():
+            found = _matches(plain_ids(pa.array(spelt, pa.string())), plain_ids(ids))
     rows, is_shared = found
     for faulty, fault in (
         (rows < 0, f"which no row of the data has; {cure}"),
@@ -40,10 +53,7 @@ def rows_named(table: Table, column: str, ids: Cells, cure: str = "correct or re
 
 def plain_ids(cells: Cells) -> Cells:
     """Identifiers as text, without the padding or the ".0" that they gain on their way."""
-    if pa.types.is_floating(cells.type):
-        with suppress(pa.ArrowException):  # Arrow would write a large one with an exponent
-            cells = cells.cast(pa.int64())
-    return pc.replace_substring_regex(trimmed(as_text(cells)), r"^(\d+)\.0$", r"\1")
+    return without_zero_decimals(trimmed(as_text(cells)))
 
 
 def _matches(keys: Cells, known: Cells) -> tuple[Array, Array]:

@@ -31,8 +31,9 @@ from sparsetc.data.formats._json_lines import is_json, read_json_lines
 from sparsetc.data.formats._registry import binary_format, read_table
 from sparsetc.data.formats._workbook import is_workbook
 from sparsetc.data.side_files._key_column import ROW, warn_if_shuffled
-from sparsetc.data.side_files._label_table import Answered, from_table
+from sparsetc.data.side_files._label_table import from_table
 from sparsetc.data.side_files._label_values import NO_LABEL, GivenLabels, Origin
+from sparsetc.data.side_files._shown_columns import Answered
 from sparsetc.data.side_files._spreadsheets import in_one_encoding
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "category")
@@ -62,14 +63,17 @@ def read_label_file(
 
 def _content(path: str, n_rows: int, settings: Settings) -> Table | GivenLabels:
     """The file's table, or its list of labels."""
-    if (kind := binary_format(path)) and (typed := read_table(path, None, [])):
+    key = settings.id_column or settings.index_name or ROW
+    if (kind := binary_format(path)) and (typed := read_table(path, None, [key])):
         return typed
-    if kind == "h5ad":
-        raise Place(path).error("is HDF5; save its labels as a table, with the cells' names")
+    if kind in ("h5ad", "zarr"):
+        raise Place(path).error(
+            "is HDF5 or Zarr; save its labels as a table, with the cells' names"
+        )
     if kind is not None:
         return from_array(load_npy(path) if kind == "npy" else _label_array(path), path)
     if is_json(text := _text(path, settings.encoding)):
-        return read_json_lines(text)
+        return read_json_lines(text, Settings(label_column="label"))
     if not _is_table(text):
         return _from_lines(text, n_rows)
     names = [settings.id_column or ROW, "label"]

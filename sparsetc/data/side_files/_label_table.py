@@ -1,7 +1,7 @@
 """Labels in a table: their column, and the row of the data that each line is about."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, as_text, first_true, folded, listed, to_array
 from sparsetc.data._output import unguarded
 from sparsetc.data._place import Place
-from sparsetc.data._row_source import RowSource
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import typed_table
@@ -31,17 +30,8 @@ from sparsetc.data.side_files._key_column import (
     warn_if_shuffled,
 )
 from sparsetc.data.side_files._label_values import GivenLabels, Origin, once_each
-from sparsetc.data.side_files._shown_columns import Shown
+from sparsetc.data.side_files._shown_columns import Answered, Shown
 from sparsetc.data.side_files._spreadsheets import EXPONENT, is_respelling, mended
-
-
-@dataclass(frozen=True, eq=False)
-class Answered:
-    """The data that a file of labels is about. `notes` gains a line on any unusual matching."""
-
-    source: RowSource
-    ids: Cells | None
-    notes: list[str] = field(default_factory=list)
 
 
 def from_column(table: Table, name: str) -> GivenLabels:
@@ -86,7 +76,7 @@ def from_table(table: Table, data: Answered, settings: Settings, keeps_blanks: b
         table.columns[label] = cells
     given = from_column(table, names[0])
     needed = keeps_blanks | ~is_blank(given.cells)
-    shown, rows = Shown.of(table, names[0], data.source, settings), None
+    shown, rows = Shown.of(table, names[0], data, settings), None
     try:
         rows = _rows(shown, key, names[0], needed, data, settings)
     except InputError:

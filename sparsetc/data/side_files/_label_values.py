@@ -18,6 +18,7 @@ from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     MISSING_WORDS,
     Cells,
+    as_text,
     first_true,
     listed,
     look_alikes,
@@ -140,7 +141,7 @@ def _as_type(value: Any, kind: type | None) -> Any:
 def class_name(value: object) -> str:
     """A class as our CSV files spell it."""
     if isinstance(value, bool | float | np.bool_ | np.floating):
-        return pa.scalar(value).cast(pa.string()).as_py()
+        return as_text(pa.array([value]))[0].as_py()
     return str(value)
 
 

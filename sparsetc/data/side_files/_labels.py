@@ -1,5 +1,6 @@
 """Gather each row's label, from the data or from the files of labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Self
@@ -18,8 +19,9 @@ from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
 from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.data.side_files._label_file import from_array, read_label_file
-from sparsetc.data.side_files._label_table import Answered, from_column
+from sparsetc.data.side_files._label_table import from_column
 from sparsetc.data.side_files._label_values import GivenLabels, Origin, of_one_type, read_classes
+from sparsetc.data.side_files._shown_columns import Answered
 from sparsetc.data.side_files._spreadsheets import is_respelling
 
 MOST_PAIRS = 100_000  # of classes to compare: a fraction of a second
@@ -61,20 +63,22 @@ def read_labels(
     settings: Settings,
     in_memory: GivenLabels | None = None,
     source: RowSource | None = None,
+    with_every_column: Callable[[], RowSource] | None = None,
 ) -> KnownLabels:
     """The labels of the label column, of each file, and `in_memory`. The later one wins.
 
     `source` has all columns of the rows, where the `batch` has only their labels and identifiers.
     """
     marker, notes = settings.unlabeled, batch.notes
-    data = Answered(source or InMemory(batch), ids, notes)
+    data = Answered(source or InMemory(batch), ids, notes, with_every_column)
     files = [(path, read_label_file(path, data, settings)) for path in settings.labels]
     files += [(option("labels"), in_memory)] if in_memory else []
     if isinstance(batch, Table) and batch.is_regrouped:
         for path in (path for path, given in files if given.rows is None):
             raise Place(path).error(
-                f"gives labels in order, but saving {batch.path} in partitions has reordered its "
-                f"rows; give a table of identifiers and labels, with {option('id_column')}",
+                f"gives labels in order, but saving {batch.path} in partitions, or in parts with "
+                "random names, has reordered its rows; give a table of identifiers and labels, "
+                f"with {option('id_column')}",
                 "id_column",
             )
     if settings.label_column or (not files and batch.format == LIBSVM):

@@ -3,7 +3,8 @@
 A row number holds only until the data is exported again, with a new row on top or in a new order.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from sparsetc.data._cells import (
     as_text,
     first_true,
     listed,
+    taken,
     to_array,
     trimmed,
 )
@@ -41,6 +43,19 @@ NO_VALUES = pa.array(sorted(MISSING_WORDS | {"#NAME?", "#VALUE!"}))
 
 
 @dataclass(frozen=True, eq=False)
+class Answered:
+    """The data that a file of labels is about. `notes` gains a line on any unusual matching.
+
+    `with_every_column` opens it anew, with any columns that the job itself leaves unread.
+    """
+
+    source: RowSource
+    ids: Cells | None
+    notes: list[str] = field(default_factory=list)
+    with_every_column: Callable[[], RowSource] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Shown:
     """A file of answers, and its `columns` that the data has too. One of them may be the `text`."""
 
@@ -50,11 +65,10 @@ class Shown:
     source: RowSource
 
     @classmethod
-    def of(cls, table: Table, label: str, source: RowSource, settings: Settings) -> Self:
+    def of(cls, table: Table, label: str, rows: Answered, settings: Settings) -> Self:
         """`columns` leads from each name in the file to that in the data. Labels are left out."""
-        with collecting_warnings():  # those of reading the data are given once, by the job
-            data = table_of(source.head())
-        if data is None:
+        source = rows.source
+        if (data := _head(source)) is None:
             return cls(table, {}, None, source)
         columns = {
             name: own
@@ -64,7 +78,13 @@ class Shown:
             and (own := data.get(name) or data.get(name.removesuffix(SUFFIX)))
             and own != data.get(settings.label_column or "")
             and _is_plain(table.columns[name])
-            and _is_plain(data.columns[own])
+        }
+        if rows.with_every_column and data.unread.intersection(columns.values()):
+            data = _head(source := rows.with_every_column()) or data
+        columns = {
+            name: own
+            for name, own in columns.items()
+            if own in data.columns and own not in data.unread and _is_plain(data.columns[own])
         }
         text = data.get(settings.text_column or "")
         first = sorted(columns, key=lambda name: columns[name] != text)[:MOST_COLUMNS]
@@ -124,7 +144,7 @@ class Shown:
         rows, places = np.unique(stated, return_inverse=True)
         with collecting_warnings():
             batch = self.source.taken(rows, piece_rows(self.source.row_bytes))
-        return {name: self._cells(batch, name).take(places) for name in self.columns}
+        return {name: taken(self._cells(batch, name), places) for name in self.columns}
 
     def _cells(self, batch: Batch, name: str) -> Cells:
         table = table_of(batch)
@@ -179,6 +199,11 @@ class Shown:
             f"that {option('id_column')} names",
             "id_column",
         )
+
+
+def _head(source: RowSource) -> Table | None:
+    with collecting_warnings():  # those of reading the data are given once, by the job
+        return table_of(source.head())
 
 
 def _matches(codes: list[tuple[Array, Array]], stated: Array) -> tuple[Array, Array, Array]:

@@ -1,11 +1,13 @@
 """What a spreadsheet makes of a CSV file of ours, when a person opens it and saves it again."""
 
 import codecs
+import io
 import re
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 
-from sparsetc.data.delimited._text import encoding_of
+from sparsetc.data.delimited._encoding import encoding_of
 
 CELL = re.compile(rb'[^,;\t\r\n"]+')
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
@@ -33,7 +35,8 @@ def in_one_encoding(raw: bytes, path: str) -> bytes:
     typed = {cell for cell in accented if cell.decode(errors="ignore").encode() != cell}
     if not typed or typed == accented:
         return raw
-    encoding = encoding_of(b"\n".join(sorted(typed)), None, path)  # refuses other code pages
+    # This refuses other code pages.
+    encoding = encoding_of(partial(io.BytesIO, b"\n".join(sorted(typed))), None, path)
     spelt = {cell: cell.decode(encoding, "replace").encode() for cell in typed}
     return CELL.sub(lambda cell: spelt.get(cell[0], cell[0]), raw)
 
