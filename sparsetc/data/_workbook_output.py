@@ -14,8 +14,8 @@ from sparsetc.data._place import Place
 from sparsetc.data._typed import is_number
 
 MOST_ROWS, MOST_CHARACTERS = 1_048_575, 32_767  # Excel's: below a header, and in a cell
-# Excel shows a longer number with an exponent, and keeps only 15 digits of it.
-SHORT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9]\d*|-?\d+\.\d*[1-9])")
+# Excel shows a longer or a smaller number with an exponent, and keeps only 15 digits.
+SHORT_NUMBER = re.compile(r"(?=.{1,11}\Z)(?!-?0\.0{6})(0|-?[1-9]\d*|-?\d+\.\d*[1-9])")
 COLUMN_WIDTH = 20  # characters: room for a 64-bit identifier
 
 

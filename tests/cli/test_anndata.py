@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import warnings
+
 import anndata
 import h5py
 import numpy as np
@@ -127,3 +131,77 @@ def test_a_mistake_is_named(run, cells, wines, line, message):
     h5py.File("other.h5", "w").close()
     outcome = run(line)
     assert outcome.code == 2 and message in outcome.err
+
+
+def check_copy(run, cells, data="cells.h5ad"):
+    assert run(f"{FIT.replace('cells.h5ad', data)} -o out.h5ad").summary["warnings"] == []
+    obs = anndata.read_h5ad("out.h5ad").obs
+    pd.testing.assert_frame_equal(obs.iloc[:, :-5], anndata.read_h5ad(data).obs)
+    assert np.mean(obs["sparsetc_label"].to_numpy() == cells.obs["truth"].to_numpy()) > 0.97
+
+
+def test_names_of_a_fixed_length_as_julia_writes_them(run, cells):
+    with h5py.File("cells.h5ad", "r+") as file:
+        file["obs"].attrs["column-order"] = np.array(list(cells.obs), "S")
+    check_copy(run, cells)
+
+
+@pytest.mark.parametrize("is_repeated", [True, False])
+def test_a_named_index_keeps_its_name(run, cells, is_repeated):
+    cells.obs.index.name = "barcode"
+    cells.obs = cells.obs.assign(barcode=cells.obs_names) if is_repeated else cells.obs
+    save(cells, "cells.h5ad")
+    check_copy(run, cells)
+
+
+def test_the_layout_of_anndata_0_7(run, cells):
+    with h5py.File("cells.h5ad", "r+") as file:
+        del file["obs"]
+        obs, column = file.create_group("obs"), cells.obs["cell_type"].array
+        obs["_index"], obs["cell_type"] = cells.obs_names.tolist(), column.codes
+        obs["__categories/cell_type"] = TYPES.tolist()
+        obs["cell_type"].attrs["categories"] = obs["__categories/cell_type"].ref
+        obs.attrs.update({"_index": "_index", "column-order": ["cell_type"]})
+        obs.attrs.update({"encoding-type": "dataframe", "encoding-version": "0.1.0"})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", anndata.OldFormatWarning)
+        check_copy(run, cells)
+
+
+@pytest.mark.skipif(not hasattr(anndata, "WriteCompat"), reason="needs anndata 0.14")
+def test_the_layout_of_anndata_0_14(run, cells):
+    cells.obs["CD4/CD8"] = 0.5
+    cells.write_h5ad("cells.h5ad", compat="0.14")
+    check_copy(run, cells)
+
+
+def test_a_later_layout_is_named(run, cells):
+    with h5py.File("cells.h5ad", "r+") as file:
+        file["obs"].attrs["encoding-version"] = "9.0.0"
+    assert "upgrade anndata" in run(f"{FIT} -o out.csv").err
+
+
+def test_a_zarr_store_reads_as_the_file_does(run, cells):
+    zarr = pytest.importorskip("zarr")
+    with anndata.settings.override(allow_write_nullable_strings=True), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cells.write_zarr("cells.zarr")
+    assert run(f"{FIT.replace('h5ad', 'zarr')} --obsm X_pca -o out.csv").summary["warnings"] == []
+    assert agreement("out.csv", cells) > 0.97
+    zarr.save("plain.zarr", np.eye(3))
+    assert "Zarr store, but not AnnData" in run("fit plain.zarr --label-column a -o out.csv").err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_compression_by_a_plugin(run, cells, is_installed):
+    hdf5plugin = pytest.importorskip("hdf5plugin")
+    cells.obsm["X_pca"] = np.tile(cells.obsm["X_pca"], 5)  # or it would be stored as it is
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad("cells.h5ad", compression=hdf5plugin.FILTERS["zstd"])
+    hide = "" if is_installed else "sys.modules['hdf5plugin'] = None"
+    code = f"import sys\n{hide}\nfrom sparsetc.cli._main import main\nsys.exit(main(sys.argv[1:]))"
+    line = [sys.executable, "-c", code, *f"{FIT} -o out.csv".split()]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == (0 if is_installed else 2)
+    assert ("pip install hdf5plugin" in done.stderr) != is_installed

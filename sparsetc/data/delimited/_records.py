@@ -175,7 +175,8 @@ def open_quote(content: bytes | bytearray, start: int, delimiter: str) -> int | 
 
 def _refuse_stray_quote(content: bytes, start: int, delimiter: str, text: Text) -> None:
     """Raise for a quote that swallows the rows after it, as Arrow lets it."""
-    if (position := open_quote(content, start, delimiter)) is not None:
+    position = open_quote(content, start, delimiter)
+    if position is not None and content.find(b"\n", position, -1) >= 0:
         line = content.count(b"\n", 0, position) + text.first_line
         raise Place(text.path, line).error('opens a quote (") that is not closed; remove it')
 
