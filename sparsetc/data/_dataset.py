@@ -220,9 +220,12 @@ def _edges(batch: Batch, ids: Cells | None, settings: Settings) -> WeightedGraph
         return None
     is_file = isinstance(settings.edges, str)
     if is_file and ids is None and isinstance(batch, Table) and not is_adjacency(settings.edges):
+        cure = f". If those are values, add {option('no_header')} and {option('id_column', 1)}"
         raise InputError(
             f"{option('edges')} needs {option('id_column', 'NAME')}, the column of {batch.path} "
-            f"that names the nodes; it has {listed(batch.columns)}",
+            f"that names the nodes; it has {listed(batch.columns)}"
+            + cure
+            * (batch.lines is not None),
             option="id_column",
         )
     return read_edges(settings.edges, batch.n_rows, ids, settings, batch.notes)

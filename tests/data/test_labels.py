@@ -94,6 +94,7 @@ def test_a_file_of_labels(read, write, content):
         ("cat\ndog\ncat\ndog\ncat\n", "5 labels for 4 rows"),
         ("cat\n\ndog\n\n\n", "line 1, 'cat', could be a header or a label"),
         ("key,label\np,cat\nz,dog\n", "line 3, column 'key' is 'z', which no row"),
+        ("key,label\np,cat\nkey,dog\n", "'key', .* first line was read as its header"),
         ("key,label\np,cat\np,dog\n", "line 3, column 'key' is 'p', as on an earlier line"),
         ("name,label\ns,cat\nr,\nq,dog\np,\n", "--id-column"),
         ("a,b,c\nx,y,z\n", "name the one with the labels 'label'"),

@@ -164,7 +164,7 @@ def _from_table(
         raise Place(table.path).error(
             f"has only the column {listed(names)}; an edge needs a source and a target"
         )
-    sources, targets = (rows_named(table, name, ids, UNKNOWN) for name in ends)
+    sources, targets = (rows_named(table, name, ids, UNKNOWN, settings.id_column) for name in ends)
     others = [name for name in names if name not in ends]
     name, weights = _weights(table, others, settings.decimal)
     weighted = f", weighted by {quoted(name)}" if name else ""

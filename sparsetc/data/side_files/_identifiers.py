@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import (
     Cells,
     as_spelt_now,
@@ -22,7 +23,13 @@ from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import require_plain
 
 
-def rows_named(table: Table, column: str, ids: Cells, cure: str = "correct or remove it") -> Array:
+def rows_named(
+    table: Table,
+    column: str,
+    ids: Cells,
+    cure: str = "correct or remove it",
+    id_column: str | None = None,
+) -> Array:
     """For each cell of the column, the one row of `ids` that has it. `cure` is for one without."""
     require_plain(table, column)
     keys, known = table.columns[column], ids
@@ -40,6 +47,11 @@ def rows_named(table: Table, column: str, ids: Cells, cure: str = "correct or re
         if spelt != keys.to_pylist():
             found = _matches(plain_ids(pa.array(spelt, pa.string())), plain_ids(ids))
     rows, is_shared = found
+    if id_column in plain_ids(table.columns[column]).filter(rows < 0)[:1].to_pylist():
+        cure = (
+            "the data's first line was read as its header, so add a header line, or "
+            f"{option('no_header')}"
+        )
     for faulty, fault in (
         (rows < 0, f"which no row of the data has; {cure}"),
         (is_shared, "which several rows of the data have; tell them apart"),

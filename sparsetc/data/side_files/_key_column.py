@@ -51,7 +51,7 @@ def rows_by_key(
         table.columns[key] = unguarded(table.columns[key])
     positions, row = pa.array(np.arange(n_rows)), table.get(ROW)
     if holds_ids(table, key, ids, settings):
-        return rows_named(table, key, ids).astype(np.intp)
+        return rows_named(table, key, ids, id_column=settings.id_column).astype(np.intp)
     rows = rows_named(table, key, positions).astype(np.intp)
     # A frame's index may be numbers too, and sorting or filtering parts them from the positions.
     if settings.index_name and row:
