@@ -182,7 +182,9 @@ def to_array(cells: Cells) -> Array:
 
 def distinct(cells: Cells) -> tuple[Cells, Array]:
     """The different values, and each cell's position among them."""
-    cells = cells.cast(pa.large_string()) if _is_large(cells) else cells
+    if _is_large(cells):
+        values, positions = distinct(cells.cast(pa.large_string()))
+        return plain_strings(values), positions
     values = pc.unique(cells)
     return values, to_array(pc.index_in(cells, values))
 

@@ -78,6 +78,8 @@ class Table:
                 "and so on"
             )
             raise Place(self.path).error(f"{fault}; {cure}", "no_header")
+        if self.lines is not None and not close and len(self.columns) <= 2:
+            fault += "; if the file has no header, add a line with the columns' names"
         raise Place(self.path).error(fault)
 
     def is_repeated(self, name: str) -> bool:

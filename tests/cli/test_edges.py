@@ -127,6 +127,35 @@ def test_a_tree_whose_weights_look_like_its_nodes_is_a_list_of_edges(run):
     assert data.edges.adjacency.diagonal(1).tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"fmt": "%f"}, {"delimiter": ","}, {"header": "source target weight"}], ids=str
+)
+def test_numpy_writes_the_nodes_as_floats(run, options):
+    Path("nodes.csv").write_text("name,kind\n0,a\n1,\n2,\n1234567,b\n")
+    np.savetxt("e", [[0, 1, 2], [1, 2, 0.5], [2, 1234567, 1]], **options)
+    data = read_dataset("nodes.csv", Settings(label_column="kind", id_column="name", edges="e"))
+    assert data.edges.adjacency.toarray().tolist() == WEIGHTED
+
+
+@pytest.mark.parametrize(
+    ("options", "cure"),
+    [
+        ("", "add --no-header and --id-column 1"),
+        ("--id-column 1", "add --no-header"),
+        ("--id-column ann", "first line was read as its header"),
+        ("--id-column name", "add a line with the columns' names"),
+    ],
+)
+def test_a_list_of_nodes_without_a_header_is_told_so(run, options, cure):
+    Path("nodes").write_text("ann\nbo\ncy\ndee\n")
+    Path("edges").write_text("ann bo\nbo cy\ncy dee\n")
+    Path("labels").write_text("row,label\n0,a\n2,b\n")
+    line = "fit nodes --edges edges --labels labels --method laplacian -o out.csv"
+    assert cure in run(f"{line} {options}").err
+    assert run(f"{line} --no-header --id-column 1").code == 0
+    assert pd.read_csv("out.csv").iloc[:, 0].tolist() == ["ann", "bo", "cy", "dee"]
+
+
 def test_nodes_are_labelled_audited_and_suggested(run, truth):
     summary = run(f"fit {NODES} --edges edges.csv -o out.csv --report r.html --json").summary
     error = np.mean(pd.read_csv("out.csv")["label"] != truth)

@@ -14,6 +14,8 @@ from sparsetc import Labeler
 from sparsetc.data import _cells
 from sparsetc.data._cells import distinct, taken
 from sparsetc.data._typed import typed_table
+from sparsetc.data.formats._file import DataFile
+from sparsetc.data.formats._registry import whole_reading
 from tests.cli.test_anndata import save
 
 N = 20_000
@@ -35,6 +37,21 @@ def test_a_string_that_parquet_stores_once(tmp_path, keeps_types, nested):
     assert job.results()["label"].tolist() == ["a", "b"] * (N // 2)
     assert list(job.suggest(2, random=True)) == ["x", "label"]
     assert len(job.predict(path)) == N
+
+
+def test_a_string_that_parquet_stores_as_a_prefix(tmp_path):
+    table = pa.table(COLUMNS | {"notes": pa.repeat("w" * 4000, N)})
+    encoding = {"use_dictionary": False, "column_encoding": {"notes": "DELTA_BYTE_ARRAY"}}
+    pq.write_table(table, tmp_path / "t", **encoding)
+    assert whole_reading(DataFile(str(tmp_path / "t")))[0] > table.nbytes
+
+
+def test_a_new_key_in_every_line_of_json(tmp_path):
+    rows = pd.DataFrame(COLUMNS).assign(words=[{f"w{row}": 1} for row in range(N)])
+    rows.to_json(path := tmp_path / "t.jsonl", orient="records", lines=True)
+    with pytest.raises(MemoryError):
+        Labeler(path, **OPTIONS)
+    assert len(Labeler(path, ignore=["words"], **OPTIONS).results()) == N
 
 
 def test_a_category_in_a_frame():

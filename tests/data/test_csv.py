@@ -13,8 +13,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sparsetc._runtime.errors import InputError
+from sparsetc.data._settings import Settings
 from sparsetc.data.delimited import _csv, _records
 from sparsetc.data.delimited._text import read_text
+from tests.data.conftest import read_new_rows
 
 HEADER = ["price", "count", "city", "label"]
 ROWS = [
@@ -318,3 +320,13 @@ def test_an_error_carries_its_place_and_option(read):
     error = caught.value
     assert error.path.endswith("data.csv")
     assert (error.line, error.column, error.option) == (3, "z", "impute")
+
+
+def test_numpy_writes_its_header_as_a_comment(read):
+    data = read("# u v label\n1.5 2 0\n2.5 4 1\n")
+    assert (data.preprocessing.names(), data.y.tolist()) == (["u", "v"], [0, 1])
+
+
+def test_one_named_column_is_not_split_at_spaces(read, write):
+    steps = read("x,label\n1.5 lb,a\n2.5 lb,b\n").preprocessing
+    assert read_new_rows(write("x\n11 lb\n"), steps, Settings()).X.tolist() == [[11]]

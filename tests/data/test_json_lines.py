@@ -40,3 +40,9 @@ def test_identifiers_may_be_numbers_and_texts(write):
 def test_a_faulty_line_is_named(write, line):
     with pytest.raises(InputError, match=r"line 4 .*correct that line"):
         read(write(f"{lines(ROWS[:3])}\n{line}\n{lines(ROWS[3:])}"))
+
+
+@pytest.mark.parametrize("remark", ["// exported today", "# exported today", "```json"])
+def test_a_remark_on_top_does_not_make_it_csv(write, remark):
+    with pytest.raises(InputError, match="line 1 is not a row of JSON"):
+        read(write(f"{remark}\n{lines(ROWS)}"))

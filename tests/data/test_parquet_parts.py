@@ -95,3 +95,9 @@ def test_a_range_index_names_the_rows_of_the_data_the_labels_and_new_rows(tmp_pa
     job = Labeler(data, id_column="key", labels=labels, method="global-linear")
     assert job.results()["given"].dropna().to_dict() == frame["label"].dropna().to_dict()
     assert job.predict(data).index.tolist() == list(frame.index)
+
+
+def test_a_folder_of_other_files_is_not_told_to_move_them(tmp_path):
+    FRAME.to_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="without Parquet files"):
+        read(tmp_path)

@@ -18,7 +18,11 @@ from hypothesis import strategies as st
 from sparsetc import Labeler
 from sparsetc.data._cells import as_spelt_now
 from sparsetc.data._output import write_tables
+from sparsetc.data._settings import Settings
+from sparsetc.data.columns._kinds import CategoryColumn
+from sparsetc.data.columns._preprocessing import Preprocessing
 from tests.cli.test_anndata import save
+from tests.data.conftest import read_new_rows
 
 N = 12
 X = np.arange(N) % 2 * 10 + np.linspace(0, 1, N)
@@ -158,3 +162,12 @@ def test_what_an_earlier_release_respelled_is_still_found():
     ]
     texts = ["12345678901", f"{0:.18f}", "1990-01-05", "1990-01-05T10:00:00+01:00", "007"]
     assert as_spelt_now(saved, texts) == [*texts[:4], "7", "1e+11"]
+
+
+def test_a_model_keeps_the_categories_that_an_earlier_release_respelled(write):
+    rows = [{"day": day} for day in ("1990-01-06", "1990-01-05")]
+    steps = Preprocessing(
+        2, [CategoryColumn("day", ["1990-01-05 00:00:00", "1990-01-06 00:00:00"])]
+    )
+    new = read_new_rows(write("\n".join(map(json.dumps, rows))), steps, Settings())
+    assert new.X.tolist() == [[0, 1], [1, 0]]

@@ -4,7 +4,6 @@ import gzip
 import json
 import tempfile
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,7 +18,9 @@ from hypothesis import strategies as st
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.data._batch import table_of
+from sparsetc.data._row_source import InMemory
 from sparsetc.data._settings import Settings
+from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.delimited import _encoding
 from sparsetc.data.formats import _json_lines, _spool
 from sparsetc.data.formats._file import DataFile
@@ -64,8 +65,7 @@ def both_ways(path, piece_bytes=PIECE_BYTES, **options):
         patch.object(_encoding, "BLOCK_BYTES", 1001),
     ):
         for other in (outcome(streamed), outcome(lambda: read_whole(file))):
-            start = max(0, len(commonprefix([other.text, whole.text])) - 100)
-            assert other.text[start : start + 200] == whole.text[start : start + 200]
+            assert other.text.split(",") == whole.text.split(",")
     return whole
 
 
@@ -168,3 +168,11 @@ def test_parquet_with_a_repeated_name_or_a_range_index(tmp_path):
 def test_a_workbook(tmp_path):
     pd.DataFrame({"x": [1, 2], "label": ["a", None]}).to_excel(tmp_path / "a.xlsx", index=False)
     assert both_ways(tmp_path / "a.xlsx").columns == {"x": ["1", "2"], "label": ["a", ""]}
+
+
+def test_the_top_of_the_file_decides_the_decimal_mark_of_every_piece(write, tmp_path):
+    file = DataFile(write("x\tlabel\n1,5\ta\n" + "1,250\tb\n" * 300))
+    (tmp_path / "spool").mkdir()
+    for source in (open_blocks(file, lambda: tmp_path / "spool"), InMemory(read_whole(file))):
+        piece = source.taken(np.arange(250, 252), 2)
+        assert NumberReader(piece, ["x"], None).read("x").values.tolist() == [1.25, 1.25]

@@ -43,6 +43,7 @@ CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})?"
 UNIT = r"(?:[A-Za-z%$\x{80}-\x{24FF}][A-Za-z/%.\x{80}-\x{24FF}]{0,7}[23]?)?"
 NUMBER_LIKE = re.compile(rf"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s]*{EXPONENT}\s?[%$€£)]?")
 CELLS_OF_EVIDENCE = 100_000  # searched for the decimal mark; a fixed cost for any file
+LONGEST_NUMBER = 400  # bytes; the largest float has 309 digits
 TRIAL_CELLS = 32  # cast first, because a cast that fails is slow
 CELLS_PER_TASK = 1 << 16  # enough work to outweigh starting a thread
 COLUMNS_AT_ONCE = 64  # shares out the cost of a call, and one column of text spoils few
@@ -152,9 +153,14 @@ def _plain_or_missing(cells: Cells, mark: str) -> tuple[Numbers | None, Cells]:
     """The numbers, if each cell is a plain one or missing; and the cells, tidied if need be."""
     if (numbers := _plain_numbers(cells, mark)) is not None:
         return numbers, cells
-    cells = trimmed(cells)
+    cells = trimmed(_without_prose(cells))
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBERS)), "nan", cells)
     return _plain_numbers(cells, mark), cells
+
+
+def _without_prose(cells: Cells) -> Cells:
+    """With one word for each cell that is too long for a number: the patterns take many copies."""
+    return pc.if_else(pc.greater(pc.binary_length(cells), LONGEST_NUMBER), "text", cells)
 
 
 def _plain_numbers(cells: Cells, mark: str) -> Numbers | None:
@@ -221,7 +227,7 @@ def _evident_mark(columns: Sequence[Cells]) -> str | None:
     n_rows = CELLS_OF_EVIDENCE // max(1, len(columns)) + 1
     heads = [cells.slice(0, n_rows) for cells in columns if pa.types.is_string(cells.type)]
     # In one piece, because Arrow compiles a pattern anew for each.
-    sample = pc.utf8_normalize(joined(heads), "NFKC")
+    sample = pc.utf8_normalize(_without_prose(joined(heads)), "NFKC")
     around = r"[-+−()%\s\p{Sc}]*"
     point, comma = (
         to_array(pc.match_substring_regex(sample, f"^{around}{digits}{EXPONENT}{around}$"))

@@ -78,6 +78,8 @@ def find_layout(
     if not body:
         raise Place(text.path).error("has a header but no rows")
     names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
+    if names[0] == "#" and delimiter == " " and len(names) == shape.width + 1:  # numpy.savetxt's
+        del names[0]
     if len(names) == shape.width - 1 and _has_row_names(body, text, delimiter):
         names.insert(0, "")
     return Layout(delimiter, names, shape.width, start, notes, units)

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 from typing import Self
 
 from xopen import xopen
@@ -25,7 +24,7 @@ class TextPieces:
 
     def __init__(self, path: str, encoding: str | None, size: int) -> None:
         self.path, self.size, self.files = path, size, ExitStack()
-        self._opened = partial(xopen, path, "rb", threads=0)
+        self._opened = lambda: xopen(path, "rb", threads=0)
         with unpacking(path):
             self.encoding = encoding_of(self._opened, encoding, path)
 

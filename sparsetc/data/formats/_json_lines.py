@@ -24,10 +24,13 @@ from sparsetc.data._typed import typed_table
 from sparsetc.data.delimited._text import Text
 
 JSON_LINES = "JSON lines"
-START = re.compile(rb'\s*(\{\s*"[^"]*"\s*:|\[\s*[{\[]\s*["\d-])')
-TWO_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\{|\s*\{[^\n{}]*\}\s*\Z")
+REMARKS = rb"(?:\s*+(?:# |//|```)[^\n]*+\n)*+\s*+"  # which JSON forbids, but which make it no CSV
+START = re.compile(REMARKS + rb'(\{\s*"[^"]*"\s*:|\[\s*[{\[]\s*["\d-])')
+TWO_LINES = re.compile(REMARKS + rb"(\{[^\n]*\}[ \t\r]*\n\s*\{|\{[^\n{}]*\}\s*\Z)")
+KEY = re.compile(rb'"(\w+)"\s*:')
 NEXT_VALUE = re.compile(r"\S")
 PIECE_BYTES = 1 << 23  # as Python's objects, it takes ten times as much
+SAMPLE_BYTES = 1 << 17  # of a piece, in which the different keys are counted
 EXACT_BELOW = 2.0**53  # a larger float may have been a whole number that lost digits
 KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list"}
 
@@ -41,6 +44,7 @@ def read_json_lines(text: Text, settings: Settings | None = None) -> Table:
     parts = list(parsed_pieces(_pieces(text), settings or Settings()))
     names = dict.fromkeys(name for part in parts for name in part.column_names)
     check_columns(len(names), text.path)
+    require_room(8 * len(names) * sum(part.num_rows for part in parts), text.path)
     columns = {}
     for name in names:
         pieces = [
@@ -117,6 +121,10 @@ class _Parser:
             types = arrow_json.ParseOptions(explicit_schema=schema)
             return arrow_json.read_json(pa.BufferReader(text.content), blocks, types)
 
+        # Arrow gives every row a cell for every key, as of a bag of words, even an ignored one.
+        n_keys = len(set(KEY.findall(text.content, 0, SAMPLE_BYTES)))
+        if n_keys * text.content.count(b"\n") > len(text.content):
+            return None
         try:
             content = read(None)
             if (plain := pa.schema(map(_without_dates, content.schema))) != content.schema:

@@ -104,8 +104,6 @@ def _parts(folder: str) -> tuple[dict[str, dict[str, Any]], pa.Schema]:
                 f"is a {kind} table, whose parts include deleted rows; export it as plain Parquet"
             )
     found = dataset.dataset(os.path.abspath(folder), pa.schema([]), "parquet").files
-    if not found:
-        raise Place(folder).error("is a folder without Parquet files; name a file")
     found.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(30), name))
     _refuse_others(found, folder)
     # Arrow's own reading of the keys would turn the class 007 into 7.
@@ -124,13 +122,21 @@ def _keys_in(path: str) -> Iterator[tuple[str, str | None]]:
 
 
 def _refuse_others(files: Sequence[str], folder: str) -> None:
-    for name in files:
-        with open(name, "rb") as stream:
-            if stream.read(4) != b"PAR1":
-                raise Place(folder).error(
-                    f"is a folder, and {quoted(os.path.relpath(name, folder))} in it is not "
-                    "Parquet; move that, begin its name with '_', or name one file"
-                )
+    others = [os.path.relpath(name, folder) for name in files if not _is_parquet(name)]
+    if len(others) == len(files):
+        raise Place(folder).error(
+            "is a folder without Parquet files, and no Zarr store; name one file, or join them"
+        )
+    if others:
+        raise Place(folder).error(
+            f"is a folder, and {quoted(others[0])} in it is not Parquet; move that, begin its name "
+            "with '_', or name one file"
+        )
+
+
+def _is_parquet(path: str) -> bool:
+    with open(path, "rb") as stream:
+        return stream.read(4) == b"PAR1"
 
 
 def _unified(files: Sequence[ParquetFile]) -> pa.Schema:

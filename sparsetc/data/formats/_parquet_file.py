@@ -1,9 +1,10 @@
 """One Parquet file: its columns, the memory that they will take, and their cells."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice, product
 from typing import Any, Self
 
 import pyarrow as pa
@@ -19,6 +20,9 @@ from sparsetc.data._typed import NAMELESS_INDEX, dictionary_bytes
 from sparsetc.data.formats._file import DataFile
 
 BYTES_PER_VALUE = 20  # as read, as float64, and in the matrix
+# A string may be stored as what differs from the last. Arrow reads neither as a dictionary.
+DELTA_ENCODINGS = frozenset(("DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"))
+SAMPLE_ROWS = 32  # so few that even long ones fit
 READ_BUFFER = 1 << 16  # for each column; without one, Arrow reads a whole row group ahead
 
 
@@ -40,7 +44,7 @@ class ParquetFile:
 
     @classmethod
     def at(cls, path: str, keys: dict[str, Any], wanted: DataFile) -> Self:
-        with _opened(path) as file:
+        with _opened(path, buffer_size=READ_BUFFER, pre_buffer=False) as file:
             check_columns(file.metadata.num_columns, path)
             stored, groups = file.schema_arrow, range(file.metadata.num_row_groups)
             rows = [file.metadata.row_group(group).num_rows for group in groups]
@@ -57,8 +61,8 @@ class ParquetFile:
                 own for own, name in zip(stored.names, names, strict=True) if name not in unread
             }
             leaves = [i for i, steps in enumerate(file.reader.column_paths) if steps[0] in read]
-            n_bytes = BYTES_PER_VALUE * sum(rows) * (len(unread) + len(ranges))
-            n_bytes += _bytes_of(path, file.metadata, leaves)
+            n_bytes = _bytes_of(path, file, leaves)
+            n_bytes += BYTES_PER_VALUE * sum(rows) * (len(unread) + len(ranges))
         return cls(path, keys, schema, unread, ranges, rows, n_bytes)
 
     def batches(self, schema: pa.Schema, groups: Sequence[int], size: int) -> Iterator[pa.Table]:
@@ -119,40 +123,40 @@ def _ranges(stored: pa.Schema, n_rows: int, wanted: DataFile) -> dict[str, range
     return {}
 
 
-def _bytes_of(path: str, metadata: pq.FileMetaData, leaves: Sequence[int]) -> float:
-    widths = {leaf: metadata.schema.column(leaf).length for leaf in leaves}  # of fixed-size bytes
-    n_bytes = 0.0
-    for group in range(metadata.num_row_groups):
-        own = metadata.row_group(group)
-        for leaf in leaves:
-            chunk = own.column(leaf)
-            unpacked = max(chunk.total_uncompressed_size, widths[leaf] * chunk.num_values)
-            if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
-                unpacked = max(unpacked, _looked_up_bytes(path, metadata, group, leaf))
-            n_bytes += max(BYTES_PER_VALUE * chunk.num_values, 2 * unpacked)
+def _bytes_of(path: str, file: pq.ParquetFile, leaves: Sequence[int]) -> float:
+    """The footer has only the sizes of encoded strings, which may stand for far longer ones."""
+    metadata, n_bytes = file.metadata, 0.0
+    widths = {leaf: file.schema.column(leaf).length for leaf in leaves}  # of fixed-size bytes
+    options = {"read_dictionary": leaves, "buffer_size": READ_BUFFER, "pre_buffer": False}
+    with _opened(path, metadata=metadata, **options) as coded:
+        for group, leaf in product(range(metadata.num_row_groups), leaves):
+            chunk = metadata.row_group(group).column(leaf)
+            sizes = [chunk.total_uncompressed_size, widths[leaf] * chunk.num_values]
+            if not DELTA_ENCODINGS.isdisjoint(chunk.encodings):
+                first = islice(file.reader.iter_batches(SAMPLE_ROWS, [group], [leaf]), 1)
+                sizes += [each.nbytes * chunk.num_values / len(each) for each in first]
+            elif chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
+                sizes.append(_looked_up_bytes(coded.reader.iter_batches(1 << 14, [group], [leaf])))
+            n_bytes += max(BYTES_PER_VALUE * chunk.num_values, 2 * max(sizes))
     return n_bytes
 
 
-def _looked_up_bytes(path: str, metadata: pq.FileMetaData, group: int, leaf: int) -> float:
+def _looked_up_bytes(batches: Iterable[pa.RecordBatch]) -> float:
     """The size of the strings that a dictionary stores once, for all the rows that have them."""
     n_bytes, n_strings = 0.0, None
-    with (
-        _opened(path, metadata=metadata, read_dictionary=[leaf], buffer_size=READ_BUFFER) as file,
-        suppress(pa.ArrowNotImplementedError),
-    ):
-        for batch in file.reader.iter_batches(1 << 14, [group], [leaf], use_threads=False):
-            batch.validate(full=True)
-            cells = batch.column(0)
-            while pa.types.is_nested(cells.type):
-                cells = cells.field(0) if pa.types.is_struct(cells.type) else cells.values
-            if not pa.types.is_dictionary(cells.type):
-                break
-            n_bytes += dictionary_bytes(cells)
-            longest = pc.max(pc.binary_length(cells.dictionary)).as_py() or 0
-            # A dictionary that changes is the reader's own: the file has gone over to plain cells.
-            if longest <= BYTES_PER_VALUE or n_strings not in (None, len(cells.dictionary)):
-                break
-            n_strings = len(cells.dictionary)
+    for batch in batches:
+        batch.validate(full=True)
+        cells = batch.column(0)
+        while pa.types.is_nested(cells.type):
+            cells = cells.field(0) if pa.types.is_struct(cells.type) else cells.values
+        if not (own := dictionary_bytes(cells)):
+            continue
+        n_bytes += own
+        longest = pc.max(pc.binary_length(cells.dictionary)).as_py()
+        # A dictionary that changes is the reader's own: the file has gone over to plain cells.
+        if longest <= BYTES_PER_VALUE or n_strings not in (None, len(cells.dictionary)):
+            break
+        n_strings = len(cells.dictionary)
     return n_bytes
 
 

@@ -5,7 +5,6 @@ a formula without a stored value as a blank.
 """
 
 import html
-import posixpath
 import re
 import zipfile
 from dataclasses import dataclass
@@ -51,11 +50,12 @@ class Outline:
 class WorkbookXml:
     def __init__(self, archive: zipfile.ZipFile, path: str) -> None:
         self._archive, self._path = archive, path
+        self._members = {_key(each.filename): each for each in archive.infolist()}
         self._book = ElementTree.fromstring(self._member("xl/workbook.xml"))
         links = ElementTree.fromstring(self._member("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.get("Target", "") for link in links}
         self._sheets = {
-            sheet.get("name"): posixpath.join("/xl", targets[link]).lstrip("/")
+            sheet.get("name"): targets.get(link, "")
             for sheet in self._book.iterfind(".//{*}sheet")
             for key, link in sheet.items()
             if key.endswith("}id")
@@ -64,7 +64,7 @@ class WorkbookXml:
 
     def first_cells(self, sheet: str, n_rows: int) -> list[str]:
         """The texts in the first rows that hold any value. There are none if the sheet is empty."""
-        with self._archive.open(self._sheets[sheet]) as stream:
+        with self._archive.open(self._members[_key(self._sheets[sheet])]) as stream:
             rows = filter(ANY_VALUE.search, ROW_END.split(stream.read(START_BYTES))[:-1])
         cells = (cell for row in islice(rows, n_rows) for cell in CELL_START.split(row)[1:])
         return list(map(self._text, cells))
@@ -106,10 +106,15 @@ class WorkbookXml:
 
     def _member(self, name: str) -> bytes:
         require_room(MEMORY_PER_BYTE * self._size(name), self._path)
-        return self._archive.read(name)
+        return self._archive.read(self._members[_key(name)])
 
     def _size(self, name: str) -> int:
-        return self._archive.getinfo(name).file_size if name in self._archive.namelist() else 0
+        return self._members[_key(name)].file_size if _key(name) in self._members else 0
+
+
+def _key(name: str) -> str:
+    """A member's name in one spelling: programs differ in its case, its slashes and its folder."""
+    return name.lower().replace("\\", "/").removeprefix("/").removeprefix("xl/")
 
 
 def _column(letters: bytes) -> int:
