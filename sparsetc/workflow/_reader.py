@@ -88,9 +88,7 @@ class Reader:
                 return InMemory(self._held or self.input.reading()[1]())
         if self._blocks is None:
             self._blocks = source = self.input.blocks(self.workspace.spool)
-            row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
-            smallest = _sizes.core_bytes(self.options, source, row_bytes, 2, 0)
-            Plan.largest(source.n_rows, 0, smallest)  # a quick refusal, before any label is read
+            _sizes.require_smallest_core(self.options, source)
         return self._blocks
 
     def survey(self) -> Survey:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import scipy.sparse as sp
 
 from sparsetc._runtime import memory
+from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.options import option
 from sparsetc.data._batch import Batch
@@ -15,10 +16,11 @@ from sparsetc.data._table import Table
 from sparsetc.data._typed import is_vector
 from sparsetc.estimators._base import learner_of
 from sparsetc.model._fit import Fit
-from sparsetc.model._plan import piece_rows
+from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.workflow._options import Options
 
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
+LONG_CELL_BYTES = 20_000  # more than an embedding of 4,096 numbers
 TEXT_WIDTH = 384  # the default encoder's; the core shrinks for a wider one
 # Of a new row while it is labelled, beside the row itself.
 BYTES_PER_NEW_ROW, BYTES_PER_NEW_SCORE, BYTES_PER_NEW_VALUE = 700, 48, 12
@@ -42,6 +44,22 @@ def core_bytes(
         return source.held_bytes + max((n_rows + piece) * source.row_bytes, solving)
 
     return n_bytes
+
+
+def require_smallest_core(options: Options, source: RowSource) -> None:
+    """A quick refusal, before any label is read. It names any column that is to blame."""
+    head = source.head()
+    n_bytes = core_bytes(options, source, likely_row_bytes(head, options), 2, 0)
+    try:
+        Plan.largest(source.n_rows, 0, n_bytes)
+    except MemoryError as error:
+        for name, cells in head.columns.items() if isinstance(head, Table) else ():
+            if (size := cells.nbytes // head.n_rows) > LONG_CELL_BYTES:
+                raise MemoryError(
+                    f"{error}. Column {quoted(name)} takes {size:,} bytes a row; shorten it, or "
+                    f"leave it out with {option('ignore')}"
+                ) from error
+        raise
 
 
 def row_bytes(X: Matrix) -> float:

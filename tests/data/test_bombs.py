@@ -39,6 +39,13 @@ def test_a_string_that_parquet_stores_once(tmp_path, keeps_types, nested):
     assert len(job.predict(path)) == N
 
 
+def test_a_column_that_is_too_long_for_any_core_is_named(tmp_path):
+    notes = pa.DictionaryArray.from_arrays(np.zeros(N, np.int32), ["w" * 100_000])
+    pq.write_table(pa.table(COLUMNS | {"notes": notes}), tmp_path / "t")
+    with pytest.raises(MemoryError, match="Column 'notes' takes 100,00"):
+        Labeler(tmp_path / "t", **OPTIONS).results()
+
+
 def test_a_string_that_parquet_stores_as_a_prefix(tmp_path):
     table = pa.table(COLUMNS | {"notes": pa.repeat("w" * 4000, N)})
     encoding = {"use_dictionary": False, "column_encoding": {"notes": "DELTA_BYTE_ARRAY"}}
