@@ -4,6 +4,9 @@ A row is *unclaimed* if few walks from the labels reach it and no class scores h
 *scattered* if it lies far from its neighbours and from the labels. Both are relative to all rows,
 and fail where many are novel. So a row is also *remote* if it is farther from the labels, on the
 graph or in space, than labels are from the labels of other folds.
+
+The signs rank the rows, and the fringes of known classes have them too. So a row scores above one
+half only in a cluster of its own, or if very few other rows have signs as strong.
 """
 
 from dataclasses import dataclass
@@ -20,6 +23,7 @@ from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._lists import first, squared_radii
 from sparsetc.linalg._blocks import multiply, new_block
 from sparsetc.linalg._components import components
+from sparsetc.model._novel_clusters import AMONG_LABELS, ClusterTest
 from sparsetc.model._space import Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import add_in_blocks
@@ -34,10 +38,14 @@ MOST_LANDMARKS = 500
 WALK, SMOOTHING = (0.9, 15), (0.8, 8)  # the chance to move on, and the steps
 SCARCE_MASS, NO_MASS = 0.1, 1e-3  # of the mean; below these, less makes no difference
 LEAST_WALK_SPREAD, LEAST_DISTANCE_SPREAD = 0.7, 0.03  # a few labels can agree by chance
-# In standard deviations. A row scores one half at these, and 0.88 at one more.
+# In standard deviations. The signs are measured from these.
 UNCLAIMED, SCATTERED, REMOTE = 2.3, 2.3, 3.0
 STEEPNESS = 2.0
-MOST_EMPHASIS = 5.0  # a column of mostly zeros may be constant among the labels by chance
+OUTLYING_SHARE, LOWEST_BAR = 0.004, 1.0  # outside clusters, at most this share pass the bar
+SURE_SIGN, LONELY = 15.0, 3.0  # the second in median radii of a neighbourhood
+KNEE = -1.0  # below it, signs are scored as they are
+MOST_EMPHASIS = 5.0
+ROUNDING = 1e-5  # of a squared distance in float32, which its root would magnify
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +53,8 @@ class Novelty:
     """The signs of novelty for the fitted rows, and what is needed to find them for new rows.
 
     `regional` is the sign that a row shares with its neighbours. `own` holds those that it does
-    not: its radius, its distance to the labels, and the negative of its best score.
+    not: its radius, its distance to the labels, and the negative of its best score. `clustered`
+    marks the rows of novel clusters, and the others are novel if their signs pass the `bar`.
     """
 
     n_neighbors: int
@@ -55,6 +64,8 @@ class Novelty:
     own: Array
     labelled: Array
     reached: Array
+    clustered: Array
+    bar: float
 
     @classmethod
     def of(cls, space: Space, labels: Classes, scores: Array, reached: Array) -> Self:
@@ -75,6 +86,7 @@ class Novelty:
         mass /= mass.mean(axis=0)
         remote = _beyond(-np.log(mass + NO_MASS), withheld, LEAST_WALK_SPREAD)
         distances, nearest = None, np.zeros((space.n_rows, FOLDS + 1), np.float32)
+        depths, remoteness = -mass[:, -1], np.zeros(space.n_rows)
         if space.X is not None:
             distances = _Distances.of(space.X, labels, kept)
             distances.fill(nearest, space.X)
@@ -82,6 +94,9 @@ class Novelty:
             least = LEAST_DISTANCE_SPREAD * float(around.mean()) + 1e-9
             for each in (around, nearest):
                 remote = np.maximum(remote, _beyond(each, withheld, least))
+            depths, remoteness = around[:, -1], _beyond(around, withheld, least)
+            is_usual = around[:, -1] <= around[withheld].max(initial=0)
+            remoteness[is_usual] = remoteness[is_usual].clip(max=AMONG_LABELS)
 
         own = np.column_stack([np.sqrt(squared_radii(graph)), nearest[:, -1], -scores.max(axis=1)])
         doubt = _diffused(walk, np.repeat(_standard(own[:, 2:]), FOLDS + 1, axis=1), *SMOOTHING)
@@ -89,12 +104,22 @@ class Novelty:
             _standard(-np.log(mass[:, -1] + SCARCE_MASS)) + _standard(doubt[:, 0])
         )
         regional = _either(unclaimed - UNCLAIMED, remote - REMOTE)
-        return cls(graph.n_neighbors, links, distances, regional, own, labels.rows, reached)
+        signs = _signs(regional, own, own, reached)
+        codes, support = scores.argmax(axis=1), np.zeros(space.n_rows, np.float32)
+        if space.hints is not None:
+            support = space.hints.for_classes(labels.classes)[np.arange(len(codes)), codes]
+        clustered = ClusterTest(links, labels, codes, depths, remoteness, support).members(signs)
+        if space.X is None:  # there is no distance to judge an island by
+            clustered |= ~reached
+        bar = _bar(np.where(clustered, KNEE, signs), own[:, 0])
+        found = regional, own, labels.rows, reached, clustered, bar
+        return cls(graph.n_neighbors, links, distances, *found)
 
     @cached_property
     def scores(self) -> Array:
-        scores = self._combined(self.regional, self.own)
-        scores[~self.reached] = np.maximum(scores[~self.reached], expit(STEEPNESS))
+        scores = self._scaled(
+            _signs(self.regional, self.own, self.own, self.reached), self.clustered
+        )
         scores[self.labelled] = 0
         return scores
 
@@ -108,7 +133,8 @@ class Novelty:
         regional = np.where(self.reached, self.regional, np.maximum(self.regional, 1))
         regional = (regional[lists.indices] * listed).sum(axis=1) / listed.sum(axis=1).clip(1)
         own = np.column_stack([np.sqrt(squared_radii(lists)), nearest[:, -1], -best])
-        return self._combined(np.where(listed.any(axis=1), regional, 1.0), own)
+        clustered = 2 * (self.clustered[lists.indices] & listed).sum(axis=1) >= listed.sum(axis=1)
+        return self._scaled(_signs(regional, own, self.own, listed[:, 0]), clustered)
 
     @cached_property
     def largest_cluster(self) -> Array:
@@ -119,21 +145,29 @@ class Novelty:
         numbers = components(self.links[rows][:, rows])
         return rows[numbers == np.bincount(numbers).argmax()]
 
-    def labels_within(self, rows: Array) -> float:
-        """How many labels lie among `rows`.
+    def _scaled(self, signs: Array, clustered: Array) -> Array:
+        """Scores that rise with the signs, and are above one half in a cluster or past the bar."""
+        outside = np.interp(signs, [KNEE, self.bar], [KNEE, 0]) + (
+            signs - signs.clip(KNEE, self.bar)
+        )
+        inside = np.logaddexp(0, signs)
+        return expit(STEEPNESS * np.where(clustered & (signs > KNEE), inside, outside))
 
-        Each counts by the share of its unlabelled neighbours that do.
-        """
-        inside, free = np.zeros(len(self.own)), np.ones(len(self.own))
-        inside[rows], free[self.labelled] = 1, 0
-        links = self.links[self.labelled]
-        return float(np.sum(links @ inside / np.maximum(links @ free, 1e-30)))
 
-    def _combined(self, regional: Array, own: Array) -> Array:
-        usual = self.own[sample_rows(len(self.own), VARIANCE_ROWS)]
-        # A model grows surer as it extrapolates, which must not excuse a row that is far off.
-        sums = [_standard(part, usual).clip(-3).sum(axis=1) for part in (own, usual)]
-        return expit(STEEPNESS * _either(regional, _standard(*sums) - SCATTERED))
+def _bar(signs: Array, radii: Array) -> float:
+    """The sign that few rows pass. More may, if they are far even from their own neighbours."""
+    is_lonely = (signs > SURE_SIGN) & (radii > LONELY * np.median(radii))
+    usual = np.quantile(np.where(is_lonely, SURE_SIGN, signs), 1 - OUTLYING_SHARE, method="higher")
+    return max(float(usual), LOWEST_BAR)
+
+
+def _signs(regional: Array, own: Array, fitted: Array, reached: Array) -> Array:
+    """The strongest sign of each row, given the `own` signs of the `fitted` rows."""
+    usual = fitted[sample_rows(len(fitted), VARIANCE_ROWS)]
+    # A model grows surer as it extrapolates, which must not excuse a row that is far off.
+    sums = [_standard(part, usual).clip(-3).sum(axis=1) for part in (own, usual)]
+    signs = _either(regional, _standard(*sums) - SCATTERED)
+    return np.where(reached, signs, np.maximum(signs, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +193,7 @@ class _Distances:
 
     def _nearest(self, rows: Matrix) -> Array:
         squares = self.landmarks.squared_distances(rows)
-        return np.sqrt([squares[:, kept].min(axis=1).clip(0) for kept in self.kept.T]).T
+        return np.sqrt([squares[:, kept].min(axis=1).clip(ROUNDING) for kept in self.kept.T]).T
 
 
 def _emphasis(X: Matrix, labels: Classes) -> Array:
@@ -167,12 +201,17 @@ def _emphasis(X: Matrix, labels: Classes) -> Array:
 
     Standardising shrinks the very columns that set classes apart, and this undoes it.
     """
-    total = X[sample_rows(X.shape[0], VARIANCE_ROWS)].astype(float).var(axis=0)
+    sample = X[sample_rows(X.shape[0], VARIANCE_ROWS)].astype(float)
+    deviations = np.square(sample - sample.mean(axis=0))
+    total = deviations.mean(axis=0)
+    total[total == 0] = 1
+    # A few labels can all lack a rare value by chance, so there it takes more of them to tell.
+    prior = np.maximum(1, (deviations / total).var(axis=0) / 2)
     points = X[labels.rows].astype(float)
     means = labels.responses().T @ points / labels.counts[:, None].clip(1)
-    squares = np.square(points - means[labels.codes]).sum(axis=0) / np.where(total > 0, total, 1)
+    squares = np.square(points - means[labels.codes]).sum(axis=0) / total
     freedom = len(points) - np.count_nonzero(labels.counts)
-    return np.sqrt((freedom + 1) / (squares + 1)).clip(1, MOST_EMPHASIS)
+    return np.sqrt((freedom + prior) / (squares + prior)).clip(1, MOST_EMPHASIS)
 
 
 def _diffused(walk: Any, values: Array, moving: float, steps: int) -> Array:

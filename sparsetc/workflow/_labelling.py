@@ -23,9 +23,7 @@ from sparsetc.workflow._results import Results, Tally, fitted_columns, spelt, wi
 from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
 from sparsetc.workflow._workspace import Workspace
 
-LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often the fringe of a known class
-# A sparse region stands out however many labels it has. With this many, its classes are known.
-FEWEST_WITHIN, SHARE_OF_USUAL = 3, 0.5
+LARGE_CLUSTER, FEWEST_IN_CLUSTER = 0.03, 20  # smaller ones are often a part of a known class
 BYTES_PER_RESULT = 200  # of a row with its key, in Arrow and in pandas
 
 
@@ -53,7 +51,13 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
             )
             source, known = job.reader.source(), CoreResults(core.rows, columns)
             blocks = block_job(source, data.preprocessing, settings, Inference.ready(fit), known)
-            results = stream(blocks, workspace, _identity(job), client or cluster.active_client())
+            results = stream(
+                blocks,
+                workspace,
+                _identity(job),
+                client or cluster.active_client(),
+                job.reader.input,
+            )
     _warn_of_cluster(fit, data.ids)
     return results
 
@@ -81,13 +85,8 @@ def _identity(job: Job) -> dict[str, Any] | None:
 
 def _warn_of_cluster(fit: Fit, ids: Cells | None) -> None:
     novelty = fit.novelty
-    share = len(rows := novelty.largest_cluster) / len(fit.reached)
-    if len(rows) < FEWEST_IN_CLUSTER or share < LARGE_CLUSTER:
-        return
-    if not fit.reached[rows].any():  # unreached rows have had their warning
-        return
-    usual = share * len(fit.targets.rows)
-    if novelty.labels_within(rows) >= max(FEWEST_WITHIN, SHARE_OF_USUAL * usual):
+    rows = np.flatnonzero(novelty.clustered & fit.reached)  # unreached rows have had their warning
+    if len(rows) < max(FEWEST_IN_CLUSTER, LARGE_CLUSTER * len(fit.reached)):
         return
     typical = rows[novelty.scores[rows].argmax()]
     row = f"{fit.space.numbered(typical)}"
@@ -95,8 +94,8 @@ def _warn_of_cluster(fit: Fit, ids: Cells | None) -> None:
         row += f" (key {quoted(ids[typical].as_py())})"
     problem = (
         f"{len(rows):,} rows{' of the core' * bool(fit.space.core)}, such as row {row}, form a "
-        "cluster with few labels for its size. It may be an outlying part of a known class, or a "
-        "class that has no label"
+        "cluster or several, with few labels for their size. They may be an outlying part of a "
+        "known class, or a class that has no label"
     )
     warn(
         NovelClusterWarning(
