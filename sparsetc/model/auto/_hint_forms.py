@@ -19,6 +19,9 @@ MOST_OVERRULED = 0.05  # of the surer half of the rows
 # A vague name wins too many rows. The pull towards equal classes is for the hints and for the
 # mixture. Where classes really are unequal it splits clusters, which shows in the edges cut.
 EVENING_PULLS, EVENING_STEPS, MOST_EVENED_CUT = (2.0, 0.6), 12, 1.2
+# Vague names leave classes more even than this. Below it they are unequal, and the mixture, whose
+# priors are equal, would fill the small ones from the large.
+LEAST_EVENNESS = 0.6
 
 
 def hint_forms(space: Space, evidence: Array) -> dict[str, Array]:
@@ -28,6 +31,8 @@ def hint_forms(space: Space, evidence: Array) -> dict[str, Array]:
     forms = {"hints": evidence.copy(), "spread-hints": spread}
     if space.X is None or space.is_table or len(np.unique(spread.argmax(axis=1))) < 2:
         return forms
+    if _evenness(spread) < LEAST_EVENNESS:
+        return {"refined-hints": _refined(space, spread, 0, 0)} | forms
     refined, evened = (_refined(space, spread, *pulls) for pulls in ((0, 0), EVENING_PULLS))
     cut = cut_share(space, refined)
     last = {
@@ -38,6 +43,12 @@ def hint_forms(space: Space, evidence: Array) -> dict[str, Array]:
     overruled = np.mean((refined.argmax(axis=1) != spread.argmax(axis=1))[is_sure])
     is_better = cut < cut_share(space, spread) and overruled < MOST_OVERRULED
     return forms | last if is_better else last | forms
+
+
+def _evenness(scores: Array) -> float:
+    """The effective number of classes, as a share of all: 1 if they are of one size."""
+    shares = np.bincount(scores.argmax(axis=1)) / len(scores)
+    return float(1 / (shares @ shares) / scores.shape[1])
 
 
 def _spread(walk: Walk, evidence: Array) -> Array:
