@@ -129,7 +129,7 @@ class Learner(ABC):
         converged, n_iter = fit.predictor.convergence
         if not converged:
             problem = f"the solve did not converge in {n_iter:,} iterations"
-            cure = "raise max_iter, loosen tol, or use solver='direct'"
+            cure = "use TransductiveClassifier with a larger max_iter or tol, or solver='direct'"
             warn(NotConvergedWarning(f"{problem}, so labels may be wrong", cure))
         if count := int(np.count_nonzero(~fit.reached)):
             guess = "the nearest reached row" if space.X is not None else "the most labels"

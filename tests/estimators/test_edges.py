@@ -5,9 +5,12 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.exceptions import ConvergenceWarning
 
 import sparsetc
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, WeightedGraph
+from sparsetc.model.predictors._base import Convergence
+from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.representations._smoothing import Walk
 from sparsetc.regularizers import Laplacian, NormalizedLaplacian
 from tests import reference
@@ -130,7 +133,7 @@ def test_a_laplacian_that_hubs_have_swamped_says_so():
 
 
 def test_an_audit_finds_the_wrong_labels():
-    y = np.where(np.arange(len(TRUTH)) % 3 == 0, TRUTH, -1)
+    y = np.where(np.arange(len(TRUTH)) % 4 == 0, TRUTH, -1)
     labelled = np.flatnonzero(y >= 0)
     wrong = labelled[np.argsort(-W.sum(axis=1)[labelled])[20:25]]
     y[wrong] = (y[wrong] + 1) % 3
@@ -171,3 +174,14 @@ def test_what_needs_features_says_so(model):
         TransductiveClassifier().fit(None, Y, GRAPH)
     with pytest.raises(ValueError, match="600 nodes, but X has 5 rows"):
         AutoClassifier().fit(np.eye(5), Y[:5], GRAPH)
+
+
+def test_a_solve_along_the_edges_that_does_not_converge_is_reported(monkeypatch):
+    path = sp.diags_array([np.ones(599)] * 2, offsets=[1, -1], format="csr")
+    y = np.full(600, -1)
+    y[:3], y[-3:] = 0, 1
+    model = AutoClassifier(random_state=0)
+    assert model.fit(None, y, WeightedGraph(path)).converged_
+    monkeypatch.setattr(GraphSolve, "convergence", Convergence(False, 7))
+    with pytest.warns(ConvergenceWarning, match="did not converge in 7"):
+        assert not model.fit(None, y, WeightedGraph(path)).converged_

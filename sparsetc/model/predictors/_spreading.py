@@ -56,11 +56,11 @@ def fit_spreads(training: Training, _: None, wanted: dict[str, Spread]) -> dict[
         assert space.graph is not None
         typical = float(np.median(edges.links.data)) if space.network else 1.0
         laplacian = Laplacian(min(N_NEIGHBORS, space.graph.n_neighbors))
-        with collecting_warnings():  # a solve that fails scores badly
+        with collecting_warnings():  # the fit reports a failed solve, if it earns a share
             table = centred(
                 GraphSolve(Recipe(laplacian, LABEL_WEIGHT * typical), space, labels, seed)
             )
-        tables[Spread.SOLVED] = ScoreTable(table.values, table.validation)
+        tables[Spread.SOLVED] = table
     for way in (Spread.FAR, Spread.SETTLED):
         _fill_beyond_walks(tables[way].values, edges.links, reached)
     return {name: tables[way] for name, way in wanted.items() if way in tables}
