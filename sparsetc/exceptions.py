@@ -17,6 +17,7 @@ from sparsetc._runtime.notices import (
     UnreachedRowsWarning,
     UntrustedLeaveOneOutWarning,
     WeakGraphWarning,
+    WeakModelWarning,
 )
 
 __all__ = [
@@ -32,5 +33,6 @@ __all__ = [
     "UnreachedRowsWarning",
     "UntrustedLeaveOneOutWarning",
     "WeakGraphWarning",
+    "WeakModelWarning",
     "WriteError",
 ]

@@ -27,6 +27,7 @@ class LazyRows:
             return
         import dask
 
+        cluster.active_client()  # refuses workers that could not run our tasks
         if X.ndim != 2:
             raise InputError(f"X must have rows and columns, but has {X.ndim} dimensions")
         is_frame = hasattr(X, "columns")

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from sparsetc._runtime.containers import is_dask, refuse_other_than_matrix
 from sparsetc._runtime.errors import InputError, blaming_input
+from sparsetc._runtime.notices import SparsetcWarning, warn
 from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 
 Array: TypeAlias = NDArray[Any]
@@ -49,6 +50,7 @@ def as_matrix(X: Any) -> Matrix:
         return X
     X = X.compute() if is_dask(X) else X
     names = getattr(X, "columns", None)
+    _warn_of_ticks(X, names)
     if names is not None and hasattr(X, "select_dtypes"):
         X = _frame_values(X)
     refuse_other_than_matrix(X)
@@ -68,6 +70,17 @@ def as_matrix(X: Any) -> Matrix:
         X = np.ascontiguousarray(X)
     _check_finite(X, names)
     return X
+
+
+def _warn_of_ticks(X: Any, names: Any) -> None:
+    """The same times are other numbers at another resolution, which a later X may have."""
+    dtypes = [getattr(X, "dtype", None)] if names is None else getattr(X, "dtypes", ())
+    for column, dtype in enumerate(dtypes):
+        if getattr(dtype, "kind", None) in ("m", "M"):
+            where = "X" if names is None else f"column {list(names)[column]!r} of X"
+            problem = f"{where} holds {dtype}, which is read as a count of those ticks"
+            cure = "convert it to numbers in one unit, as with .dt.total_seconds()"
+            return warn(SparsetcWarning(problem, cure))
 
 
 def _frame_values(frame: Any) -> Any:

@@ -56,6 +56,10 @@ class NumbersAsClassesWarning(SparsetcWarning):
     """The labels may be quantities."""
 
 
+class WeakModelWarning(SparsetcWarning):
+    """The model is no better than giving every row one class."""
+
+
 class NovelClusterWarning(SparsetcWarning):
     """A cluster of `n_rows` rows has few labels for its size, and may be a class of its own."""
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparsetc._runtime import cluster
 from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
@@ -38,6 +39,7 @@ def in_fixed_order(X: Any, *beside: Any) -> list[Any]:
     import dask
     import dask.dataframe as dd
 
+    cluster.active_client()  # refuses workers that could not run our tasks
     # The optimiser would give each collection a shuffle of its own columns.
     parts, *others = (each.to_delayed(optimize_graph=False) for each in (X, *frames))
     hashes, others = dask.compute([dask.delayed(_row_hashes)(part) for part in parts], others)

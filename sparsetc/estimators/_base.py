@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetc._runtime.checks import check_choice, draw_seed
@@ -15,15 +16,18 @@ from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.lazy import LazyRows
 from sparsetc._runtime.matrix import Array, as_matrix
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.pairing import computed_together, in_fixed_order
 from sparsetc._runtime.progress import showing
 from sparsetc._runtime.threads import use_threads
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import Fit
-from sparsetc.model._input_checks import warn_of_index
+from sparsetc.model._input_checks import own_index, warn_of_index, warn_of_keys
 from sparsetc.model._large import fit_any_size
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
+from sparsetc.model.classes._hints import without_markers
 from sparsetc.model.classes._markers import is_unlabeled_beside
+from sparsetc.model.classes._odd_classes import warn_of_ordered_classes
 from sparsetc.model.classes._reading import label_values, natural_type
 from sparsetc.model.classes._relabeling import relabeled
 
@@ -36,6 +40,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     random_state: Any
     verbose: bool | str
     _fit: Fit | None = None
+    _index: Any = None  # of the fitted frame, if its numbers could be mistaken for positions
 
     @abstractmethod
     def _learner(self) -> Learner:
@@ -61,8 +66,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self._fit = None
         with working(self):
             learner, seed = self._learner(), draw_seed(self.random_state)
+            if hints is not None:
+                X, y, hints = computed_together(X, y, hints)
+                hints = without_markers(hints, y, self.unlabeled)
             note_columns(self, X)
-            self._publish(fit_any_size(learner, X, y, graph, seed, hints))
+            self._publish(fit := fit_any_size(learner, X, y, graph, seed, hints))
+            warn_of_ordered_classes(fit.space.X, fit.targets)
         return self
 
     def add_labels(self, rows: Any, labels: Any) -> Self:
@@ -71,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         rows : integer array
-            Positions among the fitted rows.
+            Positions among the fitted rows, even if X had an index.
         labels : array, or one label for all of them
             New classes are welcome. None, NaN or the `unlabeled` marker withdraws a row's label.
         """
@@ -80,6 +89,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 raise InputError(
                     "this model was solved on a core of its rows; fit it again instead"
                 )
+            rows, labels = computed_together(rows, labels)
+            warn_of_rows(self, rows, labels)
             changed = relabeled(last.targets, rows, labels, self.unlabeled, last.space)
             self._publish(self._learner().fit(last.space, changed, last.seed, last))
         return self
@@ -107,6 +118,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict` on those rows of X that y labels."""
+        X, y, sample_weight = in_fixed_order(X, y, sample_weight)
         predicted = self.predict(X)
         values = label_values(y, len(predicted))
         warn_of_index(X, y)
@@ -164,11 +176,17 @@ def fit_of(model: Classifier) -> Fit:
 
 
 def note_columns(model: Classifier, X: Any) -> None:
-    """Set `n_features_in_` and `feature_names_in_`."""
+    """Set `n_features_in_` and `feature_names_in_`, and keep any index for `warn_of_rows`."""
+    model._index = own_index(X)  # noqa: SLF001
     if X is not None:
         if not is_dask(X):
             refuse_other_than_matrix(X)
         validate_data(model, _header(X), skip_check_array=True)
+
+
+def warn_of_rows(model: Any, rows: Any, labels: Any) -> None:
+    """Warn if `rows`, which are read as positions, seem to be values of the fitted index."""
+    warn_of_keys(final_classifier(model)[0]._index, rows, labels)  # noqa: SLF001
 
 
 @contextmanager
@@ -198,11 +216,15 @@ def _header(X: Any) -> Any:
 
 def final_classifier(model: Any, X: Any = None) -> tuple[Any, Any]:
     """What a search or a pipeline ends in, and any X as it arrives there."""
-    while hasattr(model, "steps") or hasattr(model, "param_grid"):
+    while any(hasattr(model, name) for name in ("steps", "best_estimator_", "refit", "param_grid")):
         check_is_fitted(model)
+        if not hasattr(model, "steps") and not hasattr(model, "best_estimator_"):
+            raise InputError(f"this {type(model).__name__} keeps no model; fit it with refit=True")
         if X is not None and len(getattr(model, "steps", ())) > 1:
             X = model[:-1].transform(X)
         model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    if isinstance(model, FrozenEstimator):
+        return final_classifier(model.estimator, X)
     return model, X
 
 

@@ -11,11 +11,13 @@ from sparsetc._runtime.checks import check_choice, draw_seed
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.pairing import computed_together
 from sparsetc.estimators._base import learner_of, note_columns, publish, working
 from sparsetc.estimators._transductive import TransductiveClassifier
 from sparsetc.model._batches import run_batches
 from sparsetc.model._learner import Learner
 from sparsetc.model._space import Space
+from sparsetc.model.classes._odd_classes import warn_of_ordered_classes
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._graph_solve import graph_solves
 from sparsetc.model.predictors._recipe import sharing_key
@@ -96,6 +98,7 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 [learner_of(model) for model in models],
                 draw_seed(models[0].random_state),
             )
+            X, y = computed_together(X, y)
             # Under each metric, search once, for the most neighbours that any candidate wants.
             widest = {
                 each.metric: each for each in sorted(learners, key=lambda each: each.n_neighbors)
@@ -109,7 +112,8 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             self._tabulate(grid, rows)
             best, learner = models[self.best_index_], learners[self.best_index_]
             note_columns(best, X)
-            publish(best, learner.fit(*prepared[learner.metric], seed))
+            publish(best, fit := learner.fit(*prepared[learner.metric], seed))
+            warn_of_ordered_classes(fit.space.X, fit.targets)
         self.best_estimator_ = best
         return self
 

@@ -12,6 +12,7 @@ from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
 from sparsetc.labeling._noise import judge
 from sparsetc.labeling._opinions import opinions_of
+from sparsetc.labeling._usefulness import warn_if_weak
 from sparsetc.model._fit import Fit
 from sparsetc.model.classes._targets import Classes
 
@@ -76,6 +77,7 @@ def audit_labels(model: Any) -> LabelAudit:
     """
     with using_fit(model, "audit_labels") as fit:
         result = checked_audit(fit)
+        warn_if_weak(fit)
         return replace(result, rows=fit.space.numbered(result.rows))
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from sparsetc._runtime.checks import check_choice, check_count, draw_seed
 from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_fit
+from sparsetc.model.predictors._pool import Pool
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
 
 
@@ -16,11 +18,12 @@ def leave_one_out(
 
     Parameters
     ----------
-    model : a fitted TransductiveClassifier, AutoClassifier or LeaveOneOutSearch
+    model : a fitted TransductiveClassifier or AutoClassifier, or a search or pipeline of one
     method : {"auto", "exact", "stochastic"}
         "exact" takes one solve for every 16 labels, unless the system is factorised.
         "stochastic" estimates every m_ii from `n_probes` columns, and then refines the rows whose
-        class is in doubt. "auto" is exact where that is cheap.
+        class is in doubt. "auto" is exact where that is cheap. The default candidates of
+        `AutoClassifier` were judged during the fit, so there any other method gives a warning.
     n_probes : int
     random_state : int, NumPy generator or None
         None takes the seed of the fit, so that the same model gives the same answer.
@@ -36,6 +39,12 @@ def leave_one_out(
     if check_count("n_probes", n_probes) < 2:
         raise InputError("n_probes must be at least 2, for the probes to give a standard error")
     with using_fit(model, "leave_one_out") as fit:
+        if method != "auto" and isinstance(fit.predictor, Pool) and not fit.predictor.can_refit:
+            warn(
+                f"method={method!r} has no effect on the default candidates of AutoClassifier: "
+                "these are the scores from its fit, in which some candidates left out a fold of "
+                "the labels at a time; use TransductiveClassifier, or candidates of your own"
+            )
         seed = fit.seed if random_state is None else draw_seed(random_state)
         result = fit.leave_one_out(Request(method, n_probes, seed))
         return replace(result, rows=fit.space.numbered(result.rows))

@@ -1,8 +1,10 @@
 """Warnings of input that is valid, and yet probably not what the user meant."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from sparsetc._runtime.errors import quoted
@@ -26,19 +28,19 @@ SCATTERED = 0.75
 COHERENT = 0.7  # the other classes' agreement with their neighbours, where they can be learnt
 
 
-def warn_of_units(X: Matrix, names: Any) -> None:
-    """Warn if a few columns all but decide every distance."""
+def warn_of_units(X: Matrix, names: Any) -> bool:
+    """Warn if a few columns all but decide every distance, and return whether they do."""
     if X.shape[1] > MOST_CHECKED_COLUMNS:
-        return
+        return False
     sample = X[sample_rows(X.shape[0], SCALE_SAMPLE_VALUES // X.shape[1])]
     sample = np.asarray(sample.toarray() if sp.issparse(sample) else sample, np.float64)
     variances = (sample - sample[0]).var(axis=0)
     if not variances.any():
-        return
+        return False
     typical = np.quantile(variances[variances > 0], 0.5, method="lower")
     outsized = np.flatnonzero(variances > OUTSIZED_SPREAD**2 * typical)
     if (share := variances[outsized].sum() / variances.sum()) <= OUTSIZED_SHARE:
-        return
+        return False
     named = outsized[np.argsort(-variances[outsized])][:MOST_NAMED]
     listed = ", ".join(str(c) if names is None else quoted(list(names)[c]) for c in named)
     more = f" and {len(outsized) - len(named)} more" if len(outsized) > len(named) else ""
@@ -50,22 +52,56 @@ def warn_of_units(X: Matrix, names: Any) -> None:
         "if the columns are in different units, scale them first, for instance with StandardScaler"
     )
     warn(UnequalUnitsWarning(problem, cure))
+    return True
 
 
 def warn_of_index(X: Any, y: Any) -> None:
     """Warn if pandas would pair the rows of X and y otherwise than by position, as we do."""
+    are_hints = isinstance(y, Mapping) or len(getattr(y, "columns", ())) > 1
+    if any(_are_misaligned(X, part) for part in (y.values() if isinstance(y, Mapping) else [y])):
+        name = "hints" if are_hints else "y"
+        problem = f"X and {name} have different indexes, but their rows are paired by position"
+        cure = "pass them as .loc[X.index], or as arrays if the positions are right"
+        warn(SparsetcWarning(problem, cure))
+
+
+def _are_misaligned(X: Any, y: Any) -> bool:
     indexes: list[Any] = [getattr(part, "index", None) for part in (X, y)]
-    if not all(hasattr(index, "equals") for index in indexes) or X.index.equals(y.index):
-        return
+    if not all(isinstance(index, pd.Index) for index in indexes) or X.index.equals(y.index):
+        return False
     # Plain positions say nothing of the rows, unless the other index is a shuffle of them.
-    numbered = any(np.array_equal(index, np.arange(len(index))) for index in indexes)
-    if not numbered or X.index.isin(y.index).all():
-        problem = "X and y have different indexes, but their rows are paired by position"
-        warn(
-            SparsetcWarning(
-                problem, "pass y.loc[X.index], or y.to_numpy() if the positions are right"
-            )
+    return not any(map(_only_counts, indexes)) or bool(X.index.isin(y.index).all())
+
+
+def _only_counts(index: pd.Index) -> bool:
+    return index.equals(pd.RangeIndex(len(index)))
+
+
+def own_index(X: Any) -> Array | None:
+    """The index of a frame, if it holds whole numbers that are not the rows' positions."""
+    index = getattr(X, "index", None)
+    if isinstance(index, pd.Index) and index.dtype.kind in "iu" and not _only_counts(index):
+        return index.to_numpy()
+    return None
+
+
+def warn_of_keys(index: Array | None, rows: Any, labels: Any) -> None:
+    """Warn if `rows` come from a pandas index, and name other rows in `index` than as positions."""
+    numbers = np.atleast_1d(rows)
+    if index is None or numbers.dtype.kind not in "iu" or not np.isin(numbers, index).all():
+        return
+    keys = getattr(labels, "index", None)
+    keys = keys if isinstance(keys, pd.Index) else None
+    if not isinstance(rows, pd.Index) and not np.array_equal(np.asarray(keys), numbers):
+        return
+    at_positions = index.take(numbers, mode="clip")
+    if not any(np.array_equal(at_positions, np.asarray(each)) for each in (numbers, keys)):
+        problem = (
+            "the rows seem to be values of the index of X, but are read as positions, which name "
+            "other rows"
         )
+        cure = "pass X.index.get_indexer(rows), or plain arrays if they are positions"
+        warn(SparsetcWarning(problem, cure))
 
 
 def warn_of_placeholder(space: Space, labels: Classes) -> None:

@@ -10,6 +10,7 @@ from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.lazy import LazyRows
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.notices import SolvedOnCoreWarning, warn
+from sparsetc._runtime.pairing import computed_together, in_fixed_order
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
@@ -31,8 +32,10 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
         # Collecting holds the parts and their union at once.
         n_bytes = 2 * rows.n_rows * rows.row_bytes + learner.memory_needed(rows.n_rows, 2)
         if n_bytes > memory.room():
-            return _fit_core(learner, rows, encode_labels(y, learner.unlabeled, rows.n_rows), seed)
-    X, y = (each.compute() if is_dask(each) else each for each in (X, y))
+            X, y = in_fixed_order(X, y)
+            labels = encode_labels(y, learner.unlabeled, rows.n_rows)
+            return _fit_core(learner, LazyRows(X), labels, seed)
+    X, y = computed_together(X, y)
     space, labels = learner.check(X, y, graph, hints)
     if may_sample and not memory.fits(learner.bytes_for(space, labels)):
         return _fit_core(learner, LazyRows(space.X), labels, seed)

@@ -12,6 +12,7 @@ from sparsetc.estimators._base import using_fit
 from sparsetc.labeling import _audit, _queries
 from sparsetc.labeling._audit import LabelAudit
 from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._usefulness import weakness
 from sparsetc.model._fit import Fit
 from sparsetc.report import _html
 from sparsetc.report._accuracy import MARKED_THRESHOLDS, draw_confusion, draw_coverage
@@ -65,7 +66,7 @@ def render_report(
         _key_figures(fit, audit),
         *_accuracy(fit),
         [_map(fit, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
-        [_suspects(audit, named, beside)],
+        [_suspects(audit, named, beside, weakness(fit))],
         [_next_rows(fit, queries, named, beside)],
         [class_table(fit, None if obstacle(fit) else assess(fit))],
     ]
@@ -92,6 +93,8 @@ def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
     suspects = f"{audit.flagged.sum():,}", "more likely wrong than right"
     if not audit.score.any():
         suspects = "unknown", "too few labels to check"
+    if weakness(fit):
+        suspects = "unknown", "the columns tell too little about the labels"
     unreached = np.count_nonzero(~fit.reached)
     reach = f"{unreached:,} not reached by any label" if unreached else "all reached by a label"
     if fit.space.core:
@@ -155,7 +158,9 @@ def _map(fit: Fit, suspects: Array, queries: Array) -> str:
     )
 
 
-def _suspects(audit: LabelAudit, named: Namer, beside: Beside) -> str:
+def _suspects(audit: LabelAudit, named: Namer, beside: Beside, weak: str | None) -> str:
+    if weak:
+        return _html.section("Suspect labels", f"They cannot be judged: {weak}.")
     listed = np.flatnonzero(audit.given != audit.suggested)[:LISTED_ROWS]
     columns = {
         "Row": named(audit.rows[listed]),

@@ -1,10 +1,13 @@
 """The options `hints` and `classes`, as the hints that `AutoClassifier` takes."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
@@ -12,7 +15,9 @@ from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
 from sparsetc.data._cells import listed, look_alikes
 from sparsetc.data._dataset import Dataset
-from sparsetc.data._keys import Keys
+from sparsetc.data._place import Place
+from sparsetc.data._table import Table
+from sparsetc.data.side_files._hint_markers import Markers
 from sparsetc.data.side_files._hints import (
     described_classes,
     hints_from_names,
@@ -24,6 +29,7 @@ from sparsetc.model.classes._hints import MOST_TOTAL, hint_column, hinted_classe
 from sparsetc.model.classes._targets import Classes
 from sparsetc.workflow._answers import by_key
 from sparsetc.workflow._options import Options
+from sparsetc.workflow._reader import Reader
 
 
 def class_texts(options: Options) -> dict[str, str] | None:
@@ -48,23 +54,41 @@ def class_texts(options: Options) -> dict[str, str] | None:
 
 
 def hint_scores(
-    options: Options, data: Dataset, texts: dict[str, str] | None, keys: Callable[[], Keys]
+    reader: Reader, data: Dataset, texts: dict[str, str] | None
 ) -> dict[str, Array] | None:
     """For each class by name, a score for each row of `data`."""
+    options = reader.options
     if texts is not None and (column := data.preprocessing.text_column):
         return hints_from_names(texts, column, data.X, options.cache)
     if (hints := options.hints) is None:
         return None
+    labelled = set(map(class_name, data.labels.classes.tolist()))
+    markers = Markers(options.unlabeled, labelled, data.notes)
     if isinstance(hints, str):
+        settings = replace(options, id_column=data.id_column)
         return read_hint_file(
-            hints, len(data.y), data.ids, replace(options, id_column=data.id_column)
+            hints, len(data.y), data.ids, settings, markers, partial(_check_order, reader)
         )
-    scores = {}
+    scores: dict[str, Array] = {}
     for name in hinted_classes(hints):
-        rows, values = by_key(hints[name], keys(), "hints", may_be_in_order=True)
+        rows, values = by_key(hints[name], reader.keys, "hints", may_be_in_order=True)
+        if rows is None and not scores and not isinstance(hints[name], pd.Series):
+            _check_order(reader)
         scores[class_name(name)] = own = np.full(len(data.y), np.nan, np.float32)
         own[slice(None) if rows is None else rows] = hint_column(values, name, len(values))
-    return scores
+    return markers.opinions(scores)
+
+
+def _check_order(reader: Reader) -> None:
+    """Before hints are taken in order. Only a folder can have lost that of its rows."""
+    if os.path.isdir(reader.input.path or ""):
+        head = reader.source().head()
+        if isinstance(head, Table) and head.is_regrouped:
+            raise Place(head.path).error(
+                "has lost the order of its rows, in which the hints are given; give them with "
+                f"identifiers, and {option('id_column')}",
+                "id_column",
+            )
 
 
 def merged_hints(one: Array, other: Array) -> Array:

@@ -1,20 +1,29 @@
 """`Job`: the state behind a `Labeler`. Each stage is made when it is first needed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from sparsetc._runtime import memory
 from sparsetc._runtime.checks import draw_seed
+from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import require_memory
-from sparsetc._runtime.notices import UnequalUnitsWarning, advising
+from sparsetc._runtime.notices import UnequalUnitsWarning, advising, collecting_warnings, warn
+from sparsetc._runtime.pairing import in_fixed_order
 from sparsetc.data._dataset import Dataset, encoded_labels
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
 from sparsetc.estimators._base import Classifier, fit_of, learner_of, note_columns, publish
+from sparsetc.labeling._usefulness import warn_if_weak
 from sparsetc.model._fit import Fit
 from sparsetc.model._input_checks import warn_of_placeholder, warn_of_units
 from sparsetc.model._space import Core, Space
+from sparsetc.model.classes._hints import hinted_classes
+from sparsetc.model.classes._odd_classes import warn_of_ordered_classes
 from sparsetc.persistence._cache import cached_graph, prepare_cache
 from sparsetc.workflow._answers import renamed_keys
 from sparsetc.workflow._hints import class_texts, hint_scores, merged_hints, typed_hints
@@ -47,6 +56,7 @@ class Job:
     def __init__(self, data: Any, options: Options) -> None:
         if options.cache is not None:
             prepare_cache(options.cache)
+        data, options = _paired(data, options)
         self.class_texts, self.reader = class_texts(options), Reader(data, options)
         self.options = self.reader.options
         self.renamings: list[dict[str, Any]] = []
@@ -56,6 +66,7 @@ class Job:
         self._data: Dataset | None = None
         self._hints: dict[str, Array] | None = None
         self._space: Space | None = None
+        self._has_outsized_columns = False
 
     @property
     def labels(self) -> KnownLabels:
@@ -92,8 +103,8 @@ class Job:
             steps = data.preprocessing
             # The model would know neither the columns' names, nor that they have been scaled.
             if steps.width and steps.scale is None and steps.text_column is None:
-                warn_of_units(data.X, steps.names())
-            self._hints = hint_scores(options, data, self.class_texts, lambda: self.reader.keys)
+                self._has_outsized_columns = warn_of_units(data.X, steps.names())
+            self._hints = hint_scores(self.reader, data, self.class_texts)
             self._data = data
         elif needs_labels and self._data.labels.n_columns < 2:
             encoded_labels(self._data.y, self._data.path, options, True)  # refuses them
@@ -132,6 +143,29 @@ class Job:
                 space = replace(space, core=Core(data.file_rows, data.n_file_rows))
         note_columns(model, data.features)
         publish(model, learner.fit(space, labels, seed))
-        if options.unlabeled != "":  # or else it has been told that every label is a class
-            warn_of_placeholder(space, labels)
+        with collecting_warnings() as causes:
+            if options.unlabeled != "":  # or else it has been told that every label is a class
+                warn_of_placeholder(space, labels)
+            warn_of_ordered_classes(space.X, labels)
+        for notice in causes:
+            warn(notice)
+        if not causes and not self._has_outsized_columns:  # their cures come first
+            warn_if_weak(fit_of(model))
         return Fitted(data, model, is_cached)
+
+
+def _paired(data: Any, options: Options) -> tuple[Any, Options]:
+    """The data, and options whose lazy labels and hints are computed, in the order of its rows."""
+    hints = options.hints
+    if is_dask(hints):
+        hints = {name: hints[name] for name in hinted_classes(hints)}
+    columns = dict(hints) if isinstance(hints, Mapping) else {}
+    given = [options.labels_in_memory, *columns.values()]
+    places = [
+        i for i, each in enumerate(given) if is_dask(each) or isinstance(each, np.ndarray | list)
+    ]
+    data, *values = in_fixed_order(data, *(given[i] for i in places))
+    for i, own in zip(places, values, strict=True):
+        given[i] = own.array if isinstance(own, pd.Series) else own  # a Series would go by key
+    hints = dict(zip(columns, given[1:], strict=True)) if columns else hints
+    return data, replace(options, labels_in_memory=given[0], hints=hints)

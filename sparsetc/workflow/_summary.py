@@ -18,6 +18,7 @@ from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
 from sparsetc.labeling._error import ErrorEstimate, error_estimate
+from sparsetc.labeling._usefulness import weakness
 from sparsetc.model.classes._reading import natural_type
 from sparsetc.model.classes._targets import Classes
 from sparsetc.selection._certificate import Certificate
@@ -179,7 +180,9 @@ class SummaryLines:
         self.add_predictions(labels.classes, tally.per_class)
         self.add("Unreached rows", f"{tally.unreached:,}", unreached=tally.unreached)
         overruled = int(np.count_nonzero(fit.decided.codes[labels.rows] != labels.codes))
-        text = f"{overruled:,} of the given labels; see {command('audit')}" if overruled else ""
+        text = f"{overruled:,} of the given labels" if overruled else ""
+        if overruled and not weakness(fit):  # a model that knows nothing cannot judge them
+            text += f"; see {command('audit')}"
         self.add("Overruled", text, overruled=overruled, converged=bool(fitted.model.converged_))
         novel, largest = tally.novel, len(fit.novelty.largest_cluster)
         text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""

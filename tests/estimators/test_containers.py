@@ -102,3 +102,10 @@ def test_rows_that_pandas_would_pair_otherwise_are_reported():
     with pytest.warns(UserWarning, match="different indexes"):
         model.score(frame, y)
     TransductiveClassifier().fit(pd.DataFrame(X, [f"row {row}" for row in range(60)]), y)
+
+
+def test_times_that_are_read_as_ticks_are_reported():
+    times = (1000 * X).astype("timedelta64[ms]")
+    for rows in (times, pd.DataFrame(times)):
+        with pytest.warns(UserWarning, match=r"timedelta64\[ms\], which is read as a count"):
+            TransductiveClassifier().fit(rows, Y)

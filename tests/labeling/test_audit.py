@@ -105,7 +105,7 @@ def test_what_is_not_a_fitted_classifier_is_refused():
 
 
 @given(st.integers(4, 40), st.integers(2, 4), st.integers(0, 1000))
-@pytest.mark.filterwarnings("ignore:.*(cannot be checked|not reached)")
+@pytest.mark.filterwarnings("ignore:.*(cannot be checked|not reached|tell little)")
 def test_any_audit_lists_each_label_once_by_falling_score(n, n_classes, seed):
     generator = np.random.default_rng(seed)
     X, y = generator.integers(3, size=(n, 3)), generator.integers(-1, n_classes, n) * 2.0

@@ -1,7 +1,7 @@
 """Read `--hints FILE`, a table of scores, and `--classes FILE`, names to make hints of."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -17,15 +17,21 @@ from sparsetc.data.columns._kinds import require_plain
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.formats._registry import read_table
+from sparsetc.data.side_files._hint_markers import Markers
 from sparsetc.data.side_files._key_column import ROW, keyed_rows
 from sparsetc.data.side_files._label_file import read_label_list
-from sparsetc.data.side_files._label_values import NO_LABEL
+from sparsetc.data.side_files._name_scores import name_scores
 
 WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=\w)[-./](?=\w)")
 
 
 def read_hint_file(
-    path: str, n_rows: int, ids: Cells | None, settings: Settings
+    path: str,
+    n_rows: int,
+    ids: Cells | None,
+    settings: Settings,
+    markers: Markers,
+    check_order: Callable[[], None],
 ) -> dict[str, Array]:
     """Each class's scores: a column for each, or a vote in a column `label`."""
     table = _table(path, settings, [settings.id_column or ROW, "label"])
@@ -36,14 +42,16 @@ def read_hint_file(
             f"a column {ROW!r} or the one named by {option('id_column')}",
             "id_column",
         )
+    if rows is None:
+        check_order()
     names = [name for name in table.columns if name != key and not name.startswith(UNNAMED)]
     if repeated := next(filter(table.is_repeated, names), None):
         raise Place(path).error(f"has several columns named {quoted(repeated)}; keep one of them")
     if label := table.get("label"):
-        scores = _votes(table, label, settings)
+        scores = _votes(table, label, settings, markers)
     else:
         reader = NumberReader(table, names, settings.decimal)
-        scores = {name: _numbers(reader, name) for name in names}
+        scores = markers.opinions({name: _numbers(reader, name) for name in names})
     if not scores:
         raise Place(path).error("holds no hints; give a column of scores for each class")
     for name, values in scores.items():
@@ -85,12 +93,8 @@ def described_classes(pairs: Iterable[tuple[str, str]], path: str) -> dict[str, 
 def hints_from_names(
     texts: dict[str, str], column: TextColumn, X: Array, cache: str | None
 ) -> dict[str, Array]:
-    """Each row's likeness to each name, without what all rows or all names have in common."""
     names = column.vectors(list(texts.values()), cache)
-    names -= names.mean(axis=0)
-    names /= np.linalg.norm(names, axis=1, keepdims=True).clip(1e-12)
-    scores = X[:, : column.width] @ names.T
-    return dict(zip(texts, (scores - scores.mean(axis=0)).T, strict=True))
+    return dict(zip(texts, name_scores(X[:, : column.width], names).T, strict=True))
 
 
 def _table(path: str, settings: Settings, names: list[str], free_text: str | None = None) -> Table:
@@ -114,12 +118,12 @@ def _numbers(reader: NumberReader, name: str) -> Array:
     return numbers.values
 
 
-def _votes(table: Table, label: str, settings: Settings) -> dict[str, Array]:
+def _votes(table: Table, label: str, settings: Settings, markers: Markers) -> dict[str, Array]:
     require_plain(table, label)
     cells = table.columns[label]
     texts, positions = spellings(cells if table.lines is None else unguarded(cells))
     votes, weights = np.array(list(map(tidy, texts)))[positions], np.ones(table.n_rows)
-    classes = sorted(set(votes.tolist()) - NO_LABEL)
+    classes = markers.classes_among(sorted(set(votes.tolist())))
     if name := table.get("confidence"):
         weights = np.nan_to_num(
             _numbers(NumberReader(table, [name], settings.decimal), name), nan=1

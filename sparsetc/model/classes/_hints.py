@@ -4,10 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from sparsetc._runtime.checks import is_auto
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc._runtime.notices import collecting_warnings, warn
 from sparsetc.model._space import Hints
-from sparsetc.model.classes._reading import natural_type
+from sparsetc.model.classes._markers import (
+    MINUS_ONE_LEFT_OUT,
+    equals_number,
+    is_unlabeled,
+    minus_one_abstains,
+)
+from sparsetc.model.classes._reading import label_values, natural_type, unlabeled_rows
 
 SHARPNESS = 3.0  # logits for each standard deviation of scores that are no probabilities
 MOST_TOTAL = 1.05  # rounded probabilities may add up to a little over 1
@@ -24,6 +32,22 @@ def hinted_classes(given: Any) -> list[Any]:
     if not names or len(set(names)) < len(names):
         raise InputError("hints must name at least one class, and each class once")
     return names
+
+
+def without_markers(given: Any, y: Any, unlabeled: Any) -> Any:
+    """The hints, less any column for a marker of unlabelled rows, as one-hot votes have."""
+    names = np.fromiter(hinted_classes(given), object)
+    marks = is_unlabeled(names, "auto")
+    if not is_auto(unlabeled):
+        marks[~marks] = is_unlabeled(names[~marks], unlabeled)
+    elif (minus := ~marks & equals_number(np.where(marks, np.array(None), names), -1)).any():
+        values = names[:0] if y is None else label_values(y, len(y))
+        with collecting_warnings():  # the fit will give the same ones
+            labelled = set(values[~unlabeled_rows(values, unlabeled)].tolist())
+        if minus_one_abstains(names[~marks].tolist(), labelled):
+            marks |= minus
+            warn(f"{MINUS_ONE_LEFT_OUT}; pass unlabeled=None if it is a class")
+    return {name: given[name] for name in names[~marks]} if marks.any() else given
 
 
 def read_hints(given: Any, n_rows: int) -> Hints:
@@ -54,6 +78,8 @@ def hint_column(given: Any, name: object, n_rows: int) -> Array:
 
 def _evidence(scores: Array) -> Array:
     """Probabilities less an even chance. Other scores are made probabilities first."""
+    if ((scores == -1) | ~(scores < 0)).all() and ((scores > 0) & (scores < 1)).any():
+        scores = np.where(scores == -1, np.nan, scores)  # among probabilities it can only abstain
     has_opinion, even = ~np.isnan(scores), 1 / max(2, scores.shape[1])
     finite = scores[np.isfinite(scores)]
     if len(finite) == 0:

@@ -1,6 +1,7 @@
 """What marks a row as unlabelled: blanks, a value that the user names, and the rule for −1."""
 
 import sys
+from collections.abc import Collection
 from enum import Enum, auto
 from typing import Any
 
@@ -9,6 +10,10 @@ import numpy as np
 from sparsetc._runtime.checks import is_auto
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
+
+MINUS_ONE_LEFT_OUT = (
+    "the hints have a column for -1, which marks unlabelled rows, so it is left out"
+)
 
 
 class MinusOne(Enum):
@@ -49,6 +54,15 @@ def is_unlabeled_beside(values: Array, unlabeled: Any, classes: Array) -> Array:
     if is_auto(unlabeled) and not equals_number(classes, -1).any():
         hidden[~hidden] = equals_number(values[~hidden], -1)
     return hidden
+
+
+def minus_one_abstains(hinted: Collection[Any], labelled: Collection[Any]) -> bool:
+    """Whether −1 among the hints' classes means no opinion, where no marker is named."""
+    signs = {"-1", "1"}
+    hinted, labelled = (
+        {str(each).removesuffix(".0") for each in own} for own in (hinted, labelled)
+    )
+    return "-1" not in labelled and not (hinted == signs and labelled <= signs)
 
 
 def equals_number(values: Array, number: int) -> Array:

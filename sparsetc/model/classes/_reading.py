@@ -11,18 +11,27 @@ from sparsetc._runtime.checks import is_auto
 from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.errors import InputError, blaming_input, quoted
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.notices import NumbersAsClassesWarning, warn
+from sparsetc._runtime.notices import warn
 from sparsetc.model.classes._markers import (
     MinusOne,
     equals_number,
     is_unlabeled,
     meaning_of_minus_one,
 )
+from sparsetc.model.classes._odd_classes import DENSE_CODES, FEW_CLASSES, warn_of_odd_classes
 from sparsetc.model.classes._targets import Classes
 
-# Up to this many different numbers may be grades or codes, however rarely each is seen.
-MOST_FRACTIONAL_CLASSES, MOST_SCATTERED_CLASSES = 10, 20
-DENSE_CODES = 0.5  # codes that number the classes fill at least this share of their range
+MOST_FRACTIONAL_CLASSES = 10  # so many may be grades, however rarely each is seen
+
+
+def unlabeled_rows(values: Array, unlabeled: Any, *, warn_on_signs: bool = True) -> Array:
+    """A mask of the markers among the values of y."""
+    hidden = is_unlabeled(values, unlabeled)
+    if is_auto(unlabeled) and not hidden.any():
+        return _minus_ones_as_markers(values, warn_on_signs)
+    if is_auto(unlabeled):
+        _warn_of_two_markers(values[~hidden], len(values))
+    return hidden
 
 
 def encode_labels(
@@ -30,14 +39,10 @@ def encode_labels(
 ) -> Classes:
     """The labels in y. The classes of any hints, `hinted`, count even if they have no label."""
     if y is None and hinted is not None:
-        return labels_of(np.empty(0, np.intp), hinted[:0], hinted)
-    values = label_values(y, n_rows)
-    hidden = is_unlabeled(values, unlabeled)
-    if is_auto(unlabeled) and not hidden.any():
-        hidden = _minus_ones_as_markers(values, warn_on_signs)
-    elif is_auto(unlabeled):
-        _warn_of_two_markers(values[~hidden], n_rows)
-    rows = np.flatnonzero(~hidden)
+        values, rows = hinted[:0], np.empty(0, np.intp)
+    else:
+        values = label_values(y, n_rows)
+        rows = np.flatnonzero(~unlabeled_rows(values, unlabeled, warn_on_signs=warn_on_signs))
     if len(rows) == 0 and hinted is None:
         raise InputError(
             f"y has no labelled rows (unlabeled={unlabeled!r}); label a row of each class "
@@ -45,6 +50,7 @@ def encode_labels(
         )
     labels = labels_of(rows, values[rows], hinted)
     check_not_quantities(labels, hinted)
+    warn_of_odd_classes(labels, n_rows, hinted)
     return labels
 
 
@@ -128,18 +134,16 @@ def check_not_quantities(labels: Classes, hinted: Array | None = None) -> None:
         return
     fractional = bool((classes % 1).any())
     dense = len(classes) >= DENSE_CODES * (float(classes[-1]) - float(classes[0]))
-    most = MOST_FRACTIONAL_CLASSES if fractional else np.inf if dense else MOST_SCATTERED_CLASSES
-    if len(classes) <= most:
+    most = MOST_FRACTIONAL_CLASSES if fractional else np.inf if dense else FEW_CLASSES
+    # One label for each class may be meant, and gets a warning instead.
+    if len(classes) <= most or (not fractional and len(classes) == n_labels):
         return
     problem = (
         f"the labels look like continuous quantities, with {len(classes):,} different numbers "
         f"among {n_labels:,}"
     )
     cure = "a classifier needs classes, so bin them, or write them as text if they are codes"
-    if not fractional and len(classes) == n_labels:  # as one label for each class would be too
-        warn(NumbersAsClassesWarning(problem, cure))
-    else:
-        raise InputError(f"Unknown label type: {problem}; {cure}")
+    raise InputError(f"Unknown label type: {problem}; {cure}")
 
 
 def _from_arrow(y: Any) -> Array:

@@ -8,6 +8,7 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc.model._space import Space
 from sparsetc.model.classes._markers import is_unlabeled, is_unlabeled_beside
+from sparsetc.model.classes._odd_classes import warn_of_odd_classes
 from sparsetc.model.classes._reading import label_values, labels_of, natural_type, typed_like
 from sparsetc.model.classes._targets import Classes
 
@@ -22,7 +23,11 @@ def relabeled(old: Classes, rows: Any, labels: Any, unlabeled: Any, space: Space
     order = np.argsort(all_rows)
     added = typed_like(natural_type(values[~withdrawn]), old.classes)
     values = np.concatenate([old.classes[old.codes[kept]], added])[order]
-    return labels_of(all_rows[order], values, space.hints.classes if space.hints else None)
+    hinted = space.hints.classes if space.hints else None
+    new = labels_of(all_rows[order], values, hinted)
+    if new.n_columns > old.n_columns:
+        warn_of_odd_classes(new, space.n_rows, hinted)
+    return new
 
 
 def checked_rows(given: Any, n_rows: int) -> Array:
