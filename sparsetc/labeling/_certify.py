@@ -8,7 +8,7 @@ import numpy as np
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import using_fit, warn_of_rows
 from sparsetc.model.classes._markers import is_unlabeled
 from sparsetc.model.classes._reading import label_values, natural_type, typed_like
 from sparsetc.model.classes._relabeling import checked_rows
@@ -50,6 +50,7 @@ def certify(
     """
     check_promise(precision, confidence)
     with using_fit(model, "certify") as fit:
+        warn_of_rows(model, rows, labels)
         if fit.space.core and not fit.beyond_core:
             raise InputError("this model holds only a core of its rows; run 'sparsetc certify'")
         codes = fit.all_rows.decided.codes

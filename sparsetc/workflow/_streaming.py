@@ -61,13 +61,12 @@ def stream(
     workspace: Workspace,
     identity: dict[str, Any] | None,
     client: Any,
-    data: Input | None = None,
+    data: Input,
 ) -> Results:
     """The results of all rows, whose tables can be read once, while the workspace lasts."""
     workspace.resume(identity)
-    check = data.check_unchanged if data else lambda: None
-    check()
-    if client and (path := workspace.spooled or (data and data.path)):
+    data.check_unchanged()
+    if client and (path := workspace.spooled or data.path):
         progress.report("taking a digest of the data, for the workers")
         job = replace(job, original=Original.at(str(path)))
     started, blocks = time.perf_counter(), job.source.blocks()
@@ -78,12 +77,12 @@ def stream(
     progress.report(stage, f"{resumed:,} of {len(blocks):,}{waits}")
     try:
         for block, (table, own) in _labelled(job, [b for b in blocks if b not in facts], client):
-            check()
+            data.check_unchanged()
             workspace.keep(block, table, own)
             facts[block], workers = own, max(workers, cluster.n_workers(client) if client else 0)
             progress.report(stage, f"{len(facts):,} of {len(blocks):,}")
     except Exception:
-        check()  # a file that changes under its reader can raise anything
+        data.check_unchanged()  # a file that changes under its reader can raise anything
         raise
     n_rows, in_order = (
         job.source.n_rows - (len(job.core.rows) if job.core else 0),

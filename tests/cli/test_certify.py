@@ -80,5 +80,5 @@ def test_a_sparse_region_that_has_its_labels_raises_no_warning(run):
     np.save("X.npy", X)
     np.save("y.npy", np.where(np.arange(len(X)) % 5 == 0, truth, -1))
     outcome = run("fit X.npy --labels y.npy -o labels.csv --json")
-    assert outcome.summary["largest_novel_cluster"] > 150
+    assert outcome.summary["novel"] <= 30
     assert "form a cluster" not in outcome.err

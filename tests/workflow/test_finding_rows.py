@@ -240,6 +240,7 @@ def test_a_shuffled_frames_series_is_matched_by_its_index():
         Labeler(SHUFFLED.to_numpy(), labels=labels)
 
 
+@pytest.mark.filterwarnings("ignore:.*tell little about the labels")
 @pytest.mark.parametrize("id_column", [None, "key"])
 def test_a_file_in_order_for_a_shuffled_frame_is_warned_of(id_column):
     frame = SHUFFLED.assign(key=SHUFFLED.index + 500) if id_column else SHUFFLED

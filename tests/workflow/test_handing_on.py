@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sparsetc import Labeler, certify
+from sparsetc import Labeler, TransductiveClassifier, certify
 from sparsetc.exceptions import SparsetcWarning
-from tests.workflow.test_answers import CODES, ROWS, TRUTH
+from tests.workflow.test_answers import CODES, ROWS, SHUFFLED, TRUTH
 
 DATA = "data.csv --label-column kind --method laplacian"
 ADDED = ["accepted", "row", "final_label", "label_source", "trusted"]
@@ -67,6 +67,15 @@ def test_an_answer_in_another_spelling_is_no_mistake(run, truth, spell):
         assert job.results()["final_label"].equals(truth)
     if not isinstance(answers.iloc[0], str):
         assert certify(job.model, answers.index, answers.to_numpy(), precision=0.8).error == 0
+
+
+def test_a_shuffled_frames_index_is_not_taken_for_positions_in_silence():
+    labels = CODES[SHUFFLED.index]
+    model = TransductiveClassifier().fit(SHUFFLED, labels.where(np.arange(90) < 15, -1))
+    answers = labels[15:][labels.index[15:] >= 15]
+    with pytest.warns(SparsetcWarning) as caught:
+        certify(model, answers.index, answers)
+    assert any("positions" in str(each.message) for each in caught)
 
 
 def overlapping(gap):
