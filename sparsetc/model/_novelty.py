@@ -41,7 +41,8 @@ LEAST_WALK_SPREAD, LEAST_DISTANCE_SPREAD = 0.7, 0.03  # a few labels can agree b
 # In standard deviations. The signs are measured from these.
 UNCLAIMED, SCATTERED, REMOTE = 2.3, 2.3, 3.0
 STEEPNESS = 2.0
-OUTLYING_SHARE, LOWEST_BAR = 0.004, 1.0  # outside clusters, at most this share pass the bar
+# Outside clusters, at most this share pass the bar. Of new rows, up to three times as many do.
+OUTLYING_SHARE, LOWEST_BAR = 0.002, 1.0
 SURE_SIGN, LONELY = 15.0, 3.0  # the second in median radii of a neighbourhood
 KNEE = -1.0  # below it, signs are scored as they are
 MOST_EMPHASIS = 5.0
