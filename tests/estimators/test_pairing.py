@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sparsetc import AutoClassifier, Labeler, LeaveOneOutSearch, TransductiveClassifier
+from sparsetc import AutoClassifier, Labeler, LeaveOneOutSearch, TransductiveClassifier, certify
 from sparsetc._runtime import memory
 from sparsetc._runtime.pairing import in_fixed_order
 from sparsetc.exceptions import InputError, SolvedOnCoreWarning
@@ -114,6 +114,14 @@ def test_values_of_the_index_in_place_of_positions_are_reported():
     ]:
         with pytest.warns(UserWarning, match="values of the index"):
             on_shuffled_rows()[1].add_labels(rows, labels)
+
+
+@pytest.mark.filterwarnings("ignore:.*(even the surest|more are needed)")
+def test_certify_reports_them_too():
+    frame, model = on_shuffled_rows()
+    checked = pd.Series(TRUTH)[Y[frame.index] < 0][::3]
+    with pytest.warns(UserWarning, match="values of the index"):
+        certify(model, checked.index, checked)
 
 
 def test_positions_are_taken_without_a_warning():

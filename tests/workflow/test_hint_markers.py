@@ -91,3 +91,9 @@ def test_hints_in_order_are_refused_for_rows_that_have_lost_theirs():
     for source in ("hints.csv", {name: hints[name].to_numpy() for name in hints}):
         with pytest.raises(ValueError, match="lost the order"):
             Labeler("rows", hints=source).results()
+
+
+@pytest.mark.parametrize("spelling", ["−1", "(1)", "1-"])
+def test_minus_one_abstains_as_spreadsheets_show_it(spelling):
+    votes = np.where(FIRES, TRUTH.astype(str), spelling)
+    assert labels_from(votes).tolist() == labels_from(VOTES).tolist()

@@ -12,6 +12,8 @@ from sparsetc.data._cells import listed, tidy
 from sparsetc.data.side_files._label_values import NO_LABEL, spelt_value
 from sparsetc.model.classes._markers import MINUS_ONE_LEFT_OUT, minus_one_abstains
 
+MINUS_ONES = {"−1", "(1)", "1-"}  # as spreadsheets may show it beside other numbers
+
 
 @dataclass(frozen=True)
 class Markers:
@@ -23,6 +25,8 @@ class Markers:
 
     def classes_among(self, names: Collection[str], words: Set[str] = NO_LABEL) -> list[str]:
         values = {name: spelt_value(name) for name in names}
+        if all(isinstance(values[name], int) for name in set(names) - NO_LABEL - MINUS_ONES):
+            values |= dict.fromkeys(MINUS_ONES - set(self.labelled), -1)
         marks = {""} if self.named == "" else words - set(self.labelled)
         hidden = {name for name in names if name in marks}
         if self.named is not None:
