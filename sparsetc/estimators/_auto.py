@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from sparsetc._runtime.errors import InputError
-from sparsetc.estimators._base import Classifier, learner_of
+from sparsetc._runtime.matrix import Array
+from sparsetc.estimators._base import Classifier, learner_of, note_columns
 from sparsetc.estimators._transductive import TransductiveClassifier
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
+from sparsetc.model._views import checked_views
 from sparsetc.model.auto._default import DefaultLearner
 from sparsetc.model.auto._stacking import StackingLearner
 from sparsetc.model.predictors._pool import Pool
@@ -30,13 +32,18 @@ class AutoClassifier(Classifier):
         the local and Laplacian models. Or give regularizers, or `TransductiveClassifier`s for their
         regularizer, C and solver. Those are all solved, one at a time on all cores, unless
         ``joblib.parallel_config`` names workers for them. The first serves while labels are few.
+    views : dict, optional
+        From a name to some columns of X, by place or by name, that describe a row by themselves:
+        a slice, a list or a mask. Each view has its own graph and candidates, and the labels weigh
+        them all, so a useless one does no harm. Views may overlap. Other columns are left out.
     metric, class_prior, unlabeled, n_jobs, random_state, verbose
         As in `TransductiveClassifier`, whose attributes it also has.
 
     Attributes
     ----------
     weights_ : dict
-        Each candidate's share in the pool. They are non-negative, and sum to 1.
+        Each candidate's share in the pool. They are non-negative, and sum to 1. Those of a view
+        are named as in "body/forest".
     loo_error_ : float
         The expected error on rows like the labelled ones: the pool's leave-one-out error, with
         weights that were fitted without the row in question.
@@ -52,10 +59,13 @@ class AutoClassifier(Classifier):
     True
     """
 
+    views: Any = None  # for a pickle from before there were any
+
     def __init__(
         self,
         candidates: Any = None,
         *,
+        views: Any = None,
         metric: str = "euclidean",
         class_prior: Any = None,
         unlabeled: Any = "auto",
@@ -64,6 +74,7 @@ class AutoClassifier(Classifier):
         verbose: bool | str = "auto",
     ) -> None:
         self.candidates = candidates
+        self.views = views
         self.metric = metric
         self.class_prior = class_prior
         self.unlabeled = unlabeled
@@ -85,13 +96,24 @@ class AutoClassifier(Classifier):
         """
         if hints is not None and self.candidates is not None:
             raise InputError("hints are weighed among the default candidates; pass candidates=None")
+        if self.views is not None and self.candidates is not None:
+            raise InputError("views are weighed among the default candidates; pass candidates=None")
+        if self.views is not None and X is None:
+            raise InputError("views are columns of X, but X is None")
+        note_columns(self, X)
         return self._fitted(X, y, graph, hints)
 
     def _learner(self) -> Learner:
         shared = self._shared_parameters()
         if self.candidates is None:
-            return DefaultLearner(*shared)
+            return DefaultLearner(*shared, self._view_columns())
         return StackingLearner(*shared, _given_recipes(self.candidates), self.n_jobs)
+
+    def _view_columns(self) -> dict[str, Array] | None:
+        if self.views is None:
+            return None
+        names = getattr(self, "feature_names_in_", None)
+        return checked_views(self.views, self.n_features_in_, names)
 
     def _publish(self, fit: Fit) -> None:
         super()._publish(fit)

@@ -8,14 +8,13 @@ import numpy as np
 from sparsetc._runtime import memory, progress
 from sparsetc._runtime.containers import is_dask
 from sparsetc._runtime.lazy import LazyRows
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.notices import SolvedOnCoreWarning, warn
 from sparsetc._runtime.pairing import computed_together, in_fixed_order
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
 from sparsetc.model._plan import Plan
-from sparsetc.model._space import unsearched_space
 from sparsetc.model.classes._decisions import Decided
 from sparsetc.model.classes._reading import encode_labels
 from sparsetc.model.classes._targets import Classes
@@ -38,7 +37,7 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
     X, y = computed_together(X, y)
     space, labels = learner.check(X, y, graph, hints)
     if may_sample and not memory.fits(learner.bytes_for(space, labels)):
-        return _fit_core(learner, LazyRows(space.X), labels, seed)
+        return _fit_core(learner, LazyRows(as_matrix(X) if space.views else space.X), labels, seed)
     return learner.fit(
         learner.search(space, labels, seed, getattr(X, "columns", None)), labels, seed
     )
@@ -57,7 +56,7 @@ def _fit_core(learner: Learner, rows: LazyRows, labels: Classes, seed: int) -> F
 
     core = Plan.largest(n_rows, n_labels, core_bytes).core(labels.rows, seed)
     progress.report("taking a core of the rows")
-    space = replace(unsearched_space(rows.taken(core.rows), None, learner.metric), core=core)
+    space = replace(learner.space_of(rows.taken(core.rows), None), core=core)
     labels = labels.renumbered(core.rows)
     # A core holds every label, so a class's share of its rows is no sign of a placeholder.
     fit = learner.fit(replace(learner, unlabeled=None).search(space, labels, seed), labels, seed)

@@ -69,9 +69,12 @@ class Learner(ABC):
         dense = BYTES_PER_DENSE_VALUE * n_rows**2 if n_rows <= DENSE_ROWS else 0
         return float(n_rows) * per_row + float(n_labels) * per_label + dense
 
+    def space_of(self, X: Any, graph: Any) -> Space:
+        return unsearched_space(X, graph, self.metric)
+
     def check(self, X: Any, y: Any, graph: Any, hints: Any = None) -> tuple[Space, Classes]:
         """The space, not yet searched, and the labels, after every check that needs no search."""
-        space = unsearched_space(X, graph, self.metric)
+        space = self.space_of(X, graph)
         if space.network:
             self.check_edges_are_used()
         if space.n_rows < 2:
@@ -102,15 +105,23 @@ class Learner(ABC):
             f"neighbours and {labels.n_columns:,} classes,",
             "use fewer neighbours or fewer rows",
         )
-        if space.X is not None:
-            warn_of_units(space.X, names)
-            X, graph = in_metric(space.X, space.metric), space.graph
-            index = Index(X, space.metric, seed)
-            if graph is not None:
-                warn_if_mismatched(graph, X)
-            elif self.n_neighbors:
+
+        def searched(view: str, own: Space) -> Space:
+            if space.views is None:
+                warn_of_units(own.X, names)
+            else:
+                every = range(space.views.n_columns) if names is None else list(names)
+                warn_of_units(own.X, [every[place] for place in space.views.columns[view]])
+            X, graph = in_metric(own.X, own.metric), own.graph
+            index = Index(X, own.metric, seed)
+            if graph is None and self.n_neighbors:
                 graph = index.graph(self.n_neighbors)
-            space = replace(space, X=X, graph=graph, index=index)
+            elif graph is not None and not space.views:  # it cannot match them all
+                warn_if_mismatched(graph, X)
+            return replace(own, X=X, graph=graph, index=index)
+
+        if space.X is not None:
+            space = space.with_each_view(searched)
         if self.unlabeled is not None:
             warn_of_placeholder(space, labels)
         return space

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, Matrix, in_metric
+from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.notices import SparsetcWarning, warn
 from sparsetc._runtime.threads import blas_threads
 from sparsetc.model._fit import Fit
@@ -48,17 +48,22 @@ class Inference:
     def ready(cls, fit: Fit) -> Self:
         """One that has learnt all that a fit learns on first use, which workers would repeat."""
         inference = cls.with_novelty(fit)
-        fit.calibration.probabilities(inference.label(fit.space.X[:1]).decisions(fit))
+        fit.calibration.probabilities(inference.label(fit.space.any_row()).decisions(fit))
         return inference
 
     @blas_threads(1)  # so that rounding is the same here as on a worker
     def label(self, rows: Matrix) -> NewRows:
         fit, space = self.fit, self.fit.space
-        rows = in_metric(rows, space.metric)
         width = max(fit.n_neighbors, self.novelty.n_neighbors if self.novelty else 0)
-        found = space.nearest(rows, width) if width else None
+        placed = {
+            view: (own, space.by_view[view].nearest(own, width) if width else None)
+            for view, own in space.split(rows).items()
+            if view == space.leading or view in fit.predictor.views
+        }
+        rows, found = placed[space.leading]
         neighbors = found if fit.n_neighbors else None
-        scores = fit.predictor.predict(space, rows, neighbors).astype(np.float64, copy=False)
+        scores = fit.predictor.predict(space, placed if space.views else rows, neighbors)
+        scores = scores.astype(np.float64, copy=False)
         reached, borrowed = is_informed(scores), np.full(len(scores), fit.targets.counts.argmax())
         if neighbors is not None:
             nearest = neighbors.indices[:, 0]
@@ -68,7 +73,11 @@ class Inference:
         novelty = np.zeros(0)
         if self.novelty and found:
             novelty = self.novelty.of_new(space, rows, found, scores.max(axis=1))
-        return NewRows(scores, codes, reached, space.far(rows, neighbors) | ~reached, novelty)
+        far = [
+            space.by_view[view].far(own, lists if fit.n_neighbors else None)
+            for view, (own, lists) in placed.items()
+        ]
+        return NewRows(scores, codes, reached, np.any(far, axis=0) | ~reached, novelty)
 
 
 def warn_of_guesses(fit: Fit, count: int, first: int, n_rows: int, kind: str = "new") -> None:

@@ -1,19 +1,29 @@
 """`Space`: the rows that a model is fitted on, and how other rows relate to them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, Matrix, as_matrix, rows_as_stored, sample_rows
+from sparsetc._runtime.matrix import (
+    Array,
+    Matrix,
+    as_matrix,
+    in_metric,
+    rows_as_stored,
+    sample_rows,
+)
 from sparsetc.graph._copies import among_copies, copy_groups
 from sparsetc.graph._graph import NeighborGraph, check_graph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
 from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
+from sparsetc.model._views import view_rows
 from sparsetc.model.representations._representations import MOST_TABLE_COLUMNS, Representations
 
+NO_VIEW = ""  # the name of the only space, where there are no views
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
 FAR, WIDE_RADIUS_QUANTILE = 3.0, 0.999
 SUPPORT_ROWS, SUPPORT_NEIGHBORS = 2000, 10  # what "far" is judged by, for a model with no graph
@@ -44,12 +54,23 @@ class Core:
 
 
 @dataclass(frozen=True, eq=False)
+class Views:
+    """Each view's `columns` among the user's `n_columns`, and its own space. One is `leading`."""
+
+    n_columns: int
+    columns: dict[str, Array]
+    spaces: dict[str, "Space"]
+    leading: str
+
+
+@dataclass(frozen=True, eq=False)
 class Space:
     """X, already scaled for the metric, and its neighbour graph. Either may be None.
 
     A `network` holds the user's own edges. Without X, `graph` then lists each row's strongest.
     Without an `index`, X is searched anew for each batch of new rows. With a `core`, the space
-    holds only some of the user's rows.
+    holds only some of the user's rows. With `views`, X, the graph and the index are those of the
+    leading view, which thereby serves for queries, audits and novelty.
     """
 
     X: Matrix
@@ -59,6 +80,7 @@ class Space:
     hints: Hints | None = None
     network: WeightedGraph | None = None
     core: Core | None = None
+    views: Views | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "representations"}
@@ -72,14 +94,55 @@ class Space:
         """Whether X has few enough columns for each to mean something by itself."""
         return self.X is not None and self.X.shape[1] <= MOST_TABLE_COLUMNS
 
+    @property
+    def leading(self) -> str:
+        return self.views.leading if self.views else NO_VIEW
+
+    @property
+    def by_view(self) -> dict[str, "Space"]:
+        """The space of each view; without views, this one."""
+        return self.views.spaces if self.views else {NO_VIEW: self}
+
+    def led_by(self, view: str) -> Self:
+        if self.views is None or view == self.leading:
+            return self
+        return self._with_views(replace(self.views, leading=view))
+
+    def with_each_view(self, change: Callable[[str, Any], Any]) -> Self:
+        """The space in which each of `by_view` has become `change(name, that space)`."""
+        spaces = {name: change(name, space) for name, space in self.by_view.items()}
+        return (
+            self._with_views(replace(self.views, spaces=spaces)) if self.views else spaces[NO_VIEW]
+        )
+
+    def _with_views(self, views: Views) -> Self:
+        own = views.spaces[views.leading]
+        return replace(self, X=own.X, graph=own.graph, index=own.index, views=views)
+
+    def split(self, X: Any) -> dict[str, Matrix]:
+        """The user's new rows as each of `by_view` holds its own."""
+        if self.views is None:
+            return {NO_VIEW: in_metric(X, self.metric)}
+        columns = self.views.columns.items()
+        return {name: in_metric(view_rows(X, own), self.metric) for name, own in columns}
+
+    def any_row(self) -> Matrix:
+        """A row that `split` takes."""
+        return (
+            self.X[:1] if self.views is None else np.ones((1, self.views.n_columns), self.X.dtype)
+        )
+
     @cached_property
     def representations(self) -> Representations:
         """No label changes them, so every fit in this space shares them."""
+        if self.views:
+            return self.by_view[self.leading].representations
         return Representations(self.X, self.graph, self.network)
 
     def release(self) -> None:
         """Free the representations. They are made again if they are needed."""
-        vars(self).pop("representations", None)
+        for space in (self, *self.by_view.values()):
+            vars(space).pop("representations", None)
 
     def with_hints(self, hints: Hints | None) -> Self:
         space = replace(self, hints=hints)
@@ -118,11 +181,14 @@ class Space:
 
         They differ only in who lists them, or by rounding, which must not decide their class.
         """
-        rows = np.setdiff1d(np.flatnonzero(self.among_copies(self.n_rows)), labelled)
-        if self.graph is None or len(rows) == 0:
+        spaces = self.by_view.values()
+        are_copies = np.all([each.among_copies(self.n_rows) for each in spaces], axis=0)
+        rows = np.setdiff1d(np.flatnonzero(are_copies), labelled)
+        if len(rows) == 0:
             return rows, rows
-        _, first, groups = np.unique(copy_groups(self.graph)[rows], True, True)
-        return rows, rows[first[groups]]
+        keys = np.column_stack([copy_groups(each.graph)[rows] for each in spaces if each.graph])
+        _, first, groups = np.unique(keys, True, True, axis=0)
+        return rows, rows[first[groups.ravel()]]
 
     def far(self, rows: Matrix, neighbors: NeighborGraph | None) -> Array:
         """Which new rows lie far from every fitted row."""
@@ -150,3 +216,12 @@ def unsearched_space(X: Any, graph: Any, metric: str) -> Space:
     elif graph is not None:
         metric = check_graph(graph, None if rows is None else rows.shape[0]).metric
     return Space(rows, graph, metric, network=network)
+
+
+def space_of_views(X: Any, columns: dict[str, Array], graph: Any, metric: str) -> Space:
+    """As `unsearched_space`, for each view. A graph of the user's serves them all."""
+    spaces = {
+        name: unsearched_space(view_rows(X, own), graph, metric) for name, own in columns.items()
+    }
+    first = next(iter(spaces))
+    return replace(spaces[first], views=Views(np.shape(X)[1], columns, spaces, first))

@@ -1,13 +1,14 @@
 """A `Fit` as a tree, and back. Each predictor saves and checks its own state."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, cast
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.saved import State, are_below, is_shaped, require, values_of
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import AllRows, Fit
-from sparsetc.model._space import Core, Hints, Space
+from sparsetc.model._space import Core, Hints, Space, Views
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._decisions import Decided, is_informed
 from sparsetc.model.classes._targets import Classes
@@ -30,9 +31,8 @@ from sparsetc.selection._confidence import Confidence
 def fit_tree(fit: Fit) -> State:
     space, calibration, beyond = fit.space, fit.calibration, fit.beyond_core
     return {
-        **rows_tree(space.X),
-        "index": space.index and index_tree(space.index, fit.n_neighbors),
-        "graph": space.graph and graph_tree(space.graph),
+        **_searched_tree(space, fit.n_neighbors),
+        "views": space.views and _views_tree(space.views, fit.n_neighbors),
         "network": space.network and space.network.adjacency,
         "metric": space.metric,
         "hints": space.hints and values_of(space.hints),
@@ -51,6 +51,23 @@ def fit_tree(fit: Fit) -> State:
         },
         "beyond_core": beyond and _beyond_core_tree(beyond),
     }
+
+
+def _searched_tree(space: Space, n_neighbors: int) -> State:
+    return {
+        **rows_tree(space.X),
+        "index": space.index and index_tree(space.index, n_neighbors),
+        "graph": space.graph and graph_tree(space.graph),
+    }
+
+
+def _views_tree(views: Views, n_neighbors: int) -> State:
+    """The leading view's rows are those of the fit itself."""
+    spaces = {
+        name: None if name == views.leading else _searched_tree(space, n_neighbors)
+        for name, space in views.spaces.items()
+    }
+    return values_of(views) | {"spaces": spaces}
 
 
 def fit_from(tree: State) -> Fit:
@@ -85,26 +102,42 @@ def fit_from(tree: State) -> Fit:
 
 
 def _space(tree: State) -> Space:
-    X, metric, seed = rows_from(tree), tree["metric"], int(tree["seed"])
+    metric, seed = tree["metric"], int(tree["seed"])
     require(metric in METRICS and seed >= 0, "metric or seed")
 
-    def part(name: str, read: Callable[[Any], Any]) -> Any:
-        return None if tree[name] is None else read(tree[name])
+    def part(name: str, read: Callable[[Any], Any], of: State = tree) -> Any:
+        return None if of[name] is None else read(of[name])
 
-    space = Space(
-        X,
-        part("graph", graph_from),
-        metric,
-        part("index", lambda own: index_from(own, X, metric, seed)),
-        part("hints", lambda own: Hints(**own)),
-        part("network", network_from),
-        part("core", lambda own: Core(own["rows"], int(own["n_rows"]))),
+    network = part("network", network_from)
+
+    def searched(of: State) -> Space:
+        X = rows_from(of)
+        index = part("index", lambda own: index_from(own, X, metric, seed), of)
+        space = Space(X, part("graph", graph_from, of), metric, index, network=network)
+        require(X is None or X.shape[0] == space.n_rows, "X")
+        return space
+
+    space = searched(tree)
+    space = replace(
+        space,
+        hints=part("hints", lambda own: Hints(**own)),
+        core=part("core", lambda own: Core(own["rows"], int(own["n_rows"]))),
+        views=part("views", lambda own: _views(own, space, searched)),
     )
     n, core = space.n_rows, space.core
-    require(X is None or X.shape[0] == n, "X")
     require(space.network is None or space.network.adjacency.shape == (n, n), "graph")
     require(core is None or (core.rows.shape == (n,) and are_below(core.rows, core.n_rows)), "core")
     return space
+
+
+def _views(tree: State, leading: Space, searched: Callable[[State], Space]) -> Views:
+    spaces = {name: searched(own) if own else leading for name, own in tree["spaces"].items()}
+    views = Views(int(tree["n_columns"]), tree["columns"], spaces, tree["leading"])
+    require(spaces[views.leading] is leading and list(spaces) == list(views.columns), "views")
+    for name, columns in views.columns.items():
+        require(spaces[name].X.shape == (leading.n_rows, *columns.shape), "views")
+        require(spaces[name].graph and are_below(columns, views.n_columns), "views")
+    return views
 
 
 def _check_labels(labels: Classes, space: Space) -> None:
@@ -141,8 +174,11 @@ def _predictor_tree(predictor: Predictor) -> State:
 def _predictor(tree: State, space: Space, labels: Classes) -> Predictor:
     state = {name: value for name, value in tree.items() if name != "kind"}
     if "members" in state:
-        members = state["members"].items()
-        state["members"] = {name: _predictor(each, space, labels) for name, each in members}
+        members, own = (
+            state["members"].items(),
+            space.by_view[state["view"]] if "view" in state else space,
+        )
+        state["members"] = {name: _predictor(each, own, labels) for name, each in members}
     if "regularizer" in state:
         state["regularizer"] = unpack(state["regularizer"])
     return predictor_class(tree["kind"]).from_state(state, space, labels)

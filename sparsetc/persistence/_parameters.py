@@ -39,7 +39,9 @@ def pack(value: Any) -> Any:
         return {"items": [[pack(key), pack(item)] for key, item in value.items()]}
     if isinstance(value, tuple):
         return {"tuple": [pack(item) for item in value]}
-    if isinstance(value, list | range):
+    if isinstance(value, slice):
+        return {"slice": pack([value.start, value.stop, value.step])}
+    if isinstance(value, list | range) or hasattr(value, "get_indexer"):  # or a pandas Index
         return [pack(item) for item in value]
     if value is None or isinstance(value, str | int | float | np.generic | np.ndarray):
         return value
@@ -59,6 +61,8 @@ def unpack(node: Any) -> Any:
             return {unpack(key): unpack(item) for key, item in items}
         case {"tuple": items}:
             return tuple(map(unpack, items))
+        case {"slice": [start, stop, step]}:
+            return slice(start, stop, step)
         case list():
             return [unpack(item) for item in node]
     return node

@@ -3,18 +3,17 @@
 import numpy as np
 
 from sparsetc._runtime.jit import kernel, summing_kernel
-from sparsetc._runtime.matrix import Array, Matrix, sample_rows
-from sparsetc.regularizers._features import Columns
+from sparsetc._runtime.matrix import Array
 
 SAMPLED_ROWS = 4000  # about thirty for each quantile
 QUANTILES = 128
 
 
-def quantile_steps(X: Matrix) -> Array:
+def quantile_steps(sample: Array) -> Array:
     """A row of evenly spaced quantiles for each column."""
-    sample = Columns(X)(X[sample_rows(X.shape[0], SAMPLED_ROWS)])
     levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
-    return np.ascontiguousarray(np.quantile(sample, levels, axis=0, method="nearest").T)
+    nearest = np.around(levels * (len(sample) - 1)).astype(int)
+    return np.ascontiguousarray(np.sort(np.ascontiguousarray(sample.T), axis=1)[:, nearest])
 
 
 @summing_kernel

@@ -13,12 +13,15 @@ from scipy.special import softmax
 from sparsetc._runtime.matrix import Array, sample_rows
 
 FITTED_VALUES, FEWEST_FITTED = 120_000, 300  # labels × classes, and labels
-PRIOR_PULL = 3.0  # on the squared change of the shares: a few labels can overrule it
+PRIOR_PULL = 10.0  # on the squared change of the shares: a few labels can overrule it
 SIZE_VARIANCE = 2.0  # of the logarithm of the weights' sum
 USUAL_TILT, TILT_VARIANCE, MOST_TILT = 0.5, 0.25, 1.5
 MISLABELLED = 0.1  # spread over the classes, so that no one label decides the weights
 USUAL_LEAD = 1.5  # a typical row's best logit, over the logarithm of the number of classes
 FOLDS = 5
+# A model's prior is multiplied by its own likelihood, to the power of this over √labels, at the
+# best of these sizes. Among dozens of models, some would otherwise win a share by luck.
+OWN_EVIDENCE, OWN_SIZES = 3.0, (0.3, 0.8, 2.0)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def fit_pool(
     usable: Array,
     log_shares: Array,
     usual: PoolWeights,
-    start: PoolWeights,
+    start: PoolWeights | None = None,
 ) -> PoolWeights:
     """`withheld` has the shape (n_models, n_labels, n_classes)."""
     from scipy.optimize import minimize
@@ -57,10 +60,12 @@ def fit_pool(
         return usual
     scores, own = np.ascontiguousarray(withheld[:, rows]), (np.arange(len(rows)), codes[rows])
     unit = usual.weights.sum()
+    prior = _judged_alone(scores, codes[rows], log_shares, usual)
+    start = start or PoolWeights(unit * prior, usual.tilt)
 
     def loss(parameters: Array) -> tuple[float, Array]:
         size, tilt = parameters[:-1].sum() + 1e-9, parameters[-1]
-        moved = parameters[:-1] / size - usual.weights / unit
+        moved = parameters[:-1] / size - prior
         logits = PoolWeights(unit * parameters[:-1], tilt).logits(scores, log_shares)
         misses = softmax(logits.astype(np.float64), axis=1)
         likelihoods = misses[own] + MISLABELLED / len(log_shares)
@@ -81,11 +86,23 @@ def fit_pool(
     return PoolWeights(unit * best[:-1], best[-1]) if best[:-1].any() else usual
 
 
+def _judged_alone(scores: Array, codes: Array, log_shares: Array, usual: PoolWeights) -> Array:
+    """The prior shares, after each model's own likelihood has had its say."""
+    unit, rows, logs = usual.weights.sum(), np.arange(len(codes)), []
+    for size in OWN_SIZES:
+        logits = np.float32(size * unit) * scores + (usual.tilt * log_shares).astype(np.float32)
+        odds = np.exp(logits.clip(-60, 60, out=logits), out=logits)
+        chances = odds[:, rows, codes] / odds.sum(axis=2)
+        logs.append(np.log(chances + MISLABELLED / len(log_shares)).sum(axis=1, dtype=float))
+    evidence = np.max(logs, axis=0) * min(1.0, OWN_EVIDENCE / np.sqrt(len(codes)))
+    return softmax(np.log(usual.weights) + evidence)
+
+
 def cross_pooled(
     withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: PoolWeights, seed: int
 ) -> tuple[PoolWeights, Array]:
     """The pool, and each labelled row's logits under weights from the other folds."""
-    pool = fit_pool(withheld, codes, usable, log_shares, usual, usual)
+    pool = fit_pool(withheld, codes, usable, log_shares, usual)
     folds = np.random.default_rng(seed).permutation(len(codes)) % FOLDS
     logits = np.empty(withheld.shape[1:])
     for fold in range(FOLDS):

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sparsetc.model._space import Space
-from sparsetc.model.auto._spec import CandidateSpec, Cost, Trial, singly
+from sparsetc.model._space import NO_VIEW, Space
+from sparsetc.model.auto._spec import Candidate, CandidateSpec, Cost, Trial, singly
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._centred_solve import fit_centred_solve
+from sparsetc.model.predictors._forest import fit_forest
 from sparsetc.model.predictors._kernel_ridge import Kernel, fit_kernel_ridge
 from sparsetc.model.predictors._mixture import fit_mixture
 from sparsetc.model.predictors._recipe import Recipe
+from sparsetc.model.predictors._relevance import fit_relevant_ranks
 from sparsetc.model.predictors._spreading import Spread, fit_spreads
 from sparsetc.model.predictors._training import Training
-from sparsetc.model.predictors._trees import fit_boosting, fit_forest
-from sparsetc.model.representations._representations import LEADING_AXES
+from sparsetc.model.predictors._trees import fit_boosting
 from sparsetc.model.representations._representations import Representations as Seen
 from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.regularizers._local_linear import LocalLinear
 
 MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
-MOST_TREE_CLASSES = 40  # each has trees of its own
 SMOOTHED_REACH = 800  # rows for each label; beyond it, only a solve carries the labels far enough
 DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbours
 
@@ -28,6 +28,7 @@ KERNEL = Cost(Trial.FEW_LABELS_FIRST, effort=1, is_shared=True)
 MIXTURE = Cost(Trial.FEW_LABELS, effort=2)
 FOREST = Cost(Trial.FEW_LABELS_FIRST, least_share=0.3, effort=3)
 BOOSTING = replace(FOREST, effort=4)
+RELEVANCE = Cost(Trial.FEW_LABELS_FIRST, least_share=0.15, effort=5)
 EDGE_KERNEL = Cost(Trial.IN_FULL, effort=1)
 WALK = Cost(Trial.IN_FULL)
 SOLVE = Cost(Trial.FEW_ROWS_FIRST)
@@ -37,18 +38,6 @@ LOCAL_LINEAR, LAPLACIAN = Recipe(LocalLinear()), Recipe(Laplacian(5, neighborhoo
 
 def _any_rows(space: Space, _: Classes) -> bool:
     return space.X is not None
-
-
-def _many_columns(space: Space, _: Classes) -> bool:
-    return space.X is not None and space.X.shape[1] > LEADING_AXES
-
-
-def _table(space: Space, _: Classes) -> bool:
-    return space.is_table
-
-
-def _table_of_few_classes(space: Space, labels: Classes) -> bool:
-    return space.is_table and labels.n_columns <= MOST_TREE_CLASSES
 
 
 def _edges(space: Space, _: Classes) -> bool:
@@ -98,44 +87,39 @@ def _solve(name: str, prior: float, recipe: Recipe, is_required: Any) -> Candida
 
 # The priors favour the candidates that draw on the unlabelled rows.
 ON_ROWS = (
-    _kernel("linear-0.01", 0.03, Seen.plain, Kernel("linear", 0.01)),
-    _kernel("linear-1", 0.03, Seen.plain, Kernel("linear", 1.0)),
+    _kernel("linear", 0.06, Seen.plain, Kernel("linear", 0.1)),
     _kernel("gaussian-0.003", 0.1, Seen.plain, Kernel("gaussian", 0.003)),
     _kernel("gaussian-0.1", 0.1, Seen.plain, Kernel("gaussian", 0.1)),
-    _kernel("whitened", 0.03, Seen.whitened, Kernel("gaussian", 0.1), _table),
-    _kernel("leading", 0.03, Seen.leading, Kernel("exponential", 0.5), _many_columns),
-    _kernel("rank-0.03", 0.1, Seen.ranked, Kernel("exponential", 0.03), _table),
-    _kernel("rank-0.5", 0.1, Seen.ranked, Kernel("exponential", 0.5), _table),
+    _kernel("whitened", 0.03, Seen.whitened, Kernel("gaussian", 0.1)),
+    _kernel("leading", 0.03, Seen.leading, Kernel("exponential", 0.5)),
+    _kernel("rank", 0.2, Seen.ranked, Kernel("exponential", 0.1)),
     # It serves where no candidate earns its cost.
     FALLBACK := _kernel("smoothed", 0.6, Seen.smoothed, Kernel("exponential", 0.03)),
     # The solves are favoured where their classes cut fewer edges than this one's.
     REFERENCE := _kernel("diffused-0.03", 1.0, Seen.diffused, Kernel("exponential", 0.03)),
     _kernel("diffused-0.5", 0.3, Seen.diffused, Kernel("exponential", 0.5)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
-    CandidateSpec("forest", 0.1, FOREST, _table_of_few_classes, singly(fit_forest), Seen.ranked),
-    CandidateSpec(
-        "boosting", 0.1, BOOSTING, _table_of_few_classes, singly(fit_boosting), Seen.ranked
-    ),
-)
-ON_GRAPHS = (
-    _spread("near-spread", 0.2, Spread.NEAR),
-    _spread("far-spread", 0.5, Spread.FAR),
-    _spread("settled", 1.0, Spread.SETTLED),
-    _spread("edges-laplacian", 0.2, Spread.SOLVED),
-    _edge_kernel("positions", Seen.positions, 0.3, _edges),
+    CandidateSpec("forest", 0.2, FOREST, _any_rows, singly(fit_forest)),
+    CandidateSpec("relevant-ranks", 0.2, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
+    CandidateSpec("boosting", 0.1, BOOSTING, _any_rows, singly(fit_boosting), Seen.ranked),
     _edge_kernel("edges-smoothed", Seen.smoothed, 0.03, _rows_and_edges),
     _edge_kernel("edges-diffused", Seen.diffused, 0.03, _rows_and_edges),
     _solve("local-linear", 0.1, LOCAL_LINEAR, _labels_are_dense),
     _solve("laplacian", 0.2, LAPLACIAN, _labels_are_sparse),
 )
+ON_EDGES = (
+    _spread("near-spread", 0.2, Spread.NEAR),
+    _spread("far-spread", 0.5, Spread.FAR),
+    _spread("settled", 1.0, Spread.SETTLED),
+    _spread("edges-laplacian", 0.2, Spread.SOLVED),
+    _edge_kernel("positions", Seen.positions, 0.3, _edges),
+)
 
 
 def candidates_for(
     space: Space, labels: Classes, hints: Sequence[CandidateSpec]
-) -> list[CandidateSpec]:
-    """The rows that apply, with those of any hints.
-
-    Changing their order changes the rounding of the pool's weights, and so can change a label.
-    """
-    specs = (*ON_GRAPHS, *hints) if space.X is None else (*ON_ROWS, *hints, *ON_GRAPHS)
-    return [spec for spec in specs if spec.takes(space, labels)]
+) -> list[Candidate]:
+    """The rows that apply, in each view; and once, those of edges and of any hints."""
+    candidates = [Candidate(view, spec) for view in space.by_view for spec in ON_ROWS]
+    candidates += [Candidate(NO_VIEW, spec) for spec in (*ON_EDGES, *hints)]
+    return [each for each in candidates if each.spec.takes(space, labels)]

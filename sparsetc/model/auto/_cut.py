@@ -12,6 +12,8 @@ def cut_share(space: Space, scores: Array) -> float:
     """The share of edges between rows of different classes, over that share by chance."""
     assert space.graph is not None
     codes, lists = scores.argmax(axis=1), space.graph.indices[:, :CUT_NEIGHBORS]
-    crossing = np.count_nonzero((codes[lists] != codes[:, None]) & (lists >= 0))
-    chance = 1 - np.square(np.bincount(codes) / len(codes)).sum()
-    return float((crossing + 1) / (chance * lists.size + 1))
+    has_class = np.append(scores.any(axis=1), False)  # the last is for padding
+    counted = has_class[lists] & has_class[:-1, None]
+    crossing = np.count_nonzero((codes[lists] != codes[:, None]) & counted)
+    shares = np.bincount(codes[has_class[:-1]]) / max(has_class.sum(), 1)
+    return float((crossing + 1) / ((1 - shares @ shares) * counted.sum() + 1))

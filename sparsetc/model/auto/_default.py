@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sparsetc._runtime.threads import blas_threads, side_by_side
 from sparsetc.graph._graph import narrowed
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
-from sparsetc.model._space import Space
+from sparsetc.model._space import NO_VIEW, Space, space_of_views
 from sparsetc.model.auto._candidates import (
     FALLBACK,
     LAPLACIAN,
@@ -20,10 +21,12 @@ from sparsetc.model.auto._candidates import (
     MOST_JUDGED,
     candidates_for,
 )
+from sparsetc.model.auto._cut import cut_share
 from sparsetc.model.auto._hint_candidates import HintCandidates
-from sparsetc.model.auto._spec import CandidateSpec, Trial, fit_candidates
-from sparsetc.model.auto._trial import TrialResult, try_candidates
-from sparsetc.model.auto._weighting import Evidence, weighting_of
+from sparsetc.model.auto._reach import reached_rows
+from sparsetc.model.auto._spec import Candidate, Trial, fit_candidates, view_shares
+from sparsetc.model.auto._trial import TrialResult, specs_by_view, try_candidates
+from sparsetc.model.auto._weighting import Evidence, Weighting, weighting_of
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Convergence, Predictor, add_in_blocks, scores_in_blocks
 from sparsetc.model.predictors._kernel_ridge import merge_kernels
@@ -31,6 +34,7 @@ from sparsetc.model.predictors._pool import Pool
 from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._score_table import ScoreTable
 from sparsetc.model.predictors._training import Training
+from sparsetc.model.predictors._viewed import Viewed
 from sparsetc.model.representations._representations import N_NEIGHBORS
 
 # Above this, a candidate needs all of its `least_share`, both in the trial and after it, and the
@@ -47,6 +51,10 @@ BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 45
 
 @dataclass(frozen=True)
 class DefaultLearner(Learner):
+    """`views` are the columns of each, if there are any."""
+
+    views: dict[str, Array] | None = None
+
     @property
     def recipes(self) -> list[Recipe]:
         return [LOCAL_LINEAR, LAPLACIAN]
@@ -54,59 +62,98 @@ class DefaultLearner(Learner):
     def check_edges_are_used(self) -> None:
         """Its own candidates follow them."""
 
+    def space_of(self, X: Any, graph: Any) -> Space:
+        if self.views is None:
+            return super().space_of(X, graph)
+        return space_of_views(X, self.views, graph, self.metric)
+
     def memory_needed(self, n_rows: int, n_classes: int, n_labels: int = 0) -> float:
         judged = min(n_labels, max(MOST_JUDGED, n_classes))
         per_class = BYTES_PER_SCORE * n_rows + BYTES_PER_LABEL_SCORE * n_labels
         # The kernels are gone before the judged scores are pooled.
         work = judged * max(BYTES_PER_KERNEL_VALUE * judged, BYTES_PER_JUDGED_SCORE * n_classes)
-        return float(BYTES_PER_ROW * n_rows + per_class * n_classes + work)
+        widths = [len(columns) for columns in (self.views or {}).values()]
+        per_row = BYTES_PER_ROW + view_bytes(widths, n_classes)
+        return float(per_row * n_rows + per_class * n_classes + work)
 
     @blas_threads(1)  # they gain nothing beside ours, and their number would change the rounding
     def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
         if space.X is not None and space.graph:
             narrowed(space.graph, N_NEIGHBORS)  # refuses a graph that has too few
+        space = space.led_by(_following_hints(space))
         hints = HintCandidates.of(space, labels)
-        pool = _pooled(space, labels, hints, seed) if len(labels.rows) else hints.alone(labels)
-        scores, reached = scores_in_blocks(pool, space.n_rows), _reached(space, labels)
-        scores[~reached] = 0
+        if len(labels.rows):
+            space, pool = _pooled(space, labels, hints, seed)
+        else:
+            pool = hints.alone(labels)
+            pool.members = _in_view(space, space.leading, pool.members)
+        scores = scores_in_blocks(pool, space.n_rows)
+        scores[~(reached := reached_rows(space, labels, view_shares(pool.shares)))] = 0
         return self.decide(space, labels, pool, scores, reached, seed)
 
 
-def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> Pool:
+def view_bytes(widths: list[int], n_classes: int) -> float:
+    """What views of these widths add to each row: their columns, and each further graph."""
+    return 4 * sum(widths) + max(len(widths) - 1, 0) * (BYTES_PER_ROW + 4 * n_classes)
+
+
+def _following_hints(space: Space) -> str:
+    """The view whose graph agrees best with any hints; without them, the first."""
+    spaces, hints = space.by_view, space.hints
+    if hints is None or len(spaces) == 1:
+        return next(iter(spaces))
+    return min(spaces, key=lambda view: cut_share(spaces[view], hints.evidence))
+
+
+def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> tuple[Space, Pool]:
+    """The space under the view that is to lead, and the pool."""
     labels = hints.with_pseudo_labels(given)
-    training, specs = _training(space, labels, seed), candidates_for(space, labels, hints.specs)
-    required = [spec for spec in specs if spec.is_required(space, labels)]
+    spaces = {NO_VIEW: space} | space.by_view
+    trainings = {view: _training(own, labels, seed) for view, own in spaces.items()}
+    candidates = candidates_for(space, labels, hints.specs)
+    required = [each for each in candidates if each.spec.is_required(space, labels)]
     if space.X is not None and space.n_rows > MANY_ROWS:  # ordering a graph takes only one thread
-        early = [partial(spec.prepare, training, spec.options) for spec in required]
-        side_by_side(lambda: space.representations.walk, *early)
-    trial = try_candidates(specs, training)
-    finalists = _finalists(trial, training, required)
+        walks = [partial(getattr, own.representations, "walk") for own in space.by_view.values()]
+        early = [partial(spec.prepare, trainings[view], spec.options) for view, spec in required]
+        side_by_side(*walks, *early)
+    trial = try_candidates(candidates, trainings)
+    finalists = _finalists(trial, trainings, required)
 
     evidence = {
-        spec: Evidence(
-            each.withheld(labels.rows), scores_in_blocks(each, trial.sample), trial.priors[spec]
+        candidate: Evidence(
+            each.withheld(labels.rows),
+            scores_in_blocks(each, trial.sample),
+            trial.priors[candidate],
         )
-        for spec, each in finalists.items()
+        for candidate, each in finalists.items()
     }
     weighting = weighting_of(evidence, labels, seed)
     if space.n_rows > MANY_ROWS:  # spare the scoring of those that have lost their share
         # A solve has scored all rows already, so it stays.
         earning = _earning(weighting.shares, space.n_rows)
         kept = [
-            spec for spec in evidence if spec in earning or spec.cost.trial is Trial.FEW_ROWS_FIRST
+            each
+            for each in evidence
+            if each in earning or each.spec.cost.trial is Trial.FEW_ROWS_FIRST
         ]
-        weighting = weighting_of({spec: evidence[spec] for spec in kept}, labels, seed)
+        weighting = weighting_of({each: evidence[each] for each in kept}, labels, seed)
 
     hints.overrule(given)
-    solved = Convergence.of_all(
-        finalists[spec] for spec, share in weighting.shares.items() if share
-    )
-    terms = {
-        spec.name: (weight, finalists[spec]) for spec, weight in weighting.weights.items() if weight
-    }
-    members, weights = _compacted(space, merge_kernels(terms), weighting.bias, solved)
-    shares = {spec.name: weighting.shares.get(spec, 0.0) for spec in trial.shares}
-    return Pool(given, members, weights, shares, weighting.logits[np.isin(labels.rows, given.rows)])
+    shares = {each.name: weighting.shares.get(each, 0.0) for each in trial.shares}
+    space = space.led_by(_leading(space, view_shares(shares)))
+    members, weights = _members(space, weighting, finalists)
+    withheld = weighting.logits[np.isin(labels.rows, given.rows)]
+    return space, Pool(given, members, weights, shares, withheld)
+
+
+def _leading(space: Space, shares: dict[str, float]) -> str:
+    """The view with the most weight on rows that it can tell from their neighbours."""
+
+    def worth(view: str) -> float:
+        distinct = 1 - space.by_view[view].among_copies(N_NEIGHBORS).mean()
+        return float((shares.get(view, 0.0) + 1e-3 * (view == space.leading)) * (distinct + 1e-3))
+
+    return max(space.by_view, key=worth) if space.views else NO_VIEW
 
 
 def _training(space: Space, labels: Classes, seed: int) -> Training:
@@ -116,65 +163,79 @@ def _training(space: Space, labels: Classes, seed: int) -> Training:
 
 
 def _finalists(
-    trial: TrialResult, training: Training, required: list[CandidateSpec]
-) -> dict[CandidateSpec, Predictor]:
+    trial: TrialResult, trainings: dict[str, Training], required: list[Candidate]
+) -> dict[Candidate, Predictor]:
     """The candidates that earned their cost, fitted to all rows and to more of the labels."""
-    earning = _earning(trial.shares, training.space.n_rows)
-    finalists = {spec: each for spec, each in trial.predictors.items() if spec in earning}
-    if len(training.targets.rows) > len(training.judged.rows):
-        again = [spec for spec in finalists if spec.cost.trial is Trial.FEW_LABELS_FIRST]
-        finalists |= fit_candidates(again, lambda _: training)
-    sampled = [spec for spec in trial.shares if spec not in trial.predictors]
-    solves = [
-        spec for spec in sampled if trial.shares[spec] >= LEAST_SOLVED_SHARE or spec in required
+    full = trainings[NO_VIEW]
+    earning = _earning(trial.shares, full.space.n_rows)
+    finalists = {each: own for each, own in trial.predictors.items() if each in earning}
+    has_more = len(full.targets.rows) > len(full.judged.rows)
+    again = [
+        each for each in finalists if has_more and each.spec.cost.trial is Trial.FEW_LABELS_FIRST
     ]
-    finalists |= fit_candidates(solves, lambda _: training)
-    return finalists or {FALLBACK: trial.predictors[FALLBACK]}
+    again += [
+        each
+        for each, share in trial.shares.items()
+        if each not in trial.predictors and (share >= LEAST_SOLVED_SHARE or each in required)
+    ]
+    for view, specs in specs_by_view(again).items():
+        fitted = fit_candidates(specs, partial(lambda own, _: own, trainings[view]))
+        finalists |= {Candidate(view, spec): own for spec, own in fitted.items()}
+    if finalists:
+        return finalists
+    best = max(trial.predictors, key=lambda each: (trial.shares[each], each.spec is FALLBACK))
+    return {best: trial.predictors[best]}
 
 
-def _earning(shares: dict[CandidateSpec, float], n_rows: int) -> list[CandidateSpec]:
+def _earning(shares: dict[Candidate, float], n_rows: int) -> list[Candidate]:
     """The candidates whose share is worth scoring so many rows, or else the best one."""
 
-    def payer(spec: CandidateSpec) -> Hashable:
-        return spec.reads if spec.cost.is_shared else spec
+    def payer(each: Candidate) -> Hashable:
+        return (each.view, each.spec.reads) if each.spec.cost.is_shared else each
 
     earned: dict[Hashable, float] = defaultdict(float)
-    for spec, share in shares.items():
-        earned[payer(spec)] += share
+    for each, share in shares.items():
+        earned[payer(each)] += share
     strictness = np.clip((n_rows / MANY_ROWS) ** 2, 0.05, 1)
     earning = [
-        spec
-        for spec, share in shares.items()
-        if share > 1e-3 and earned[payer(spec)] >= strictness * spec.cost.least_share
+        each
+        for each, share in shares.items()
+        if share > 1e-3 and earned[payer(each)] >= strictness * each.spec.cost.least_share
     ]
     return earning or [max(shares, key=shares.__getitem__)]
 
 
-def _compacted(
-    space: Space, terms: dict[str, tuple[float, Predictor]], bias: Array, solved: Convergence
+def _members(
+    space: Space, weighting: Weighting, finalists: dict[Candidate, Predictor]
 ) -> tuple[dict[str, Predictor], dict[str, float]]:
-    """The pool's members and weights. All terms that are not inductive become one table."""
+    """The pool's members and weights. In each view, those that are not inductive are one table."""
     members, weights = dict[str, Predictor](), dict[str, float]()
-    table = np.tile(bias, (space.n_rows, 1))
 
     def weighted(weight: float, predictor: Predictor, rows: slice) -> Array:
         return weight * predictor.scores(rows)
 
-    for name, (weight, predictor) in terms.items():
-        if predictor.is_inductive:
-            members[name], weights[name] = predictor, weight
-        else:
-            add_in_blocks(partial(weighted, weight, predictor), table, "scoring the rows")
-    return members | {OTHERS: ScoreTable(table, None, solved)}, weights | {OTHERS: 1.0}
+    for view in space.by_view:
+        terms = {
+            each.name: (weight, finalists[each])
+            for each, weight in weighting.weights.items()
+            if weight and (each.view or space.leading) == view
+        }
+        own, others = dict[str, Predictor](), list[tuple[float, Predictor]]()
+        for name, (weight, predictor) in merge_kernels(terms).items():
+            if predictor.is_inductive:
+                own[name], weights[name] = predictor, weight
+            else:
+                others.append((weight, predictor))
+        if others or view == space.leading:
+            table = np.tile(weighting.bias * (view == space.leading), (space.n_rows, 1))
+            for term in others:
+                add_in_blocks(partial(weighted, *term), table, "scoring the rows")
+            solved = Convergence.of_all([ScoreTable(table), *(each for _, each in others)])
+            name = f"{view}/{OTHERS}".removeprefix("/")
+            own[name], weights[name] = ScoreTable(table, None, solved), 1.0
+        members |= _in_view(space, view, own)
+    return members, weights
 
 
-def _reached(space: Space, labels: Classes) -> Array:
-    """A mask of the rows that a path connects to a label, to a hint or to duplicates.
-
-    Duplicate rows can form a component with no label. The supervised predictors score those.
-    """
-    served = space.among_copies(N_NEIGHBORS) & (space.X is not None)
-    served[labels.rows] = True
-    if space.hints is not None:
-        served |= space.hints.evidence.any(axis=1)
-    return space.representations.reached_from(np.flatnonzero(served))
+def _in_view(space: Space, view: str, members: dict[str, Predictor]) -> dict[str, Predictor]:
+    return {name: Viewed(view, each) if space.views else each for name, each in members.items()}

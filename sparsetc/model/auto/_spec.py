@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sparsetc._runtime import memory
 from sparsetc._runtime.threads import map_blas_ranges, thread_count, use_threads
-from sparsetc.model._space import Space
+from sparsetc.model._space import NO_VIEW, Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._supervised import RowsOf
@@ -48,7 +48,7 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class CandidateSpec:
-    """One candidate of `AutoClassifier`. Its unique `name` is its key in `weights_`.
+    """One candidate of `AutoClassifier`. Its `name` is unique.
 
     `prior` is its weight before any label has judged it. It is tried where `takes(space, targets)`.
     Rows with the same `build` and `reads` are built by one call, which gets the `options` of each.
@@ -65,6 +65,26 @@ class CandidateSpec:
     options: Any = None
     is_required: Callable[[Space, Classes], bool] = lambda space, targets: False
     prepare: Callable[[Training, Any], object] = lambda training, options: None
+
+
+class Candidate(NamedTuple):
+    """A row of the table, in one view. Hints and edges belong to `NO_VIEW`."""
+
+    view: str
+    spec: CandidateSpec
+
+    @property
+    def name(self) -> str:
+        """Its key in `weights_`."""
+        return self.spec.name if self.view == NO_VIEW else f"{self.view}/{self.spec.name}"
+
+
+def view_shares(shares: dict[str, float]) -> dict[str, float]:
+    """Each view's share of the pool, from those of the candidates by name."""
+    totals: dict[str, float] = defaultdict(float)
+    for name, share in shares.items():
+        totals[name.rpartition("/")[0]] += share
+    return dict(totals)
 
 
 def singly(fit: Callable[[Training, Any], Predictor]) -> Builder:

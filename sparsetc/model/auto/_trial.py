@@ -1,6 +1,7 @@
 """Try every candidate on a few rows and labels, to see which are worth fitting in full."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._space import Space
 from sparsetc.model.auto._candidates import REFERENCE
 from sparsetc.model.auto._cut import cut_share
-from sparsetc.model.auto._spec import CandidateSpec, Trial, fit_candidates
+from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates
 from sparsetc.model.auto._weighting import Evidence, shares_of
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, scores_in_blocks
@@ -35,13 +36,33 @@ class TrialResult:
     `predictors` lacks those that were tried on a sample of the rows, as they cannot score the rest.
     """
 
-    predictors: dict[CandidateSpec, Predictor]
-    priors: dict[CandidateSpec, float]
-    shares: dict[CandidateSpec, float]
+    predictors: dict[Candidate, Predictor]
+    priors: dict[Candidate, float]
+    shares: dict[Candidate, float]
     sample: Array
 
 
-def try_candidates(specs: Sequence[CandidateSpec], full: Training) -> TrialResult:
+def try_candidates(candidates: Sequence[Candidate], trainings: dict[str, Training]) -> TrialResult:
+    """`trainings` are by view, and differ only in their spaces."""
+    predictors, evidence = dict[Candidate, Predictor](), dict[Candidate, Evidence]()
+    for view, specs in specs_by_view(candidates).items():
+        own, their_evidence, sample = _tried(specs, trainings[view])
+        predictors |= {Candidate(view, spec): each for spec, each in own.items()}
+        evidence |= {Candidate(view, spec): each for spec, each in their_evidence.items()}
+    priors = {candidate: each.prior for candidate, each in evidence.items()}
+    return TrialResult(predictors, priors, shares_of(evidence, trainings[view].judged), sample)
+
+
+def specs_by_view(candidates: Iterable[Candidate]) -> dict[str, list[CandidateSpec]]:
+    specs = defaultdict(list)
+    for view, spec in candidates:
+        specs[view].append(spec)
+    return specs
+
+
+def _tried(
+    specs: Sequence[CandidateSpec], full: Training
+) -> tuple[dict[CandidateSpec, Predictor], dict[CandidateSpec, Evidence], Array]:
     space, judged, seed = full.space, full.judged, full.seed
     solves = [spec for spec in specs if spec.cost.trial is Trial.FEW_ROWS_FIRST]
     few_labels = replace(full, sample=judged)
@@ -49,8 +70,9 @@ def try_candidates(specs: Sequence[CandidateSpec], full: Training) -> TrialResul
         [spec for spec in specs if spec not in solves],
         lambda spec: full if spec.cost.trial is Trial.IN_FULL else few_labels,
     )
-    rows = _trial_rows(space.n_rows, judged, seed) if solves else np.arange(space.n_rows)
-    labelled = np.searchsorted(rows, (judged if solves else full.targets).rows)
+    has_rows = space.X is not None  # and so solves, in this view or in another
+    rows = _trial_rows(space.n_rows, judged, seed) if has_rows else np.arange(space.n_rows)
+    labelled = np.searchsorted(rows, (judged if has_rows else full.targets).rows)
     free = _unlabeled_sample(len(rows), labelled, seed)
     evidence = {
         spec: Evidence(each.withheld(judged.rows), scores_in_blocks(each, rows[free]), spec.prior)
@@ -68,8 +90,7 @@ def try_candidates(specs: Sequence[CandidateSpec], full: Training) -> TrialResul
             prior = spec.prior * _favour(usual_cut / cut, judged)
             evidence[spec] = Evidence(each.withheld(labelled), each.scores(free), prior)
         predictors |= solved if is_whole else {}
-    priors = {spec: each.prior for spec, each in evidence.items()}
-    return TrialResult(predictors, priors, shares_of(evidence, judged), rows[free])
+    return predictors, evidence, rows[free]
 
 
 def _unlabeled_sample(n_rows: int, labelled: Array, seed: int) -> Array:

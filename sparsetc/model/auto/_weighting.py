@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.model.auto._spec import CandidateSpec
+from sparsetc.model.auto._spec import Candidate
 from sparsetc.model.classes._targets import Classes
 from sparsetc.selection._pooling import PoolWeights, cross_pooled, fit_pool
 
@@ -29,22 +29,20 @@ class Weighting:
     `logits` are the pooled withheld scores, each under weights from the other folds.
     """
 
-    weights: dict[CandidateSpec, float]
-    shares: dict[CandidateSpec, float]
+    weights: dict[Candidate, float]
+    shares: dict[Candidate, float]
     bias: Array
     logits: Array
 
 
-def shares_of(
-    evidence: dict[CandidateSpec, Evidence], labels: Classes
-) -> dict[CandidateSpec, float]:
+def shares_of(evidence: dict[Candidate, Evidence], labels: Classes) -> dict[Candidate, float]:
     """Each candidate's share of the pool."""
     scaled, _, usual = _at_unit_spread(evidence.values())
-    weights = fit_pool(scaled, labels.codes, labels.usable, labels.log_shares, usual, usual).weights
+    weights = fit_pool(scaled, labels.codes, labels.usable, labels.log_shares, usual).weights
     return dict(zip(evidence, (weights / weights.sum()).tolist(), strict=True))
 
 
-def weighting_of(evidence: dict[CandidateSpec, Evidence], labels: Classes, seed: int) -> Weighting:
+def weighting_of(evidence: dict[Candidate, Evidence], labels: Classes, seed: int) -> Weighting:
     scaled, gains, usual = _at_unit_spread(evidence.values())
     pool, logits = cross_pooled(scaled, labels.codes, labels.usable, labels.log_shares, usual, seed)
     weights = dict(zip(evidence, (pool.weights * gains).tolist(), strict=True))

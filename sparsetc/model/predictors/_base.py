@@ -96,6 +96,11 @@ class Predictor(ABC):
         return N_NEIGHBORS
 
     @property
+    def views(self) -> set[str]:
+        """The views that it reads."""
+        return set()
+
+    @property
     def keeps_labels(self) -> bool:
         """Whether a given label must stay its row's class."""
         return False
@@ -107,7 +112,8 @@ class Predictor(ABC):
     def state(self) -> State:
         """What a model file holds of it: arrays and plain values, by name.
 
-        The key `kind` is taken. `members` is for a dict of predictors, and `regularizer` for one.
+        The key `kind` is taken. `members` is for a dict of predictors, `view` for the view whose
+        space those read, and `regularizer` for a regularizer.
         """
         raise TypeError(f"a {type(self).__name__} is not saved")
 

@@ -25,7 +25,6 @@ class Growth(NamedTuple):
     `n_rows` drawn for each tree.
     """
 
-    boosted: bool
     rounds: int
     rate: float
     depth: int
@@ -36,7 +35,7 @@ class Growth(NamedTuple):
 
 @kernel
 def grow_trees(ranks: Array, codes: Array, shares: Array, growth: Growth, seed: int) -> Any:
-    """The roots, the nodes, and for a forest each row's sums over the trees that lack it."""
+    """The roots and the nodes of boosted trees, one for each round and class."""
     np.random.seed(seed)  # noqa: NPY002  (numba's own generator, of this thread alone)
     n, n_classes = len(codes), len(shares)
     bins = np.ascontiguousarray((ranks // RANKS_PER_BIN).astype(np.uint8).T)
@@ -44,16 +43,14 @@ def grow_trees(ranks: Array, codes: Array, shares: Array, growth: Growth, seed: 
     columns, cuts = np.empty(size, np.int16), np.empty(size, np.int16)
     nodes = columns, cuts, np.empty(size, np.int32), np.empty(size, np.float32)
     roots, used = np.empty((growth.rounds, n_classes), np.int32), 0
-    sums, turns, chances = np.zeros((n, n_classes)), np.zeros(n), np.empty((n, n_classes))
+    sums, chances = np.zeros((n, n_classes)), np.empty((n, n_classes))
     order, slopes = np.arange(n), np.ones((n, 2))
     for turn in range(growth.rounds):
         _draw(order, growth.n_rows)
-        scored = order if growth.boosted else order[growth.n_rows :]
         for row in range(n):
             total = 0.0
             for label in range(n_classes):
-                odds = np.exp(sums[row, label]) if growth.boosted else 1.0
-                chances[row, label] = shares[label] * odds
+                chances[row, label] = shares[label] * np.exp(sums[row, label])
                 total += chances[row, label]
             for label in range(n_classes):
                 chances[row, label] /= total
@@ -61,17 +58,12 @@ def grow_trees(ranks: Array, codes: Array, shares: Array, growth: Growth, seed: 
             for row in range(n):
                 chance = chances[row, label]
                 slopes[row, 0] = (codes[row] == label) - chance
-                slopes[row, 1] = chance * (1 - chance) if growth.boosted else 1.0
+                slopes[row, 1] = chance * (1 - chance)
             roots[turn, label] = used
             used = _grow(bins, slopes, order[: growth.n_rows].copy(), growth, nodes, used)
-            _add_leaves(ranks, scored, roots[turn, label], nodes, sums[:, label])
-        for row in scored:
-            turns[row] += 1
-    for row in range(n):
-        for label in range(n_classes):
-            sums[row, label] *= growth.rounds / max(turns[row], 1.0)
+            _add_leaves(ranks, order, roots[turn, label], nodes, sums[:, label])
     kept = columns[:used].copy(), cuts[:used].copy(), nodes[2][:used].copy(), nodes[3][:used].copy()
-    return roots, kept, sums
+    return roots, kept
 
 
 @kernel

@@ -53,7 +53,8 @@ class KernelRidge(Supervised, kind="kernel-ridge"):
         points, n_columns = state["landmarks"], space.X.shape[1]
         transform = transform_from(state["transform"], n_columns)
         if isinstance(transform, Ranks):
-            require(points.dtype == np.int16 and points.shape[1:] == (n_columns,), "kernel")
+            is_as_wide = points.shape[1:] == transform.steps.shape[:1]
+            require(points.dtype == np.int16 and is_as_wide, "kernel")
         else:
             require(points.dtype == transform.precision, "kernel")
         require(set(state["coefficients"]) <= set(SHAPES), "kernel")

@@ -68,6 +68,10 @@ class Pool(Predictor, kind="pool"):
         return max(member.n_neighbors for member in self.members.values())
 
     @property
+    def views(self) -> set[str]:
+        return {view for member in self.active for view in member.views}
+
+    @property
     def keeps_labels(self) -> bool:
         return all(member.keeps_labels for member in self.active)
 

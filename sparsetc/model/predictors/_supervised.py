@@ -15,6 +15,8 @@ from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._base import Predictor, Withheld, add_in_blocks
 
+DOUBT = 0.2  # spread over all classes, so that no tree's zero is a veto
+
 
 @dataclass(frozen=True, eq=False)
 class RowsOf:
@@ -90,3 +92,10 @@ def means_of_others(responses: Array) -> Array:
     Leaving a row out tilts the mean against that row's own value.
     """
     return (responses.sum(axis=0) - responses) / (len(responses) - 1)
+
+
+def log_ratios(chances: Array, shares: Array) -> Array:
+    """How far each class's log-probability is from that of its share of the labels, as scores."""
+    floor = DOUBT / len(shares)
+    logs = np.log((chances + floor) / (shares + floor))
+    return (logs - logs.mean(axis=1, keepdims=True)).astype(np.float32)

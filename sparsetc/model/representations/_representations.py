@@ -14,13 +14,19 @@ from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.linalg._components import components
 from sparsetc.model.representations._positions import positions
 from sparsetc.model.representations._smoothing import Smoothed, Walk
-from sparsetc.model.representations._transforms import Principal, Ranks, Transform, softly_unit
+from sparsetc.model.representations._transforms import (
+    MOST_AXES,
+    Principal,
+    Ranks,
+    Transform,
+    softly_unit,
+)
 
 N_NEIGHBORS = 10
 SMOOTHED_AXES = 128
 LEADING_AXES = 5  # few enough for clusters to show that noise hides from distances
 WHITENING_FLOOR = 0.02
-MOST_TABLE_COLUMNS = 256  # wider rows are text, pixels or embeddings, and cost too much to rank
+MOST_TABLE_COLUMNS = 256
 
 
 class Points(NamedTuple):
@@ -81,7 +87,7 @@ class Representations:
         return Points(self._X, self._principal.plain)
 
     def whitened(self) -> Points:
-        return Points(self._X, self._principal.leading(MOST_TABLE_COLUMNS, 0.5, WHITENING_FLOOR))
+        return Points(self._X, self._principal.leading(MOST_AXES, 0.5, WHITENING_FLOOR))
 
     def leading(self) -> Points:
         """The first few principal components."""

@@ -8,15 +8,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix, column_means, sample_rows, squared_norms
-from sparsetc._runtime.saved import State, require
+from sparsetc._runtime.saved import State, are_below, require
 from sparsetc.linalg._spectrum import descending_eigen
 from sparsetc.regularizers._features import Columns, InnerProducts
-from sparsetc.regularizers._ranks import quantile_steps, ranks_among
+from sparsetc.regularizers._ranks import SAMPLED_ROWS, quantile_steps, ranks_among
 
 SAMPLED_VALUES, FEWEST_SAMPLED, MOST_SAMPLED = 4_000_000, 1500, 20_000
 MOST_AXES, MOST_AXIS_VALUES = 256, 32_000_000  # the axes of hashed text must fit in memory too
 SMALLEST_VARIANCE = 1e-10  # of the total; below it, an axis holds only rounding
 MOST_FLOAT64_VALUES = 100_000  # float32 halves the time, which a smaller X does not notice
+MOST_RANKED = 1024  # columns; ranking 2,000 rows of so many takes a tenth of a second
+LARGEST_GAIN = 127  # times the largest rank, it still fits in 16 bits
 FARTHEST = 1e6  # radii; the squares of farther points could overflow float32
 
 
@@ -45,16 +47,47 @@ class Affine:
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """Each value's place among its column's quantiles, which no skew or unit changes."""
+    """Each value's place among its column's quantiles, which no skew or unit changes.
+
+    It may take only some `columns`, and multiply each one's ranks by its whole number in `gains`.
+    """
 
     steps: Array
+    columns: Array | None = None
+    gains: Array | None = None
 
     @classmethod
-    def of(cls, X: Matrix) -> Self:
-        return cls(quantile_steps(X))
+    def of(cls, X: Matrix, columns: Array | None = None, gains: Array | None = None) -> Self:
+        """Without `columns`, of as many as are affordable."""
+        n_rows, n_columns = X.shape
+        width = X.nnz / n_rows if sp.issparse(X) else n_columns
+        sample = X[sample_rows(n_rows, min(SAMPLED_ROWS, int(SAMPLED_VALUES / (width + 1)) + 200))]
+        if columns is None and n_columns > MOST_RANKED:
+            columns = varied_columns(sample, MOST_RANKED)
+        return cls(quantile_steps(dense_columns(sample, columns)), columns, gains)
 
     def __call__(self, rows: Matrix) -> Array:
-        return ranks_among(Columns(rows)(rows), self.steps)
+        ranks = ranks_among(dense_columns(rows, self.columns), self.steps)
+        return ranks if self.gains is None else ranks * self.gains
+
+
+def dense_columns(rows: Matrix, columns: Array | None) -> Array:
+    """These columns, or all, as float64."""
+    rows = rows if sp.issparse(rows) else rows[:]
+    rows = rows if columns is None else rows[:, columns]
+    return np.array(rows.toarray() if sp.issparse(rows) else rows, np.float64, order="C")
+
+
+def varied_columns(rows: Matrix, most: int) -> Array:
+    """At most so many columns, ascending: those in which the most rows differ from the median."""
+    if sp.issparse(rows):
+        columns, counts = np.unique(rows.indices, return_counts=True)
+        columns = columns[np.argsort(-counts, kind="stable")[:most]]
+        return np.sort(columns).astype(np.intp) if len(columns) else np.arange(1)
+    if rows.shape[1] <= most:
+        return np.arange(rows.shape[1])
+    counts = np.count_nonzero(rows != np.median(rows, axis=0), axis=0)
+    return np.sort(np.lexsort((-rows.var(axis=0), -counts))[:most])
 
 
 Transform = Affine | Ranks
@@ -65,9 +98,12 @@ def transform_from(state: State, n_columns: int) -> Transform:
     if "steps" not in state:
         require(state["precision"] in ("float32", "float64"), "transform")
         return Affine(state["origin"], float(state["scale"]), state["precision"], state["axes"])
-    steps = state["steps"]
-    require(steps.ndim == 2 and len(steps) == n_columns and steps.dtype == np.float64, "transform")
-    return Ranks(steps)
+    steps, columns, gains = state["steps"], state.get("columns"), state.get("gains")
+    width = n_columns if columns is None else len(columns)
+    require(steps.ndim == 2 and len(steps) == width and steps.dtype == np.float64, "transform")
+    require(columns is None or (columns.ndim == 1 and are_below(columns, n_columns)), "transform")
+    require(gains is None or (gains.shape == (width,) and gains.dtype == np.int16), "transform")
+    return Ranks(steps, columns, gains)
 
 
 @dataclass(frozen=True, eq=False)

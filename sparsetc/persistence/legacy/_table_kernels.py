@@ -44,7 +44,7 @@ class _WhitenedFeatures:
 class _RankFeatures:
     def __init__(self, X: Matrix, landmarks: Matrix) -> None:
         self.n_features, self.columns = landmarks.shape[0], Columns(X)
-        self.steps = quantile_steps(X)
+        self.steps = quantile_steps(Columns(X)(X[sample_rows(X.shape[0], SAMPLED_ROWS)]))
         ranks = ranks_among(self.columns(landmarks), self.steps)
         self.by_column = np.ascontiguousarray(ranks.T)
         self.bandwidth = float(rank_distances(ranks, self.by_column).mean(dtype=float)) or 1.0

@@ -10,7 +10,7 @@ KEPT_IN_VERSION_4 = (
 
 
 def upgraded(fit: State, version: int) -> State:
-    for step in (_from_version_1, _from_version_2, _from_version_3)[version - 1 :]:
+    for step in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[version - 1 :]:
         fit = step(fit)
     return fit
 
@@ -44,6 +44,10 @@ def _from_version_3(fit: State) -> State:
         "core": core and {"rows": core["rows"], "n_rows": core["n_rows"]},
         "beyond_core": core and core["results"],
     }
+
+
+def _from_version_4(fit: State) -> State:
+    return fit | {"views": None}
 
 
 def _predictor(fit: State) -> State:
