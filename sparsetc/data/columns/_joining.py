@@ -38,9 +38,11 @@ def join_columns(parts: Sequence[ColumnValues], table: Table) -> Array:
         left = 0
         for part in parts:
             values = part.values[start:stop]
+            block = X[start:stop, left : left + part.width]
+            block[:] = 0 if part.one_hot else values
             if part.one_hot:
-                values = values[:, None] == np.arange(part.width)
-            X[start:stop, left : left + part.width] = values
+                rows, places = np.nonzero(values >= 0)
+                block[rows, values[rows, places]] = 1
             left += part.width
 
     map_ranges(fill, n_rows, step=max(1024, rows_per_block(8 * width)))

@@ -1,7 +1,7 @@
 """The kinds of feature column, each of which turns its cells into columns of numbers."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -25,13 +25,14 @@ from sparsetc.data._cells import (
 from sparsetc.data._table import Table
 from sparsetc.data._typed import is_number, is_vector
 from sparsetc.data.columns._numbers import NumberReader, Numbers
+from sparsetc.data.columns._ranges import with_ranges
 from sparsetc.data.columns._units import check_stated_unit, in_unit, spelt_in
 from sparsetc.data.columns._vector_cells import spelt_vectors
 
 
 @dataclass(frozen=True)
 class ColumnValues:
-    """A column's part of X: `values` of shape (n, width), or the position of each row's 1."""
+    """A column's part of X: `values` of shape (n, width), or the positions of each row's 1s."""
 
     width: int
     values: Array
@@ -42,34 +43,43 @@ class ColumnValues:
 class NumberColumn:
     """`unit` is that of `Numbers`. None takes any, as in a model from before units were kept.
 
-    `stated_unit` is from a row of units below the header.
+    `stated_unit` is from a row of units below the header. The words `gaps` stand for no number.
     """
 
     kind: ClassVar[str] = "number"
     width: ClassVar[int] = 1
+    is_optional: ClassVar[bool] = False
     name: str
     unit: str | None = None
     stated_unit: str | None = None
+    gaps: list[str] = field(default_factory=list)
 
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         require_plain(reader.table, name)
         check_stated_unit(reader.table, name, self.stated_unit or self.unit)
         numbers = reader.read(name) if self.unit is None else in_unit(reader, name, self.unit)
+        numbers = with_gaps(reader.table, name, with_ranges(reader.table, name, numbers), self.gaps)
         return number_values(reader.table, name, numbers, impute)
 
 
 @dataclass(frozen=True)
 class CategoryColumn:
-    """The empty category stands for missing values. Typed times are spelt in their `unit`."""
+    """The empty category stands for missing values. Typed times are spelt in their `unit`.
+
+    Each category has a column. With `n_columns`, only the first half as many have one, and each
+    other has its own pair among the remaining columns. New rows may lack an optional column.
+    """
 
     kind: ClassVar[str] = "category"
     name: str
     categories: list[str]
     unit: str | None = None
+    n_columns: int | None = None
+    is_optional: bool = False
 
     @property
     def width(self) -> int:
-        return len(self.categories)
+        return self.n_columns or len(self.categories)
 
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         table = reader.table
@@ -82,13 +92,21 @@ class CategoryColumn:
         exact = {category: code for code, category in enumerate(known)}
         loose = {folded(category): code for category, code in exact.items()}
         codes = np.array([exact.get(text, loose.get(folded(text), -1)) for text in texts])
-        if (unseen := codes[positions] < 0).any():
+        # Among hundreds of values, new ones are to be expected.
+        if (unseen := codes[positions] < 0).any() and not self.is_optional:
             row = first_true(unseen)
             warn(
                 f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which the model has "
                 f"not seen; rows like it ({unseen.sum():,}) count as none of the categories"
             )
-        return ColumnValues(self.width, codes[positions], one_hot=True)
+        return ColumnValues(self.width, self._ones(codes)[positions], one_hot=True)
+
+    def _ones(self, codes: Array) -> Array:
+        if self.n_columns is None:
+            return codes[:, None]
+        half = self.n_columns // 2
+        pairs = half + np.column_stack([codes, codes + codes // half]) % half
+        return np.where(codes[:, None] < half, codes[:, None], pairs)
 
 
 @dataclass(frozen=True)
@@ -96,6 +114,7 @@ class VectorColumn:
     """A column of equally long lists, such as embeddings, or of text that spells them."""
 
     kind: ClassVar[str] = "vector"
+    is_optional: ClassVar[bool] = False
     name: str
     width: int
 
@@ -146,6 +165,15 @@ def require_plain(table: Table, name: str) -> None:
         )
 
 
+def with_gaps(table: Table, name: str, numbers: Numbers, words: Collection[str]) -> Numbers:
+    """The numbers, among which these words are gaps."""
+    if not words:
+        return numbers
+    texts, positions = categories_of(table.columns[name])
+    is_gap = np.array([text in words for text in texts])[positions]
+    return replace(numbers, words=numbers.words & ~is_gap)
+
+
 def number_values(table: Table, name: str, numbers: Numbers, impute: bool) -> ColumnValues:
     if numbers.is_complete:
         return ColumnValues(1, numbers.values[:, None])
@@ -165,9 +193,7 @@ def _finite_values(table: Table, name: str, values: Array, impute: bool) -> Colu
     if not -limit <= values.min() <= values.max() <= limit:
         if len(huge := (np.abs(values) > limit).nonzero()[0]):
             raise table.where(huge[0], name).error(
-                f"is infinite or beyond {limit:.0e}; correct it, or "
-                f"empty the cell and add {option('impute')}",
-                "impute",
+                f"is infinite or beyond {limit:.0e}; correct it, or empty the cell"
             )
         if not impute:
             raise _missing(table, name, np.isnan(values.sum(axis=1)))

@@ -10,9 +10,11 @@ A model file holds it as this tree, which is part of version 1 of the format:
                      {"kind": "category", "name": ..., "categories": [...]}   one 0/1 column each;
                                                                   "" is the missing value; typed
                                                                   times have a "unit", such as "ms"
+                     {"kind": "date", "name": ..., "span": ..., "cycles": ..., "day_first": ...}
+                                                                  from version 5
                      {"kind": "vector", "name": ..., "width": ...}            lists, or an obsm
                      {"kind": "text", "name": ..., "width": ..., "encoder": ..., "state": ...}
-                                                                  first if at all; from version 2
+                                                                  before all others; from version 2
                    From version 5 there is a "unit", and a text has its encoder's "revision": if
                    absent or null, any is taken. A text's "version" of encoding is 1 if absent.
     "id_column"    null, or the column that is copied to the output if a file has it
@@ -21,39 +23,47 @@ A model file holds it as this tree, which is part of version 1 of the format:
     "impute"       whether missing values are filled in without being asked
     "fill"         an array of `width` values for missing numbers, or null for zeros
     "offset", "scale"   both null, or arrays of `width`: X is (filled − offset) / scale
+    "marked"       from version 5: null, or the columns of X whose gaps are marked by its last ones
+    "table_weight" from version 5: what multiplies all but the texts, at the end
     "kept", "file_width"   only for sparse data that was mostly empty columns: X is those `kept`
                            of the file's `file_width`, and the length of the rest of the row
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.errors import DAMAGE, InputError, shortened
-from sparsetc._runtime.matrix import Array, Matrix
+from sparsetc._runtime.matrix import Array, Matrix, sample_rows
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
+from sparsetc._runtime.saved import are_below
 from sparsetc.data._batch import Batch, Vectors
-from sparsetc.data._cells import listed
+from sparsetc.data._cells import folded, listed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _scaling
 from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._dates import DateColumn
 from sparsetc.data.columns._joining import join_columns
-from sparsetc.data.columns._kinds import CategoryColumn, NumberColumn, VectorColumn
+from sparsetc.data.columns._kinds import CategoryColumn, ColumnValues, NumberColumn, VectorColumn
 from sparsetc.data.columns._narrow import narrowed
 from sparsetc.data.columns._numbers import NumberReader
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.columns._units import TICKS
 from sparsetc.data.columns._vector_cells import spelt_width
+from sparsetc.data.columns._views import views_of
 from sparsetc.data.formats._libsvm import LIBSVM
-from sparsetc.encoders._names import TFIDF
+from sparsetc.encoders._names import TFIDF, WORDS
 
-KINDS = {kind.kind: kind for kind in (NumberColumn, CategoryColumn, VectorColumn, TextColumn)}
+KINDS = {kind.kind: kind for kind in get_args(Column)}
+VARIANCE_ROWS = 5000
+EMPTY_ROWS = 10  # in fewer, a column may be empty by chance
 SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
 
 
@@ -70,6 +80,8 @@ class Preprocessing:
     scale: Array | None = None
     kept: Array | None = None
     file_width: int | None = None
+    marked: Array | None = None
+    table_weight: float = 1.0
 
     def to_tree(self) -> dict[str, Any]:
         columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
@@ -96,6 +108,7 @@ class Preprocessing:
 
     def _is_sound(self, width: int) -> bool:
         columns = self.columns or [VectorColumn("", self.width)]
+        marked = self.marked
         texts = [text for each in columns for text in (each.name, *getattr(each, "categories", ()))]
         counts = [self.width, self.file_width or 1, *(each.width for each in columns)]
         arrays = [each for each in (self.fill, self.offset, self.scale) if each is not None]
@@ -107,60 +120,97 @@ class Preprocessing:
                 each.unit in (None, *TICKS) for each in columns if isinstance(each, CategoryColumn)
             )
             and all(type(count) is int and count > 0 for count in counts)
-            and sum(each.width for each in columns) == self.width == width
+            and sum(each.width for each in columns) + self._n_marks == self.width == width
+            and (marked is None or (marked.ndim == 1 and are_below(marked, width - len(marked))))
+            and isinstance(self.table_weight, float)
+            and 0 < self.table_weight < np.inf
             and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
             and (self.offset is None) == (self.scale is None)
             and (self.kept is None or self.kept.shape == (width - 1,))
-            and (self.text_column is None or self.text_column.is_sound())
+            and all(
+                each.is_sound() for each in columns if isinstance(each, TextColumn | DateColumn)
+            )
             and self.decimal in (None, "point", "comma")
             and self.first_index in (None, 0, 1)
         )
 
     @property
+    def texts(self) -> list[TextColumn]:
+        """Each column of text as its encoder reads it, without the columns of its words."""
+        texts = (each for each in self.columns or () if isinstance(each, TextColumn))
+        return [each for each in texts if each.encoder != WORDS]
+
+    @property
     def text_column(self) -> TextColumn | None:
-        first = self.columns[0] if self.columns else None
-        return first if isinstance(first, TextColumn) else None
+        return next(iter(self.texts), None)
+
+    @property
+    def is_text_alone(self) -> bool:
+        return bool(self._is_of(("text",)).all())
+
+    @property
+    def views(self) -> dict[str, slice | list[int]] | None:
+        """For `AutoClassifier`; None if there would be only one."""
+        views = views_of(self.columns or (), self.width) if self.columns else {}
+        return views if len(views) > 1 else None
 
     @property
     def column_names(self) -> list[str]:
-        return [column.name for column in self.columns or ()]
+        return list(dict.fromkeys(column.name for column in self.columns or ()))
 
     def names(self) -> list[str] | None:
         """For each column of X, the table's column that it came from."""
         if self.columns is None:
             return None
-        return [column.name for column in self.columns for _ in range(column.width)]
+        names = [column.name for column in self.columns for _ in range(column.width)]
+        return names + [names[place] for place in (() if self.marked is None else self.marked)]
 
     def learn(self, X: Matrix, batch: Batch, scaling: str) -> tuple[Matrix, int]:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
         if X.shape[1] == 0:
             return X, 0
+        X = self._with_marks(X)
         gaps = _scaling.count_gaps(X, batch, self.impute, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
             X = _scaling.filled(X, self.fill)
         # Two categories are already as far apart as two standardised numbers are on average.
-        scaled = self._is_of(SCALED_KINDS[scaling])
+        # A date's trend is in days, which nobody means to be weighed as they are.
+        scaled = self._is_of(SCALED_KINDS[scaling]) | self._are_trends()
         if scaled.any():
             offset, scale = _scaling.standardisation(X)
             self.offset, self.scale = np.where(scaled, offset, 0.0), np.where(scaled, scale, 1.0)
-        return self._rescaled(X), int(gaps.sum())
+        X = self._rescaled(X)
+        if self.texts and not self.is_text_alone:  # or one column would weigh as much as a text
+            rest = X[sample_rows(len(X), VARIANCE_ROWS), self._text_width :]
+            self.table_weight = float(max(rest.var(axis=0, dtype=float).sum(), 1) ** -0.5)
+        return self._weighted(X), int(gaps.sum())
 
     def with_text_of(self, settings: Settings) -> Self:
-        """For a file that names its text otherwise, or an encoder that has moved."""
-        if settings.text_column is None and settings.encoder is None:
+        """For a file that names its texts otherwise, or an encoder that has moved."""
+        if not settings.texts and settings.encoder is None:
             return self
-        if (text := self.text_column) is None or self.columns is None:
+        if not (own := [text.name for text in self.texts]):
+            raise InputError(f"the model was fitted without {option('text')}, so it takes no text")
+        given = own if set(map(folded, settings.texts)) <= set(map(folded, own)) else settings.texts
+        if len(given) != len(own):
             raise InputError(
-                f"the model was fitted without {option('text_column')}, so it takes no text"
+                f"the model reads the texts {listed(own)}; name as many, in that order"
             )
-        encoder, fitted = settings.encoder or text.encoder, text.encoder
-        if (encoder.lower() == TFIDF) != (text.encoder == TFIDF):
-            raise InputError(f"the model was fitted with {option('encoder', text.encoder)}")
-        text = replace(text, name=settings.text_column or text.name, encoder=encoder)
-        if encoder != fitted:  # only its vectors can show that it is the same
-            text = replace(text, revision=None)
-        return replace(self, columns=[text, *self.columns[1:]])
+
+        def changed(column: Column) -> Column:
+            if not isinstance(column, TextColumn):
+                return column
+            column = replace(column, name=given[own.index(column.name)])
+            encoder, fitted = settings.encoder or column.encoder, column.encoder
+            if fitted in (WORDS, encoder):
+                return column
+            if (encoder.lower() == TFIDF) != (fitted == TFIDF):
+                raise InputError(f"the model was fitted with {option('encoder', fitted)}")
+            # Only its vectors can show that it is the same.
+            return column if fitted == TFIDF else replace(column, encoder=encoder, revision=None)
+
+        return replace(self, columns=list(map(changed, self.columns or ())))
 
     def apply(self, batch: Batch, settings: Settings) -> Matrix:
         """The rows of another file, as the model saw its own."""
@@ -176,18 +226,53 @@ class Preprocessing:
             )
         if self.kept is not None:
             X = narrowed(X, self.kept)
-        if _scaling.count_gaps(X, batch, impute, self.kept).any():
+        X = self._with_marks(X)
+        if (gaps := _scaling.count_gaps(X, batch, impute, self.kept)).any():
+            self._report_gaps(batch, gaps)
             X = _scaling.filled(X, self.fill)
-        return self._rescaled(X)
+        return self._weighted(self._rescaled(X))
+
+    def _report_gaps(self, batch: Batch, gaps: Array) -> None:
+        batch.notes.append(f"missing numbers filled in: {gaps.sum():,}")
+        if (names := self.names()) and batch.n_rows >= EMPTY_ROWS:
+            is_empty = (gaps == batch.n_rows) & ~np.isin(np.arange(len(gaps)), self.marked)
+            if empty := list(dict.fromkeys(names[place] for place in np.flatnonzero(is_empty))):
+                warn(f"{batch.path} has only gaps in {listed(empty)}, which the fit had in full")
+
+    @property
+    def _n_marks(self) -> int:
+        return 0 if self.marked is None else len(self.marked)
 
     @property
     def _width_in_files(self) -> int:
-        return self.file_width or self.width
+        return self.file_width or self.width - self._n_marks
+
+    @property
+    def _text_width(self) -> int:
+        return int(self._is_of(("text",)).sum())
+
+    def _for_each(self, values_of: Callable[[Column], Any]) -> Array:
+        """A mask of the columns of X. Data without column names is one vector."""
+        columns = self.columns or [VectorColumn("", self.width)]
+        parts = [np.broadcast_to(values_of(each), each.width) for each in columns]
+        return np.concatenate([*parts, np.zeros(self._n_marks, bool)])
 
     def _is_of(self, kinds: tuple[str, ...]) -> Array:
-        """A mask of the columns of X of these kinds. Data without column names is one vector."""
-        columns = self.columns or [VectorColumn("", self.width)]
-        return np.repeat([each.kind in kinds for each in columns], [each.width for each in columns])
+        return self._for_each(lambda column: column.kind in kinds)
+
+    def _are_trends(self) -> Array:
+        return self._for_each(lambda each: each.kind == "date" and np.arange(each.width) == 0)
+
+    def _with_marks(self, X: Matrix) -> Matrix:
+        if self.marked is None:
+            return X
+        X = X.toarray() if sp.issparse(X) else X
+        return np.hstack([X, np.isnan(X[:, self.marked])], dtype=np.result_type(X, np.float32))
+
+    def _weighted(self, X: Matrix) -> Matrix:
+        if self.table_weight != 1:
+            X[:, self._text_width :] *= self.table_weight
+        return X
 
     def _rescaled(self, X: Matrix) -> Matrix:
         if self.offset is None or self.scale is None:
@@ -196,17 +281,39 @@ class Preprocessing:
 
     def _from_table(self, table: Table, settings: Settings, impute: bool) -> Matrix:
         columns = self.columns or self._columns_by_position(table, settings.id_column)
-        names = [table.find(column.name, "the model") for column in columns]
-        reader = NumberReader(table, names, settings.decimal)
+        lacking = [each.name for each in columns if each.is_optional and not table.get(each.name)]
+        self._warn_of_lacking(table, lacking)
+        names = {
+            each.name: table.find(each.name, "the model")
+            for each in columns
+            if each.name not in lacking
+        }
+        plain = [names[each.name] for each in columns if each.kind != "text" and each.name in names]
+        reader = NumberReader(table, plain, settings.decimal)
         if reader.mark is None and table.delimiter not in (",", None):
             reader.mark = self.decimal
-        parts = [
-            column.encoded(table, name, settings.cache)
-            if isinstance(column, TextColumn)
-            else column.read(reader, name, impute)
-            for column, name in zip(columns, names, strict=True)
-        ]
+        is_alone, parts = len(names) == 1, list[ColumnValues]()
+        for column in columns:
+            if column.name in lacking:
+                start = sum(part.width for part in parts)
+                usual = self._usual[start : start + column.width]
+                parts.append(ColumnValues(len(usual), np.tile(usual, (table.n_rows, 1))))
+            elif isinstance(column, TextColumn):
+                parts.append(column.encoded(table, names[column.name], settings.cache, is_alone))
+            else:
+                parts.append(column.read(reader, names[column.name], impute))
         return join_columns(parts, table)
+
+    @property
+    def _usual(self) -> Array:
+        return np.zeros(self.width) if self.fill is None else self.fill
+
+    def _warn_of_lacking(self, batch: Batch, names: list[str]) -> None:
+        if names:
+            warn(
+                f"{batch.path} lacks {listed(names)}, which the model uses; every row gets the "
+                "usual value, so its label may be less accurate than its confidence says"
+            )
 
     def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
         """The table's features in order, for a model that was fitted on columns without names."""
@@ -230,18 +337,34 @@ class Preprocessing:
         return [NumberColumn(name, "") for name in names]
 
     def _from_vectors(self, vectors: Vectors) -> Matrix:
-        if self._is_of(("category", "text")).any():
+        needed = [each for each in self.columns or () if not each.is_optional]
+        if any(each.kind in ("category", "text") for each in needed):
             raise InputError(
                 f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
                 "give it CSV or Parquet with the same columns",
                 path=vectors.path,
             )
-        if vectors.column_names and self.columns and self._is_of(("number",)).all():
-            return vectors.by_name([column.name for column in self.columns])
+        is_given = ~self._for_each(lambda each: each.is_optional)[: self._width_in_files]
+        if is_given.all():
+            return self._given_columns(vectors, needed, self._width_in_files)
+        self._warn_of_lacking(
+            vectors, [each.name for each in self.columns or () if each.is_optional]
+        )
+        if (given := self._given_columns(vectors, needed, is_given.sum())).shape[
+            1
+        ] != is_given.sum():
+            fault = f"has {given.shape[1]:,} columns, but the model needs {is_given.sum():,}"
+            raise Place(vectors.path).error(fault)
+        X = np.tile(self._usual[: len(is_given)], (given.shape[0], 1))
+        X[:, is_given] = given.toarray() if sp.issparse(given) else given
+        return X
+
+    def _given_columns(self, vectors: Vectors, needed: list[Column], width: int) -> Matrix:
+        if vectors.column_names and needed and all(each.kind == "number" for each in needed):
+            return vectors.by_name([column.name for column in needed])
         if vectors.format != LIBSVM:
             return vectors.X
         first = first_index(vectors.X) if self.first_index is None else self.first_index
-        width = self._width_in_files
         X = vectors.X[:, first : first + width]
         if X.nnz < vectors.X.nnz:
             warn(

@@ -1,10 +1,11 @@
-"""Recognise the columns of a table that are no features: identifiers, dates and free text."""
+"""Recognise the columns of a table that are no features: identifiers, free text and leaks."""
 
 import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.stats import hypergeom
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.data._cells import MISSING_WORDS, Cells, tidy
@@ -20,9 +21,9 @@ DATE = re.compile(
 )
 DATES_TRIED = 20  # different values; a few odd ones then cannot sway the majority
 FEWEST_ROWS = 10  # in fewer rows, any column may be all different by chance
-MOST_CATEGORIES = 256  # room for the world's countries; more would swamp the other columns
 MOST_CODES, ROWS_PER_CODE = 12, 5  # room for months; more values are usually counts or ages
 SAMPLE_ROWS = 1000  # so many whole numbers seldom all differ, unless they are identifiers
+LEAK_RATIO, LEAK_CHANCE = 0.05, 1e-4  # how much rarer in unlabelled rows, and how likely by luck
 
 IDENTIFIER = "looks like an identifier"
 
@@ -70,7 +71,16 @@ def may_be_category(values: Array) -> bool:
 
 
 def too_many_categories(n_categories: int, n_filled: int) -> bool:
-    return n_categories > MOST_CATEGORIES or n_categories > max(FEWEST_ROWS - 1, n_filled / 2)
+    return n_categories > max(FEWEST_ROWS - 1, n_filled / 2)
+
+
+def follows_labels(is_filled: Array, is_labelled: Array) -> bool:
+    """Whether a column is filled in labelled rows and hardly in the others, like a signature."""
+    n_rows, n_labelled, n_filled = len(is_filled), is_labelled.sum(), is_filled.sum()
+    n_both = np.count_nonzero(is_filled & is_labelled)
+    if (n_filled - n_both) * n_labelled >= LEAK_RATIO * n_both * (n_rows - n_labelled):
+        return False
+    return bool(hypergeom.sf(n_both - 1, n_rows, n_labelled, n_filled) < LEAK_CHANCE)
 
 
 def _words(name: str) -> list[str]:

@@ -16,6 +16,7 @@ from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, as_text, first_true, listed, spellings, to_array, trimmed
 from sparsetc.data._place import Place
+from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import ColumnValues, require_plain
 from sparsetc.encoders._embedding import (
@@ -26,7 +27,7 @@ from sparsetc.encoders._embedding import (
     encoding_bytes,
     learnt_state,
 )
-from sparsetc.encoders._names import TFIDF
+from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF, WORDS
 
 RARE = 0.01  # of the rows; a few texts in another script are no reason to change the encoder
 
@@ -39,6 +40,7 @@ class TextColumn:
     """
 
     kind: ClassVar[str] = "text"
+    is_optional: ClassVar[bool] = False
     name: str
     width: int
     encoder: str
@@ -46,8 +48,8 @@ class TextColumn:
     revision: str | None = None
     version: int = 1
 
-    def encoded(self, table: Table, name: str, cache: str | None) -> ColumnValues:
-        texts, positions = _different_texts(table, name, self.loaded)
+    def encoded(self, table: Table, name: str, cache: str | None, is_alone: bool) -> ColumnValues:
+        texts, positions = _different_texts(table, name, self.loaded, is_alone)
         self.report_unreadable(table, name, texts, positions)
         return UnencodedText(self, texts, positions, cache).encoded()
 
@@ -73,7 +75,7 @@ class TextColumn:
     def is_sound(self) -> bool:
         if self.version not in range(1, VERSION + 1):
             return False
-        if self.encoder != TFIDF:
+        if self.encoder not in (TFIDF, WORDS):
             is_named = isinstance(self.encoder, str) and re.fullmatch(r"\w*", self.revision or "")
             return bool(is_named) and self.state["probe"].shape == (self.width,)
         pieces, rarities, axes = (self.state[part] for part in ("pieces", "rarities", "axes"))
@@ -101,9 +103,9 @@ class UnencodedText:
     cache: str | None
 
     @classmethod
-    def of(cls, table: Table, name: str, choice: str, cache: str | None) -> Self:
+    def of(cls, table: Table, name: str, choice: str, cache: str | None, is_alone: bool) -> Self:
         encoder = encoder_named(choice)
-        texts, positions = _different_texts(table, name, encoder)
+        texts, positions = _different_texts(table, name, encoder, is_alone)
         if len(texts) < 2:
             raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
         state = learnt_state(encoder, texts, cache)
@@ -122,16 +124,33 @@ class UnencodedText:
         return ColumnValues(self.column.width, vectors[self.positions])
 
 
+def unencoded_texts(
+    table: Table, name: str, settings: Settings, *, is_alone: bool
+) -> list[UnencodedText]:
+    """A text's meaning; and for a model that weighs views, its words, which that can miss."""
+    choice = settings.encoder or DEFAULT_ENCODER
+    has_words = settings.has_views and choice.lower() != TFIDF
+    choices = [choice, WORDS] if has_words else [choice]
+    return [UnencodedText.of(table, name, each, settings.cache, is_alone) for each in choices]
+
+
 def is_blank(cells: Cells) -> Array:
     return to_array(pc.equal(trimmed(as_text(cells)), ""))
 
 
-def _different_texts(table: Table, name: str, encoder: Encoder) -> tuple[list[str], Array]:
+def _different_texts(
+    table: Table, name: str, encoder: Encoder, is_alone: bool
+) -> tuple[list[str], Array]:
+    """A text `is_alone` if rows are known by nothing else."""
     require_plain(table, name)
     cells = trimmed(as_text(table.columns[name]))
     if not pa.types.is_string(table.columns[name].type):
         raise Place(table.path).error(f"has numbers in column {quoted(name)}, and not text")
-    if (blank := is_blank(cells)).any():
+    if encoder.name == WORDS:  # the text's meaning has been read, and reported on
+        return spellings(pc.utf8_slice_codeunits(cells, 0, encoder.most_characters))
+    if (blank := is_blank(cells)).any() and not is_alone:
+        _note(table, f"rows with no text in {quoted(name)}", blank)
+    elif blank.any():
         first = table.where(first_true(blank), name)
         warn(f"{blank.sum():,} rows have no text (the first is {first}); their label is a guess")
     texts, positions = spellings(pc.utf8_slice_codeunits(cells, 0, encoder.most_characters))
