@@ -12,10 +12,10 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.memory import require_memory
-from sparsetc.encoders._names import TFIDF
+from sparsetc.encoders._names import TFIDF, WORDS
 from sparsetc.encoders._network import Network
 from sparsetc.encoders._store import Store, key_of
-from sparsetc.encoders._tfidf import Tfidf
+from sparsetc.encoders._tfidf import Tfidf, Words
 
 State = dict[str, Array]
 STAGE = "encoding the texts"
@@ -53,11 +53,13 @@ class Encoder(Protocol):
         """A mask of the texts whose vectors say little or nothing of them."""
 
     def encode(self, texts: Sequence[str], state: State) -> Array:
-        """A float32 vector of unit length for each text."""
+        """A float32 vector for each text, all of one length."""
 
 
-@lru_cache(maxsize=1)  # the rows and the class names share one network
+@lru_cache(maxsize=2)  # every text and the class names share one network, beside the words
 def encoder_named(name: str, revision: str | None = None, version: int = VERSION) -> Encoder:
+    if name == WORDS:
+        return Words(version)
     return Tfidf(version) if name.lower() == TFIDF else Network(name, revision, version)
 
 

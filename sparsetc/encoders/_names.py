@@ -4,3 +4,4 @@
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 TFIDF = "tfidf"
+WORDS = "words"  # what the default model takes beside a sentence encoder

@@ -16,11 +16,13 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc.encoders._names import TFIDF
+from sparsetc.encoders._names import TFIDF, WORDS
 from sparsetc.encoders._scripts import unreadable
 
 PIECE_LENGTHS, N_HASHES = (2, 5), 1 << 20
 SAMPLED_TEXTS, MOST_PIECES, MOST_AXES = 20_000, 20_000, 255  # the axes then take 10 MB
+# Beside a meaning of unit length; and the pieces beside the words.
+WORDS_LENGTH, PIECES_WEIGHT = 0.7, 0.7
 NO_PIECES = 1e-4  # the last column; a text with no known piece has this direction to itself
 
 
@@ -28,6 +30,7 @@ class Tfidf:
     """Version 1 ends a word at each combining mark, and so at most of the vowels of Hindi."""
 
     name, revision, texts_per_block = TFIDF, None, 16_384
+    fewest_holders = 1  # of the sampled texts, for a piece to be kept
     most_characters = 50_000  # a long article
     limit = f"{most_characters:,} characters"
 
@@ -38,12 +41,12 @@ class Tfidf:
         return _sample(texts)
 
     def learn(self, texts: Sequence[str]) -> dict[str, Array]:
-        counts = _piece_counts(_sample(texts), self.version)
-        holders = np.bincount(counts.indices, minlength=N_HASHES)
+        counts = self.counts(_sample(texts))
+        holders = np.bincount(counts.indices, minlength=counts.shape[1])
         pieces = np.argsort(-holders, kind="stable")[:MOST_PIECES]
-        pieces = np.sort(pieces[: max(1, np.count_nonzero(holders))])
+        pieces = np.sort(pieces[: max(1, np.count_nonzero(holders >= self.fewest_holders))])
         rarities = (1 + np.log((1 + counts.shape[0]) / (1 + holders[pieces]))).astype(np.float32)
-        weights = _weighted(counts, pieces, rarities)
+        weights = self.weighted(counts, pieces, rarities)
         axes = randomized_svd(weights, min(MOST_AXES, *weights.shape), n_iter=3, random_state=0)[2]
         return {"pieces": pieces, "rarities": rarities, "axes": axes.T.astype(np.float16, "C")}
 
@@ -55,14 +58,46 @@ class Tfidf:
 
     def is_unreadable(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
         def reads(script: str, sample: list[str]) -> bool:
-            return bool(_piece_counts(sample, self.version)[:, state["pieces"]].nnz)
+            return bool(self.counts(sample)[:, state["pieces"]].nnz)
 
         return unreadable(texts, reads)
 
     def encode(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
-        weights = _weighted(_piece_counts(texts, self.version), state["pieces"], state["rarities"])
+        weights = self.weighted(self.counts(texts), state["pieces"], state["rarities"])
         vectors = weights @ state["axes"].astype(np.float32)
         return normalize(np.column_stack([vectors, np.full(len(texts), NO_PIECES, np.float32)]))
+
+    def counts(self, texts: Sequence[str]) -> Any:
+        return _piece_counts(*_spelt(texts, self.version))
+
+    def weighted(self, counts: Any, pieces: Array, rarities: Array) -> Any:
+        return _weighted(counts, pieces, rarities)
+
+
+class Words(Tfidf):
+    """The pieces, and after them whole words and pairs of words, which show a text's wording."""
+
+    name, fewest_holders = WORDS, 2
+
+    def is_unreadable(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
+        return np.zeros(len(texts), bool)  # the sentence encoder beside it reports those
+
+    def encode(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
+        return np.float32(WORDS_LENGTH) * super().encode(texts, state)
+
+    def counts(self, texts: Sequence[str]) -> Any:
+        texts, pattern = _spelt(texts, self.version)
+        phrases = _hasher(token_pattern=pattern, ngram_range=(1, 2))
+        marked = ["\0" + text for text in texts]  # a first word is a pair, with the start
+        return sp.hstack([_piece_counts(texts, pattern), phrases.transform(marked)], "csr")
+
+    def weighted(self, counts: Any, pieces: Array, rarities: Array) -> Any:
+        parts = [
+            weight * _weighted(counts, pieces[own], rarities[own])
+            for weight, own in ((PIECES_WEIGHT, pieces < N_HASHES), (1.0, pieces >= N_HASHES))
+            if own.any()
+        ]
+        return sp.hstack(parts, "csr", np.float32)
 
 
 def _sample(texts: Sequence[str]) -> list[str]:
@@ -77,20 +112,24 @@ def _marks() -> str:
     return marks + "\u200c\u200d"
 
 
-def _piece_counts(texts: Sequence[str], version: int) -> Any:
+def _spelt(texts: Sequence[str], version: int) -> tuple[Sequence[str], str]:
+    """The texts in one spelling, and the pattern of their words and signs."""
     word = r"\w+"
     if version > 1 and not all(map(str.isascii, texts)):
         word, texts = rf"\w[\w{_marks()}]*", [unicodedata.normalize("NFC", text) for text in texts]
-    words = CountVectorizer(token_pattern=rf"{word}|[^\w\s]", dtype=np.float32)
-    counts = words.fit_transform([*texts, "x"])[:-1]  # it refuses a block of blanks alone
-    pieces = HashingVectorizer(
-        analyzer="char_wb",
-        ngram_range=PIECE_LENGTHS,
-        n_features=N_HASHES,
-        alternate_sign=False,
-        norm=None,
-        dtype=np.float32,
+    return texts, rf"{word}|[^\w\s]"
+
+
+def _hasher(**options: Any) -> HashingVectorizer:
+    return HashingVectorizer(
+        n_features=N_HASHES, alternate_sign=False, norm=None, dtype=np.float32, **options
     )
+
+
+def _piece_counts(texts: Sequence[str], pattern: str) -> Any:
+    words = CountVectorizer(token_pattern=pattern, dtype=np.float32)
+    counts = words.fit_transform([*texts, "x"])[:-1]  # it refuses a block of blanks alone
+    pieces = _hasher(analyzer="char_wb", ngram_range=PIECE_LENGTHS)
     return sp.csr_array(counts @ pieces.transform(words.get_feature_names_out()))
 
 

@@ -26,7 +26,7 @@ DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbour
 
 KERNEL = Cost(Trial.FEW_LABELS_FIRST, effort=1, is_shared=True)
 MIXTURE = Cost(Trial.FEW_LABELS, effort=2)
-FOREST = Cost(Trial.FEW_LABELS_FIRST, least_share=0.3, effort=3)
+FOREST = Cost(Trial.AFTER_SCOUT, least_share=0.3, effort=3)
 BOOSTING = replace(FOREST, effort=4)
 RELEVANCE = Cost(Trial.FEW_LABELS_FIRST, least_share=0.15, effort=5)
 EDGE_KERNEL = Cost(Trial.IN_FULL, effort=1)
@@ -100,7 +100,7 @@ ON_ROWS = (
     _kernel("diffused-0.5", 0.3, Seen.diffused, Kernel("exponential", 0.5)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
     CandidateSpec("forest", 0.2, FOREST, _any_rows, singly(fit_forest)),
-    CandidateSpec("relevant-ranks", 0.2, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
+    SCOUT := CandidateSpec("relevant-ranks", 0.2, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
     CandidateSpec("boosting", 0.1, BOOSTING, _any_rows, singly(fit_boosting), Seen.ranked),
     _edge_kernel("edges-smoothed", Seen.smoothed, 0.03, _rows_and_edges),
     _edge_kernel("edges-diffused", Seen.diffused, 0.03, _rows_and_edges),

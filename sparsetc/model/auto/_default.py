@@ -42,6 +42,7 @@ from sparsetc.model.representations._representations import N_NEIGHBORS
 MANY_ROWS = 60_000
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 MOST_TRAINED = 10_000  # labels for a supervised predictor; the solves of eq. 3 use them all
+REFITTED = (Trial.FEW_LABELS_FIRST, Trial.AFTER_SCOUT)
 OTHERS = "others"  # the pool's member that holds the sum of those that cannot read new rows
 
 # Peak bytes beside X, as measured: see docs/performance.md.
@@ -139,7 +140,7 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
         weighting = weighting_of({each: evidence[each] for each in kept}, labels, seed)
 
     hints.overrule(given)
-    shares = {each.name: weighting.shares.get(each, 0.0) for each in trial.shares}
+    shares = {each.name: weighting.shares.get(each, 0.0) for each in candidates}
     space = space.led_by(_leading(space, view_shares(shares)))
     members, weights = _members(space, weighting, finalists)
     withheld = weighting.logits[np.isin(labels.rows, given.rows)]
@@ -170,9 +171,7 @@ def _finalists(
     earning = _earning(trial.shares, full.space.n_rows)
     finalists = {each: own for each, own in trial.predictors.items() if each in earning}
     has_more = len(full.targets.rows) > len(full.judged.rows)
-    again = [
-        each for each in finalists if has_more and each.spec.cost.trial is Trial.FEW_LABELS_FIRST
-    ]
+    again = [each for each in finalists if has_more and each.spec.cost.trial in REFITTED]
     again += [
         each
         for each, share in trial.shares.items()

@@ -28,6 +28,7 @@ class Trial(Enum):
     IN_FULL = auto()  # it is fitted once, to all that it can afford
     FEW_LABELS = auto()  # it is fitted once, to the judged labels
     FEW_LABELS_FIRST = auto()  # the same; and again to more labels if it earns a share
+    AFTER_SCOUT = auto()  # as FEW_LABELS_FIRST, if the scout shows that single columns matter
     FEW_ROWS_FIRST = auto()  # on a sample of the rows; and again on all if it earns a share
 
 

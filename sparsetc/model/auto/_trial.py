@@ -12,7 +12,7 @@ from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.graph._index import Index
 from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._space import Space
-from sparsetc.model.auto._candidates import REFERENCE
+from sparsetc.model.auto._candidates import REFERENCE, SCOUT
 from sparsetc.model.auto._cut import cut_share
 from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates
 from sparsetc.model.auto._weighting import Evidence, shares_of
@@ -26,6 +26,7 @@ SAMPLED_SCORES, WHOLE_SCORES = 16_000, 64_000
 MOST_EXACT = 150  # labels; with more, iterating and probing beats a column for each
 SAMPLED_ROWS, FEWEST_SAMPLED = 500, 20  # for the spread of a candidate's scores
 CUT_POWER, MOST_FAVOUR = 3.0, 1000.0
+KEEPING_UP = 0.9  # of the best candidate's right answers beyond chance, less a standard error
 LABELS_PER_HALVING = 5  # for each class; that many halve the power
 
 
@@ -66,10 +67,13 @@ def _tried(
     space, judged, seed = full.space, full.judged, full.seed
     solves = [spec for spec in specs if spec.cost.trial is Trial.FEW_ROWS_FIRST]
     few_labels = replace(full, sample=judged)
+    trees = [spec for spec in specs if spec.cost.trial is Trial.AFTER_SCOUT]
     predictors = fit_candidates(
-        [spec for spec in specs if spec not in solves],
+        [spec for spec in specs if spec not in solves + trees],
         lambda spec: full if spec.cost.trial is Trial.IN_FULL else few_labels,
     )
+    if trees and _scout_keeps_up(predictors, judged):
+        predictors |= fit_candidates(trees, lambda _: few_labels)
     has_rows = space.X is not None  # and so solves, in this view or in another
     rows = _trial_rows(space.n_rows, judged, seed) if has_rows else np.arange(space.n_rows)
     labelled = np.searchsorted(rows, (judged if has_rows else full.targets).rows)
@@ -91,6 +95,22 @@ def _tried(
             evidence[spec] = Evidence(each.withheld(labelled), each.scores(free), prior)
         predictors |= solved if is_whole else {}
     return predictors, evidence, rows[free]
+
+
+def _scout_keeps_up(predictors: dict[CandidateSpec, Predictor], judged: Classes) -> bool:
+    """Whether a model of a few columns is near the best. On embeddings it is not, nor are trees."""
+    usable = judged.usable
+    if SCOUT not in predictors or not usable.any():
+        return True
+    codes = judged.codes[usable]
+
+    def skill(predictor: Predictor) -> float:
+        guesses = predictor.withheld(judged.rows)[usable].argmax(axis=1)
+        by_chance = np.bincount(codes, minlength=judged.n_columns)[guesses].sum() / len(codes)
+        return float(np.count_nonzero(guesses == codes) - by_chance)
+
+    best = max(map(skill, predictors.values()))
+    return skill(predictors[SCOUT]) >= KEEPING_UP * best - np.sqrt(len(codes)) / 2
 
 
 def _unlabeled_sample(n_rows: int, labelled: Array, seed: int) -> Array:
