@@ -14,7 +14,7 @@ import psutil
 RESULTS = Path(__file__).parent / "results"
 PACKAGES = (
     *("numpy", "scipy", "numba", "scikit-learn", "pyamg", "pynndescent"),
-    *("graphlearning", "scikit-network", "faiss-cpu", "pipnn", "scikit-activeml"),
+    *("graphlearning", "scikit-network", "faiss-cpu", "pipnn", "scikit-activeml", "catboost"),
 )
 
 

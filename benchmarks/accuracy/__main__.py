@@ -1,4 +1,4 @@
-"""python -m benchmarks.accuracy [table1] [others] [fashion] [real] [trust] [starting]"""
+"""python -m benchmarks.accuracy PART ..."""
 
 import argparse
 import warnings
@@ -11,19 +11,30 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import tables
+from benchmarks.accuracy.ablation import GROUPS, ablation_table, without_each
 from benchmarks.accuracy.fashion import budgets
 from benchmarks.accuracy.protocol import paper_protocol
+from benchmarks.accuracy.raw_tables import on_raw_table, raw_tables_table
 from benchmarks.accuracy.real_sets import against_peers
 from benchmarks.accuracy.small_sets import with_defaults
 from benchmarks.accuracy.starting import starting, starting_table
 from benchmarks.accuracy.trust import trust, trust_table
+from benchmarks.accuracy.widths import CASES, against_forest, widths_table
 from benchmarks.data.other_sets import other_sets
+from benchmarks.data.raw import SEEN, UNSEEN
 from benchmarks.data.real import TABLES, VECTORS
 from benchmarks.data.table1 import N_SPLITS, table1_sets
 from benchmarks.record import RESULTS, recorded, update
 
 OTHER_SPLITS = 10
-PARTS = ("table1", "protocol", "defaults", "others", "fashion", "real", "trust", "starting")
+WITH_SETS = ("raw", "real", "widths", "ablation", "trust", "starting")
+PARTS = ("table1", "protocol", "defaults", "others", "fashion", *WITH_SETS)
+ON_EACH_NAME: dict[str, tuple[Callable[[Path, str], Any], Any]] = {
+    "raw": (on_raw_table, SEEN | UNSEEN),
+    "real": (against_peers, VECTORS + TABLES),
+    "widths": (against_forest, CASES),
+    "ablation": (without_each, GROUPS),
+}
 
 
 def _quietly(work: Callable[[Any], Any], name: str, problem: Any) -> Any:
@@ -44,10 +55,10 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--output", type=Path, default=RESULTS)
-    parser.add_argument("--sets", type=Path, help="the folder of the ten real sets")
+    parser.add_argument("--sets", type=Path, help="the folder of the real sets")
     options = parser.parse_args()
-    if {"real", "trust", "starting"} & set(options.parts) and options.sets is None:
-        parser.error("real, trust and starting need --sets; docs/accuracy.md describes the folder")
+    if set(WITH_SETS) & set(options.parts) and options.sets is None:
+        parser.error(f"{', '.join(WITH_SETS)} need --sets; docs/accuracy.md describes the folder")
     parts = {*options.parts, *(("protocol", "defaults") if "table1" in options.parts else ())}
     path, jobs = options.output / "accuracy.json", options.jobs
 
@@ -65,9 +76,10 @@ def main() -> None:
             print(name, errors, flush=True)
             done[name] = errors
         update(path, {"fashion": done})
-    if "real" in parts:
-        names = {name: name for name in VECTORS + TABLES}
-        update(path, {"real": _on_each(partial(against_peers, options.sets), names, jobs)})
+    for part, (each, names) in ON_EACH_NAME.items():
+        if part in parts:
+            cases = {name: name for name in names}
+            update(path, {part: _on_each(partial(each, options.sets), cases, jobs)})
     if "trust" in parts:
         update(path, {"trust": trust(options.sets, jobs)})
     if "starting" in parts:
@@ -78,6 +90,9 @@ def main() -> None:
         "protocol": tables.protocol_table,
         "fashion": tables.fashion_table,
         "real": tables.real_table,
+        "raw": raw_tables_table,
+        "widths": widths_table,
+        "ablation": ablation_table,
         "trust": trust_table,
         "starting": starting_table,
     }

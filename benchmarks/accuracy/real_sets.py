@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.accuracy.peers import error
+from benchmarks.accuracy.supervised import catboost, kernel_ridge
 from benchmarks.data.real import TABLES, drawn_labels, real_set
 from sparsetc import AutoClassifier
 
@@ -21,7 +22,11 @@ def _peer_labels(X: np.ndarray, y: np.ndarray, is_table: bool) -> dict[str, np.n
     if is_table:
         models["forest"] = RandomForestClassifier(200, random_state=0)
         models["boosting"] = HistGradientBoostingClassifier(learning_rate=0.05, min_samples_leaf=5)
-    labels = {name: model.fit(X[known], y[known]).predict(X) for name, model in models.items()}
+        models["CatBoost"] = catboost(iterations=300)
+    labels = {
+        name: each.fit(X[known], y[known]).predict(X).ravel() for name, each in models.items()
+    }
+    labels["kernel ridge"] = kernel_ridge(X, np.flatnonzero(known), y[known])
     if not is_table:
         classes = np.unique(y[known])
         means = np.array([X[y == label].mean(axis=0) for label in classes])

@@ -110,7 +110,7 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
     """The space under the view that is to lead, and the pool."""
     labels = hints.with_pseudo_labels(given)
     spaces = {NO_VIEW: space} | space.by_view
-    trainings = {view: _training(own, labels, seed) for view, own in spaces.items()}
+    trainings = {view: training_of(own, labels, seed) for view, own in spaces.items()}
     candidates = candidates_for(space, labels, hints.specs)
     required = [each for each in candidates if each.spec.is_required(space, labels)]
     if space.X is not None and space.n_rows > MANY_ROWS:  # ordering a graph takes only one thread
@@ -157,7 +157,7 @@ def _leading(space: Space, shares: dict[str, float]) -> str:
     return max(space.by_view, key=worth) if space.views else NO_VIEW
 
 
-def _training(space: Space, labels: Classes, seed: int) -> Training:
+def training_of(space: Space, labels: Classes, seed: int) -> Training:
     judged = labels.sample(MOST_JUDGED, seed)
     rows = np.union1d(labels.sample(MOST_TRAINED, seed).rows, judged.rows)
     return Training(space, labels, labels.subset(np.searchsorted(labels.rows, rows)), judged, seed)
