@@ -41,7 +41,6 @@ UNSEEN = {
         "ratdat/complete", "species_id", None, ("record_id", "genus", "species", "taxa")
     ),
     "stops": Source("carData/MplsStops", "problem", None, ("idNum",)),
-    "clinc150": Source("clinc150.csv.gz", "category", "text"),
 }
 
 
