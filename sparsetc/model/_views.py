@@ -1,5 +1,6 @@
 """Views: sets of columns, each of which describes a row by itself."""
 
+import scipy.sparse as sp
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -29,13 +30,16 @@ def view_rows(X: Any, columns: Array) -> Matrix:
     """These columns of the user's X, checked. Its others may hold anything."""
     if isinstance(X, StoredRows):
         return StoredRows(np.ascontiguousarray(X.values[:, columns]))
-    if not hasattr(X, "columns") and not isinstance(X, np.ndarray):
-        X = as_matrix(X)
-    if isinstance(X, np.ndarray):  # `take` keeps the rows contiguous
-        return as_matrix(np.take(np.asarray(X) if isinstance(X, np.memmap) else X, columns, 1))
     if hasattr(X, "column_names"):
         return as_matrix(X.select(columns.tolist()))
-    return as_matrix(_safe_indexing(X, columns.tolist(), axis=1))
+    if hasattr(X, "columns"):
+        return as_matrix(_safe_indexing(X, columns.tolist(), axis=1))
+    if not isinstance(X, np.ndarray):
+        X = as_matrix(X)
+        return view_rows(X, columns) if not sp.issparse(X) else as_matrix(X[:, columns])
+    # `take` keeps the rows contiguous, and a copy is no longer mapped.
+    taken = np.take(np.asarray(X) if isinstance(X, np.memmap) else X, columns, axis=1)
+    return as_matrix(taken, columns.tolist())
 
 
 def _columns(view: str, given: Any, n_columns: int, places: dict[str, int]) -> Array:

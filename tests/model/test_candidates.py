@@ -10,7 +10,7 @@ from sparsetc import AutoClassifier, WeightedGraph, load, neighbor_graph, save
 from sparsetc.estimators._base import fit_of
 from sparsetc.model._space import Core, Space
 from sparsetc.model.auto import _candidates
-from sparsetc.model.auto._candidates import ON_GRAPHS, ON_ROWS, candidates_for
+from sparsetc.model.auto._candidates import ON_ROWS, candidates_for
 from sparsetc.model.auto._spec import CandidateSpec, Cost, Trial, fit_candidates, singly
 from sparsetc.model.predictors._base import KINDS
 from sparsetc.model.predictors._supervised import RowsOf, Supervised, validated_on_folds
@@ -18,10 +18,10 @@ from tests.model.training import classes_of, training_of
 from tests.samples import clouds, hide
 
 ANY_ROWS = {
-    *("linear-0.01", "linear-1", "gaussian-0.003", "gaussian-0.1", "smoothed", "mixture"),
-    *("diffused-0.03", "diffused-0.5", "local-linear", "laplacian"),
+    *("linear", "gaussian-0.003", "gaussian-0.1", "whitened", "leading", "rank", "smoothed"),
+    *("diffused-0.03", "diffused-0.5", "mixture", "local-linear", "laplacian"),
+    *("forest", "relevant-ranks", "boosting"),
 }
-TABLES, TREES = {"whitened", "rank-0.03", "rank-0.5"}, {"forest", "boosting"}
 EDGES = {"near-spread", "far-spread", "settled", "edges-laplacian", "positions"}
 BOTH = {"edges-smoothed", "edges-diffused"}
 
@@ -29,11 +29,9 @@ BOTH = {"edges-smoothed", "edges-diffused"}
 @pytest.mark.parametrize(
     ("n_columns", "n_classes", "has_edges", "expected"),
     [
-        (5, 2, False, ANY_ROWS | TABLES | TREES),
-        (6, 40, False, ANY_ROWS | TABLES | TREES | {"leading"}),
-        (256, 41, False, ANY_ROWS | TABLES | {"leading"}),
-        (257, 2, False, ANY_ROWS | {"leading"}),
-        (5, 2, True, ANY_ROWS | TABLES | TREES | EDGES | BOTH),
+        (1, 2, False, ANY_ROWS),
+        (5000, 200, False, ANY_ROWS),
+        (5, 2, True, ANY_ROWS | EDGES | BOTH),
         (None, 2, True, EDGES),
         (None, 2, False, EDGES),
     ],
@@ -62,7 +60,7 @@ def test_sparse_or_dense_labels_require_a_solve(n_rows, n_labels, is_core, expec
     core = Core(np.arange(n_rows), 10**6) if is_core else None
     space = Space(np.zeros((n_rows, 1)), None, "euclidean", core=core)
     labels = classes_of(np.arange(n_labels) % 2)
-    required = [spec.name for spec in (*ON_ROWS, *ON_GRAPHS) if spec.is_required(space, labels)]
+    required = [spec.name for spec in ON_ROWS if spec.is_required(space, labels)]
     assert required == expected
 
 
@@ -114,7 +112,7 @@ def parity(monkeypatch):
         return validated_on_folds(fit, labels, 3, training.seed)
 
     cost = Cost(Trial.FEW_LABELS, effort=1)
-    row = CandidateSpec("parity", 0.1, cost, lambda space, _: space.is_table, singly(fit_parity))
+    row = CandidateSpec("parity", 0.1, cost, lambda *_: True, singly(fit_parity))
     monkeypatch.setattr(_candidates, "ON_ROWS", (*ON_ROWS, row))
     yield parities
     del KINDS["parity"]

@@ -9,10 +9,11 @@ def test_a_tree_fits_as_scikit_learns_does():
     ranks = (RANKS_PER_BIN * generator.integers(0, 60, (300, 4))).astype(np.int16)
     codes = (ranks[:, 0] + ranks[:, 1] + generator.normal(0, 60, 300) > 240) * 1
     shares = np.bincount(codes) / 300
-    roots, nodes, _ = grow_trees(ranks, codes, shares, Growth(False, 1, 1.0, 3, 0.0, 4, 300), 0)
+    roots, nodes = grow_trees(ranks, codes, shares, Growth(1, 1.0, 3, 0.0, 4, 300), 0)
     expected = (
         DecisionTreeRegressor(max_depth=3, min_samples_leaf=2).fit(ranks, codes).predict(ranks)
     )
+    # The first round's leaves are Newton steps from the shares, whose curvature is their product.
     np.testing.assert_allclose(
-        sum_trees(ranks, roots, nodes)[:, 1] + shares[1], expected, atol=1e-6
+        sum_trees(ranks, roots, nodes)[:, 1] * shares.prod() + shares[1], expected, atol=1e-6
     )
