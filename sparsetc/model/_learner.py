@@ -153,6 +153,10 @@ class Learner(ABC):
             warn(UnreachedRowsWarning(problem, cure, n_rows=count))
         return fit
 
+    def offsets(self, space: Space, labels: Classes, scores: Array) -> Array:
+        """What is added to each class's scores where there is no prior."""
+        return np.zeros(labels.n_columns)
+
     def decide(
         self,
         space: Space,
@@ -165,6 +169,6 @@ class Learner(ABC):
         """The fit of these scores, under the class prior."""
         prior = class_shares(self.class_prior, labels.classes)
         kept = labels.rows if predictor.keeps_labels else labels.rows[:0]
-        decided = labels.decide(space, scores, prior, kept)
+        decided = labels.decide(space, scores, prior, kept, self.offsets(space, labels, scores))
         calibration = Calibration(predictor, labels, usual_temperature(scores), decided.offsets)
         return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

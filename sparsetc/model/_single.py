@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsetc._runtime.matrix import sample_rows
+from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc._runtime.notices import WeakGraphWarning, warn
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._space import Space
+from sparsetc.model.classes._cut import gap_offsets
 from sparsetc.model.classes._relabeling import carried_over
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._graph_solve import GraphSolve
@@ -39,9 +40,15 @@ class SingleLearner(Learner):
             _warn_if_swamped(fit)
         return fit
 
+    def offsets(self, space: Space, labels: Classes, scores: Array) -> Array:
+        return gap_offsets(space, labels, scores)
+
 
 @dataclass(frozen=True)
 class PoissonLearner(SingleLearner):
+    def offsets(self, space: Space, labels: Classes, scores: Array) -> Array:
+        return np.zeros(labels.n_columns)  # its sources are balanced already
+
     def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
         solve = _next_solve(PoissonSolve(self.recipe, space, labels, seed), last)
         return self.decide(space, labels, solve, solve.solve(), solve.reached, seed)

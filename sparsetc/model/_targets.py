@@ -58,7 +58,9 @@ class Targets(ABC):
         """Eq. 3 for the `columns`. `until_settled` is true under tol="auto"."""
 
     @abstractmethod
-    def decide(self, space: Space, scores: Array, prior: Array | None, kept: Array) -> Any:
+    def decide(
+        self, space: Space, scores: Array, prior: Array | None, kept: Array, offsets: Array
+    ) -> Any:
         """The way back: each fitted row's answer. The rows `kept` must keep their label."""
 
     @abstractmethod

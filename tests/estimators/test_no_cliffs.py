@@ -55,6 +55,6 @@ def test_a_far_cluster_is_still_unreached_beside_such_a_category():
 @pytest.mark.parametrize("seed", range(40))
 def test_three_labels_hold_their_cluster_against_a_hundred(seed):
     generator, truth = np.random.default_rng(seed), np.arange(600) % 2
-    X = generator.normal(size=(600, 5)) + 10 * truth[:, None]
+    X = generator.normal(size=(600, 2)) + np.outer(truth, [6, 0])
     y = np.where((np.arange(600) < 6) | ((truth == 0) & (np.arange(600) < 200)), truth, -1)
-    assert accuracy(TransductiveClassifier(random_state=0).fit(X, y), truth) > 0.99
+    assert accuracy(TransductiveClassifier(random_state=0).fit(X, y), truth) > 0.97

@@ -98,16 +98,21 @@ def test_a_row_of_zero_scores_takes_the_class_of_the_nearest_other_or_else_the_c
     space = Space(np.array([[0.0], [1], [5], [6], [9]]), None, "euclidean")
     labels = classes_of(np.array([0, 1, 1, 2, -1]))
     scores = np.array([[-3, -2, -1], [0, 0, 0], [0, 0, 0], [2, 0, 1], [0, 1, 0]], float)
-    decided = labels.decide(space, scores, None, NO_ROWS)
+    decided = labels.decide(space, scores, None, NO_ROWS, np.zeros(labels.n_columns))
     assert decided.codes.tolist() == [2, 2, 0, 0, 1] and not decided.offsets.any()
     assert decided.informed.tolist() == [True, False, False, True, True]
-    assert labels.decide(space, 0 * scores, None, NO_ROWS).codes.tolist() == [1] * 5
+    assert (
+        labels.decide(space, 0 * scores, None, NO_ROWS, np.zeros(labels.n_columns)).codes.tolist()
+        == [1] * 5
+    )
 
 
 def test_a_prior_moves_the_classes_to_its_shares_but_not_the_kept_rows():
     scores, prior = np.random.default_rng(0).normal(size=(2000, 3)), np.array([0.7, 0.2, 0.1])
     space, labels = Space(scores, None, "euclidean"), classes_of(scores[:50].argmax(axis=1))
-    free, kept = (labels.decide(space, scores, prior, rows) for rows in (NO_ROWS, labels.rows))
+    free, kept = (
+        labels.decide(space, scores, prior, rows, 0 * prior) for rows in (NO_ROWS, labels.rows)
+    )
     np.testing.assert_allclose(np.bincount(free.codes) / 2000, prior, atol=0.03)
     np.testing.assert_array_equal(free.codes, (scores + free.offsets).argmax(axis=1))
     assert (free.codes[:50] != labels.codes).any()

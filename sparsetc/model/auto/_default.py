@@ -21,12 +21,12 @@ from sparsetc.model.auto._candidates import (
     MOST_JUDGED,
     candidates_for,
 )
-from sparsetc.model.auto._cut import cut_share
 from sparsetc.model.auto._hint_candidates import HintCandidates
 from sparsetc.model.auto._reach import reached_rows
 from sparsetc.model.auto._spec import Candidate, Trial, fit_candidates, view_shares
 from sparsetc.model.auto._trial import TrialResult, specs_by_view, try_candidates
 from sparsetc.model.auto._weighting import Evidence, Weighting, weighting_of
+from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Convergence, Predictor, add_in_blocks, scores_in_blocks
 from sparsetc.model.predictors._kernel_ridge import merge_kernels

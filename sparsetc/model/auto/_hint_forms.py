@@ -7,7 +7,7 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc.model._space import Space
-from sparsetc.model.auto._cut import cut_share
+from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.predictors._base import scores_in_blocks
 from sparsetc.model.predictors._mixture import fit_discriminant
 from sparsetc.model.representations._smoothing import Walk

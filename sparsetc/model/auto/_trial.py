@@ -13,9 +13,9 @@ from sparsetc.graph._index import Index
 from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._space import Space
 from sparsetc.model.auto._candidates import REFERENCE, SCOUT
-from sparsetc.model.auto._cut import cut_share
 from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates
 from sparsetc.model.auto._weighting import Evidence, shares_of
+from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, scores_in_blocks
 from sparsetc.model.predictors._training import Training

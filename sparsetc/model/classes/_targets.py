@@ -98,12 +98,13 @@ class Classes(Targets):
             part -= total
         return solution
 
-    def decide(self, space: Space, scores: Array, prior: Array | None, kept: Array) -> Decided:
-        """The class of the largest score, after a shift towards the shares of any `prior`."""
+    def decide(
+        self, space: Space, scores: Array, prior: Array | None, kept: Array, offsets: Array
+    ) -> Decided:
+        """The class of the largest score, after a shift towards any `prior`, or else `offsets`."""
         informed = is_informed(scores)
         blank = np.flatnonzero(~informed)
         nearest_informed = space.nearest_among(informed, blank)
-        offsets = np.zeros(self.n_columns)
         if prior is not None:
             sources = np.arange(len(informed))
             sources[blank] = np.where(nearest_informed < 0, blank, nearest_informed)
