@@ -18,8 +18,8 @@ from tests.model.training import classes_of, training_of
 from tests.samples import clouds, hide
 
 ANY_ROWS = {
-    *("linear", "gaussian-0.003", "gaussian-0.1", "whitened", "leading", "rank", "smoothed"),
-    *("diffused-0.03", "diffused-0.5", "mixture", "local-linear", "laplacian"),
+    *("linear", "gaussian", "whitened", "leading", "rank", "smoothed"),
+    *("diffused", "mixture", "laplacian"),
     *("forest", "relevant-ranks", "boosting"),
 }
 EDGES = {"near-spread", "far-spread", "settled", "edges-laplacian", "positions"}

@@ -50,7 +50,10 @@ def _rows_and_edges(space: Space, _: Classes) -> bool:
 
 def _labels_are_dense(space: Space, labels: Classes) -> bool:
     """Whether most rows have a label nearby, though the trial sees too few labels to show that."""
-    return len(labels.rows) > MOST_JUDGED and len(labels.rows) >= DENSE_LABELS * space.n_rows
+    n_labels = len(labels.rows)
+    return (
+        space.X is not None and n_labels > MOST_JUDGED and n_labels >= DENSE_LABELS * space.n_rows
+    )
 
 
 def _labels_are_sparse(space: Space, labels: Classes) -> bool:
@@ -77,35 +80,34 @@ def _spread(name: str, prior: float, way: Spread) -> CandidateSpec:
     return CandidateSpec(name, prior, WALK, _edges, fit_spreads, options=way)
 
 
-def _solve(name: str, prior: float, recipe: Recipe, is_required: Any) -> CandidateSpec:
+def _solve(name: str, prior: float, recipe: Recipe, takes: Any, is_required: Any) -> CandidateSpec:
     def prepare(training: Training, recipe: Recipe) -> object:
         return training.graph_solve(recipe).system
 
     build = singly(fit_centred_solve)
-    return CandidateSpec(name, prior, SOLVE, _any_rows, build, None, recipe, is_required, prepare)
+    return CandidateSpec(name, prior, SOLVE, takes, build, None, recipe, is_required, prepare)
 
 
 # The priors favour the candidates that draw on the unlabelled rows.
 ON_ROWS = (
     _kernel("linear", 0.06, Seen.plain, Kernel("linear", 0.1)),
-    _kernel("gaussian-0.003", 0.1, Seen.plain, Kernel("gaussian", 0.003)),
-    _kernel("gaussian-0.1", 0.1, Seen.plain, Kernel("gaussian", 0.1)),
+    _kernel("gaussian", 0.2, Seen.plain, Kernel("gaussian", 0.01)),
     _kernel("whitened", 0.03, Seen.whitened, Kernel("gaussian", 0.1)),
     _kernel("leading", 0.03, Seen.leading, Kernel("exponential", 0.5)),
     _kernel("rank", 0.2, Seen.ranked, Kernel("exponential", 0.1)),
     # It serves where no candidate earns its cost.
     FALLBACK := _kernel("smoothed", 0.6, Seen.smoothed, Kernel("exponential", 0.03)),
     # The solves are favoured where their classes cut fewer edges than this one's.
-    REFERENCE := _kernel("diffused-0.03", 1.0, Seen.diffused, Kernel("exponential", 0.03)),
-    _kernel("diffused-0.5", 0.3, Seen.diffused, Kernel("exponential", 0.5)),
+    REFERENCE := _kernel("diffused", 1.3, Seen.diffused, Kernel("exponential", 0.05)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
     CandidateSpec("forest", 0.2, FOREST, _any_rows, singly(fit_forest)),
     SCOUT := CandidateSpec("relevant-ranks", 0.2, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
     CandidateSpec("boosting", 0.1, BOOSTING, _any_rows, singly(fit_boosting), Seen.ranked),
     _edge_kernel("edges-smoothed", Seen.smoothed, 0.03, _rows_and_edges),
     _edge_kernel("edges-diffused", Seen.diffused, 0.03, _rows_and_edges),
-    _solve("local-linear", 0.1, LOCAL_LINEAR, _labels_are_dense),
-    _solve("laplacian", 0.2, LAPLACIAN, _labels_are_sparse),
+    # With fewer labels it earns nothing beside the others.
+    _solve("local-linear", 0.1, LOCAL_LINEAR, _labels_are_dense, _labels_are_dense),
+    _solve("laplacian", 0.2, LAPLACIAN, _any_rows, _labels_are_sparse),
 )
 ON_EDGES = (
     _spread("near-spread", 0.2, Spread.NEAR),
