@@ -44,13 +44,16 @@ def is_mapped(X: Any) -> bool:
     return X is not None
 
 
-def as_matrix(X: Any) -> Matrix:
-    """Check X, and copy it only where its type or layout makes that necessary."""
+def as_matrix(X: Any, names: Any = None) -> Matrix:
+    """Check X, and copy it only where its type or layout makes that necessary.
+
+    `names` are for its columns in messages, unless it has its own.
+    """
     if isinstance(X, StoredRows):
         return X
     X = X.compute() if is_dask(X) else X
-    names = getattr(X, "columns", None)
-    _warn_of_ticks(X, names)
+    _warn_of_ticks(X, getattr(X, "columns", None))
+    names = getattr(X, "columns", names)
     if names is not None and hasattr(X, "select_dtypes"):
         X = _frame_values(X)
     refuse_other_than_matrix(X)

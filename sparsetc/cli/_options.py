@@ -21,6 +21,14 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         "--id-column", metavar="NAME", help="names each row in the output, and is no feature"
     )
     group.add_argument(
+        "--text",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="columns of free text, which are used beside the others",
+    )
+    group.add_argument(
         "--text-column", metavar="NAME", help="free text, which is then all that a row is known by"
     )
     group.add_argument(
@@ -37,7 +45,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     group.add_argument(
         "--impute",
         action="store_true",
-        help="fill in missing values: a column's median, or a category of their own",
+        help="fill in NaN in an array too, with its column's median; a table's gaps always are",
     )
     group.add_argument(
         "--decimal",

@@ -89,6 +89,7 @@ class Draft:
 
     outline: Matrix
     labels: Classes
+    view_widths: list[int]
     extra_bytes: float
     finish: Callable[[], Dataset]
 
@@ -115,23 +116,24 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
     make_X: Callable[[], Matrix]
     if isinstance(batch, Table):
         label_column = settings.label_column and batch.get(settings.label_column)
-        chosen = choose_features(batch, settings, (label_column, id_column, batch.key_column))
-        text, left_out, width = chosen.text, chosen.left_out, sum(c.width for c in chosen.columns)
+        chosen = choose_features(
+            batch, settings, (label_column, id_column, batch.key_column), labels.rows
+        )
+        texts, left_out, marked = chosen.texts, chosen.left_out, chosen.marked()
+        width = sum(each.width for each in chosen.columns) + len(marked)
         dtype = matrix_type(chosen.values, batch.n_rows * width)
         outline = np.broadcast_to(np.zeros(1, dtype), (batch.n_rows, width))
-        steps, scaling = (
-            Preprocessing(width, chosen.columns, id_column, chosen.decimal),
-            settings.scale,
-        )
+        steps = Preprocessing(width, chosen.columns, id_column, chosen.decimal, impute=True)
+        steps.marked, scaling = marked if len(marked) else None, settings.scale
         make_X = partial(_joined, chosen, batch)
     else:
-        (outline, steps), text, left_out = _unnamed_features(batch, settings), None, {}
+        (outline, steps), texts, left_out = _unnamed_features(batch, settings), [], {}
+        steps.impute = settings.impute
         scaling, make_X = "none" if settings.scale == "auto" else settings.scale, lambda: outline
 
     def finish() -> Dataset:
         work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
         require_memory(longest * len(y), work, "shorten the labels")
-        steps.impute = settings.impute
         X, n_imputed = steps.learn(make_X(), batch, scaling)
         rows = _rows(batch, steps, X, settings, id_column, ids)
         return Dataset(
@@ -145,34 +147,34 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
             edges=edges,
         )
 
-    return Draft(outline, labels, max(longest * len(y), text.n_bytes if text else 0), finish)
+    extra_bytes = max(longest * len(y), sum(text.n_bytes for text in texts))
+    view_widths = steps.view_widths if settings.has_views else []
+    return Draft(outline, labels, view_widths, extra_bytes, finish)
 
 
 def check_names(batch: Batch, settings: Settings) -> None:
     """Raise for an option that names a column which the batch lacks."""
-    if settings.encoder is not None and settings.text_column is None:
-        needs = f"{option('encoder')} needs {option('text_column', 'NAME')}"
-        raise InputError(needs, option="text_column")
+    if settings.encoder is not None and not settings.texts:
+        raise InputError(
+            f"{option('encoder')} needs {option('text', 'NAME')}", option="text_column"
+        )
     if isinstance(batch, Table):
         for name in ("ignore", "categorical", "numeric"):
             find_all(batch, getattr(settings, name), option(name))
-    elif settings.text_column is not None:
-        fault = f"holds vectors, and no column for {option('text_column')}"
-        raise Place(batch.path).error(fault, "text_column")
+    elif settings.texts:
+        name = "text_column" if settings.text_column else "text"
+        raise Place(batch.path).error(f"holds vectors, and no column for {option(name)}", name)
     _shown(batch, settings)
 
 
 def _joined(chosen: ChosenColumns, table: Table) -> Array:
-    return join_columns(
-        [chosen.text.encoded(), *chosen.values] if chosen.text else chosen.values, table
-    )
+    return join_columns([*(text.encoded() for text in chosen.texts), *chosen.values], table)
 
 
 def for_new_rows(steps: Preprocessing, settings: Settings) -> tuple[Preprocessing, Settings]:
     """Both, in agreement on any text."""
     steps = steps.with_text_of(settings)
-    text = steps.text_column
-    return steps, replace(settings, text_column=text.name) if text else settings
+    return steps, replace(settings, text_column=None, text=[text.name for text in steps.texts])
 
 
 def new_rows_of(batch: Batch, steps: Preprocessing, settings: Settings) -> Rows:
@@ -194,10 +196,11 @@ def _rows(
     lines, blank = None, np.empty(0, np.intp)
     if isinstance(batch, Table):
         lines = batch.lines
-        if (text := steps.text_column) and text.width == steps.width:
-            blank = np.flatnonzero(is_blank(batch.columns[batch.find(text.name, "the model")]))
+        if steps.is_text_alone:
+            cells = [batch.columns[batch.find(text.name, "the model")] for text in steps.texts]
+            blank = np.flatnonzero(np.all(list(map(is_blank, cells)), axis=0))
     place = batch.file_rows, batch.n_file_rows or batch.n_rows
-    carried = _shown(batch, replace(settings, text_column=None))
+    carried = _shown(batch, replace(settings, text_column=None, text=()))
     return Rows(
         batch.path, batch.format, X, id_column, ids, lines, batch.notes, blank, *place, carried
     )
@@ -238,6 +241,7 @@ def _shown(batch: Batch, settings: Settings) -> dict[str, Cells]:
             n: from_array(batch.find(n, option("show")), batch.path).cells for n in settings.show
         }
     names = [batch.find(name, option("show")) for name in settings.show]
+    names[:0] = find_all(batch, settings.text, option("text"))
     if settings.text_column:
         names.insert(0, batch.find(settings.text_column, option("text_column")))
     for name in names:

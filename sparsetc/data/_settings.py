@@ -10,7 +10,8 @@ class Settings:
     """Each field is the option of the same name. `edges` is a path, or a graph in memory.
 
     Two describe a frame instead. Where its index names the rows, `index_name` is its column in
-    files. It `is_shuffled` if its index has numbers that are out of order.
+    files. It `is_shuffled` if its index has numbers that are out of order. And `has_views` says
+    that the model weighs views, and so has a use for a text's words beside its meaning.
     """
 
     label_column: str | None = None
@@ -26,6 +27,7 @@ class Settings:
     encoding: str | None = None
     no_header: bool = False
     show: Sequence[str] = ()
+    text: Sequence[str] = ()
     text_column: str | None = None
     encoder: str | None = None
     cache: str | None = None
@@ -34,8 +36,18 @@ class Settings:
     edges: Any = None
     index_name: str | None = None
     is_shuffled: bool = False
+    has_views: bool = False
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns of free text."""
+        return [name for name in (self.text_column, *self.text) if name]
+
+    @property
+    def first_text(self) -> str | None:
+        return next(iter(self.texts), None)
 
     @property
     def named_columns(self) -> list[str]:
         names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
-        return [name for name in (*names, *self.show, self.text_column) if name]
+        return [name for name in (*names, *self.show, *self.texts) if name]

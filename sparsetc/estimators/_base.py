@@ -200,12 +200,13 @@ def label_new_rows(model: Classifier, X: Any, inference: Inference) -> NewRows:
         raise InputError(
             "this model was fitted on a graph with X=None, so it cannot predict new rows"
         )
-    rows = LazyRows(X) if is_dask(X) else as_matrix(X)
+    # Each view checks its own columns, and the others may hold anything.
+    rows = LazyRows(X) if is_dask(X) else X if inference.fit.space.views else as_matrix(X)
     with blaming_input():
         validate_data(model, _header(X), skip_check_array=True, reset=False)
     if not is_dask(X):
         return inference.label(rows)
-    inference.label(inference.fit.space.X[:1])  # or each thread would arrange the index
+    inference.label(inference.fit.space.any_row())  # or each thread would arrange the index
     return NewRows.joined(rows.mapped(Inference.label, inference))
 
 

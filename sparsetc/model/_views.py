@@ -1,11 +1,11 @@
 """Views: sets of columns, each of which describes a row by itself."""
 
-import scipy.sparse as sp
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
 from sparsetc._runtime.errors import InputError, quoted
@@ -36,7 +36,11 @@ def view_rows(X: Any, columns: Array) -> Matrix:
         return as_matrix(_safe_indexing(X, columns.tolist(), axis=1))
     if not isinstance(X, np.ndarray):
         X = as_matrix(X)
-        return view_rows(X, columns) if not sp.issparse(X) else as_matrix(X[:, columns])
+        return (
+            view_rows(X, columns)
+            if not sp.issparse(X)
+            else as_matrix(X[:, columns], columns.tolist())
+        )
     # `take` keeps the rows contiguous, and a copy is no longer mapped.
     taken = np.take(np.asarray(X) if isinstance(X, np.memmap) else X, columns, axis=1)
     return as_matrix(taken, columns.tolist())

@@ -36,10 +36,10 @@ def class_texts(options: Options) -> dict[str, str] | None:
     """The text that describes each of the option's `classes`. It is read before any is encoded."""
     if (classes := options.classes) is None:
         return None
-    if options.text_column is None:
+    if not options.texts:
         raise InputError(
             f"{option('classes')} compares the names with each row's text; add "
-            f"{option('text_column', 'NAME')}, or give scores of your own with {option('hints')}",
+            f"{option('text', 'NAME')}, or give scores of your own with {option('hints')}",
             option="text_column",
         )
     if isinstance(classes, str):

@@ -124,6 +124,9 @@ class Job:
         if options.class_prior is not None:
             classes = sorted({*data.labels.classes.tolist(), *(hints or ())})
             model.set_params(class_prior=read_prior(options.class_prior, classes, self.renamings))
+        if options.has_views:
+            model.set_params(views=data.preprocessing.views)
+        note_columns(model, data.features)
         learner, seed, is_cached = learner_of(model), draw_seed(options.random_state), False
         if self._space is not None:
             own_hints, labels = learner.read_targets(data.y, hints, len(data.y))
@@ -133,15 +136,13 @@ class Job:
                 learner.bytes_for(space, labels), work, "start a new job, to solve a core"
             )
         else:
-            graph: Any = data.edges
-            if graph is None and options.cache is not None and learner.n_neighbors:
-                search = learner.n_neighbors, options.metric, options.random_state
-                graph, is_cached = cached_graph(options.cache, data.X, *search)
+            space, labels = learner.check(data.features, data.y, data.edges, hints)
+            if data.edges is None and options.cache is not None and learner.n_neighbors:
+                space, is_cached = _with_cached_graphs(space, learner.n_neighbors, options)
             with advising({UnequalUnitsWarning: None}):  # `dataset` has seen to that
-                space, labels = learner.prepare(data.features, data.y, graph, seed, hints)
+                space = learner.search(space, labels, seed)
             if data.file_rows is not None:
                 space = replace(space, core=Core(data.file_rows, data.n_file_rows))
-        note_columns(model, data.features)
         publish(model, learner.fit(space, labels, seed))
         with collecting_warnings() as causes:
             if options.unlabeled != "":  # or else it has been told that every label is a class
@@ -152,6 +153,17 @@ class Job:
         if not causes and not self._has_outsized_columns:  # their cures come first
             warn_if_weak(fit_of(model))
         return Fitted(data, model, is_cached)
+
+
+def _with_cached_graphs(space: Space, n_neighbors: int, options: Options) -> tuple[Space, bool]:
+    """The space with a graph in each view, and whether the cache had them all."""
+    assert options.cache is not None
+    search = n_neighbors, options.metric, options.random_state
+    found = {
+        view: cached_graph(options.cache, own.X, *search) for view, own in space.by_view.items()
+    }
+    space = space.with_each_view(lambda view, own: replace(own, graph=found[view][0]))
+    return space, all(is_cached for _, is_cached in found.values())
 
 
 def _paired(data: Any, options: Options) -> tuple[Any, Options]:

@@ -42,6 +42,7 @@ from sparsetc.workflow._working import working
 # What may differ between the data of a fit and that of `predict`.
 READING = (
     "id_column",
+    "text",
     "text_column",
     "encoder",
     "impute",
@@ -57,8 +58,8 @@ READING = (
 class Labeler:
     """Label every row of a table from the few that have labels, or from none.
 
-    It reads text, categories and gaps as the command line does, and gives the same labels. The
-    rows and their labels are read at once. The model is fitted when a result is first needed.
+    It reads text, categories, dates and gaps as the command line does, and gives the same labels.
+    The rows and their labels are read at once. The model is fitted when a result is first needed.
 
     A row's **key** is its id, if there is an `id_column`; otherwise its index in the frame;
     otherwise its position from 0. Arguments name rows by key, and results are indexed by key.
@@ -77,6 +78,8 @@ class Labeler:
         The only marker of unlabelled rows. By default blanks are or, if there are none, −1.
     id_column : str, optional
         The column that names the rows. It is no feature.
+    text : str or list of str
+        Columns of free text, which are used beside the others.
     text_column : str, optional
         A column of free text, which is then all that a row is known by, but for any columns that
         `numeric` or `categorical` name.
@@ -85,7 +88,7 @@ class Labeler:
     ignore, categorical, numeric : str or list of str
         Columns to leave out; to one-hot code; and to use as numbers, though they look like ids.
     impute : bool
-        Fill in gaps: with a column's median, or with a category of their own.
+        Fill in NaN in an array too, with its column's median. A table's gaps always are.
     scale : {"auto", "standard", "none"}
         "auto" standardises a table's columns, and leaves vectors alone.
     edges : path, frame, sparse matrix or WeightedGraph, optional
@@ -140,6 +143,7 @@ class Labeler:
         labels: Any = None,
         unlabeled: Any = None,
         id_column: str | None = None,
+        text: str | Sequence[str] = (),
         text_column: str | None = None,
         encoder: PathLike | None = None,
         ignore: str | Sequence[str] = (),
@@ -333,8 +337,8 @@ class Labeler:
         output : path, optional
             Write a file instead, streamed if need be, and return nothing.
         **reading
-            For these rows alone: `id_column`, `text_column`, `encoder`, `impute`, `decimal`,
-            `encoding`, `no_header`, `sheet`, `obsm` and `cache`.
+            For these rows alone: `id_column`, `text`, `text_column`, `encoder`, `impute`,
+            `decimal`, `encoding`, `no_header`, `sheet`, `obsm` and `cache`.
         """
         refuse_unknown(set(reading) - set(READING), READING, "predict")
         kept = {

@@ -25,7 +25,7 @@ from sparsetc.graph._graph import METRICS
 from sparsetc.regularizers._registry import BY_METHOD, METHODS, regularizer_class
 
 NAMES = ("label_column", "id_column", "text_column", "sheet", "obsm", "encoding")
-LISTS = ("ignore", "categorical", "numeric", "show")
+LISTS = ("text", "ignore", "categorical", "numeric", "show")
 PATHS = ("encoder", "cache")
 CHOICES = {"method": METHODS, "metric": METRICS, "scale": ("auto", "standard", "none")}
 LABEL_FILE = re.compile(r".*\.(csv|tsv|txt|jsonl|parquet|xlsx|np[yz])(\.\w+)?", re.IGNORECASE)
@@ -58,7 +58,7 @@ class Options(Settings):
         if options.has_hints and options.method != "auto":
             both = f"{option('hints')} and {option('classes')}"
             raise InputError(f"{both} need {option('method', 'auto')}", option="method")
-        return options
+        return replace(options, has_views=options.method == "auto")
 
     @property
     def has_hints(self) -> bool:

@@ -29,6 +29,7 @@ from sparsetc.data.formats._frames import as_frame, index_name
 from sparsetc.data.side_files._edges import is_adjacency
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
 from sparsetc.model._plan import Plan, piece_rows
+from sparsetc.model.auto._default import view_bytes
 from sparsetc.workflow import _sizes
 from sparsetc.workflow._answers import labels_by_key
 from sparsetc.workflow._options import Options
@@ -178,8 +179,11 @@ class Reader:
         refusal = None if given else refusal_without_labels(head, options)
         return Survey(batch.format, source.n_rows, batch.notes, labels, refusal)
 
-    def _fits(self, X: Matrix, n_classes: int, n_labels: int, extra_bytes: float = 0) -> bool:
-        n_bytes = max(_sizes.whole_bytes(self.options, X, n_classes, n_labels), extra_bytes)
+    def _fits(self, X: Matrix, n_classes: int, n_labels: int, draft: Draft | None = None) -> bool:
+        n_bytes = _sizes.whole_bytes(self.options, X, n_classes, n_labels)
+        if draft:
+            n_bytes += X.shape[0] * view_bytes(draft.view_widths, n_classes)
+            n_bytes = max(n_bytes, draft.extra_bytes)
         cheaper = f"{option('method', 'local-linear')}, " if self.options.method == "auto" else ""
         work = f"labelling {X.shape[0]:,} rows of {X.shape[1]:,} columns"
         advice = f"use {cheaper}fewer rows or a larger machine"
@@ -192,9 +196,7 @@ class Reader:
     def _whole(self, labels: KnownLabels, needs_labels: bool) -> Dataset | None:
         batch = cast(InMemory, self.source()).whole()
         draft = self._draft(batch, labels.y(batch.n_rows), needs_labels)
-        if not self._fits(
-            draft.outline, draft.labels.n_columns, len(labels.rows), draft.extra_bytes
-        ):
+        if not self._fits(draft.outline, draft.labels.n_columns, len(labels.rows), draft):
             return None
         is_small = isinstance(batch, Table) and InMemory(batch).held_bytes <= MOST_KEPT_BYTES
         if not isinstance(batch, Table) and self.input.can_be_read_again:
@@ -214,7 +216,7 @@ class Reader:
             batch = source.taken(rows, piece_rows(source.row_bytes))
             self.input.check_unchanged()
             draft = self._draft(batch, labels.y(rows), needs_labels)
-            found, n_classes = _sizes.row_bytes(draft.outline), draft.labels.n_columns
+            found, n_classes = _sizes.draft_row_bytes(draft), draft.labels.n_columns
             n_bytes = _sizes.core_bytes(self.options, source, found, n_classes, len(labels.rows))
             if found <= row_bytes or n_bytes(plan.n_core) <= memory.room():
                 return draft.finish()

@@ -9,19 +9,22 @@ from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix, is_mapped
 from sparsetc._runtime.options import option
 from sparsetc.data._batch import Batch
+from sparsetc.data._dataset import Draft
 from sparsetc.data._input import Input
 from sparsetc.data._limits import AS_NPY
 from sparsetc.data._row_source import RowSource
 from sparsetc.data._table import Table
 from sparsetc.data._typed import is_vector
+from sparsetc.encoders._names import TFIDF
 from sparsetc.estimators._base import learner_of
 from sparsetc.model._fit import Fit
 from sparsetc.model._plan import Plan, piece_rows
+from sparsetc.model.auto._default import view_bytes
 from sparsetc.workflow._options import Options
 
 READ_IN_PLACE = ("float64", "float32", "float16", "int8", "uint8")  # the estimators widen others
 LONG_CELL_BYTES = 20_000  # more than an embedding of 4,096 numbers
-TEXT_WIDTH = 384  # the default encoder's; the core shrinks for a wider one
+TEXT_WIDTH, WORDS_WIDTH = 384, 256  # the default encoder's; the core shrinks for a wider one
 # Of a new row while it is labelled, beside the row itself.
 BYTES_PER_NEW_ROW, BYTES_PER_NEW_SCORE, BYTES_PER_NEW_VALUE = 700, 48, 12
 
@@ -71,15 +74,27 @@ def likely_row_bytes(head: Batch, options: Options) -> float:
     """A row of X, as the first rows suggest. Categories may make it wider."""
     if not isinstance(head, Table):
         return row_bytes(head.X)
-    if options.text_column:
-        return 4 * TEXT_WIDTH
-    return 4 * sum(len(cells[0]) if is_vector(cells.type) else 1 for cells in head.columns.values())
+    widths = [len(cells[0]) if is_vector(cells.type) else 1 for cells in head.columns.values()]
+    if not options.texts:
+        return 4 * sum(widths)
+    has_words = options.has_views and (options.encoder or "").lower() != TFIDF
+    views = [TEXT_WIDTH, TEXT_WIDTH + WORDS_WIDTH] if has_words else []
+    texts = len(options.texts) * (4 * max(views, default=TEXT_WIDTH) + view_bytes(views, 2))
+    return texts + 4 * sum(widths) * (not options.text_column)
+
+
+def draft_row_bytes(draft: Draft) -> float:
+    """A row of X, with what its views add."""
+    return row_bytes(draft.outline) + view_bytes(draft.view_widths, draft.labels.n_columns)
 
 
 def bytes_per_new_row(fit: Fit) -> float:
-    X, n_classes = fit.space.X, fit.targets.n_columns
-    width = X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
-    return float(BYTES_PER_NEW_ROW + BYTES_PER_NEW_SCORE * n_classes + BYTES_PER_NEW_VALUE * width)
+    space, n_classes = fit.space, fit.targets.n_columns
+    matrices = [each.X for each in space.by_view.values()]
+    width = sum(X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1] for X in matrices)
+    width += space.views.n_columns if space.views else 0
+    per_view = BYTES_PER_NEW_ROW + BYTES_PER_NEW_SCORE * n_classes
+    return float(per_view * len(matrices) + BYTES_PER_NEW_VALUE * width)
 
 
 def fits_whole(n_bytes: float, work: str, advice: str, data: Input, options: Options) -> bool:

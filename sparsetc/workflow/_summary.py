@@ -14,11 +14,14 @@ from sparsetc._runtime.options import command, full_summary, option
 from sparsetc.data._batch import Batch
 from sparsetc.data._cells import MOST_LISTED, listed
 from sparsetc.data._dataset import Dataset, Rows
+from sparsetc.data.columns._dates import DateColumn
 from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
 from sparsetc.labeling._error import ErrorEstimate, error_estimate
 from sparsetc.labeling._usefulness import weakness
+from sparsetc.model._space import NO_VIEW
+from sparsetc.model.auto._spec import view_shares
 from sparsetc.model.classes._reading import natural_type
 from sparsetc.model.classes._targets import Classes
 from sparsetc.selection._certificate import Certificate
@@ -141,7 +144,7 @@ class SummaryLines:
         self.add_data(fitted.data, fitted.fit.targets, options, is_looking=is_looking)
         weights = {name: float(w) for name, w in getattr(fitted.model, "weights_", {}).items() if w}
         heaviest = sorted(weights.items(), key=lambda item: -item[1])[:MOST_MODELS_SHOWN]
-        blend = ", ".join(f"{weight:.0%} {name}" for name, weight in heaviest)
+        blend = ", ".join(f"{weight:.0%} {_printable(name)}" for name, weight in heaviest)
         distance = "" if fitted.data.features is None else f", {options.metric} distance"
         self.add(
             "Method",
@@ -151,6 +154,10 @@ class SummaryLines:
             metric=options.metric,
             seed=options.random_state,
         )
+        views = dict.fromkeys(fitted.fit.space.by_view, 0.0) | view_shares(weights)
+        views = {name: share for name, share in views.items() if name != NO_VIEW}
+        shown = ", ".join(f"{share:.0%} {_printable(name)}" for name, share in views.items())
+        self.add("Views", shown, views=views)
         cached = fitted.graph_from_cache
         self.add("Graph", "taken from the cache" if cached else "", graph_from_cache=cached)
 
@@ -213,11 +220,16 @@ class SummaryLines:
     def _add_columns(self, data: Dataset, options: Options) -> None:
         steps = data.preprocessing
         columns = steps.columns or []
-        scaled = steps.scale is not None
+        scaled = steps.scale is not None and options.scale != "none"
         text = f"{steps.width:,}, {'standardised' if scaled else 'not scaled'}"
         self.add("Columns", text if steps.width else "none, so only the edges count")
-        if own := steps.text_column:
-            self.add("", f"{quoted(own.name)} encoded by {own.encoder}", encoder=own.encoder)
+        used = steps.column_names
+        self.add("", f"used: {listed(used)}" if used else "", used=used)
+        if texts := steps.texts:
+            names, encoder = listed(each.name for each in texts), texts[0].encoder
+            self.add("", f"{names} encoded by {encoder}", encoder=encoder)
+        dates = [each.name for each in columns if isinstance(each, DateColumn)]
+        self.add("", f"as trends and cycles: {listed(dates)}" if dates else "", dates=dates)
         stems = {column.name.rstrip("0123456789") for column in columns}
         by_default = scaled and options.scale == "auto"
         if by_default and len(columns) >= MANY_NUMBERED_COLUMNS and len(stems) == 1:

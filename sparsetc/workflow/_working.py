@@ -21,7 +21,7 @@ def working(options: Options, output: str | None = None) -> Iterator[Workspace]:
             progress.showing(options.verbose),
             advising(advice()),
             memory.limited_to(options.max_memory),
-            memory.holding(ENCODER_BYTES if options.text_column else 0),
+            memory.holding(ENCODER_BYTES if options.texts else 0),
             use_threads(options.n_threads()),
         ):
             workspace.claim_if_left()

@@ -146,13 +146,18 @@ class Preprocessing:
 
     @property
     def is_text_alone(self) -> bool:
-        return bool(self._is_of(("text",)).all())
+        return bool(self.texts) and self._text_width == self.width
 
     @property
     def views(self) -> dict[str, slice | list[int]] | None:
         """For `AutoClassifier`; None if there would be only one."""
         views = views_of(self.columns or (), self.width) if self.columns else {}
         return views if len(views) > 1 else None
+
+    @property
+    def view_widths(self) -> list[int]:
+        views = (self.views or {}).values()
+        return [own.stop - own.start if isinstance(own, slice) else len(own) for own in views]
 
     @property
     def column_names(self) -> list[str]:

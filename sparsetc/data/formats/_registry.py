@@ -52,7 +52,7 @@ def _at_once(read: Callable[[DataFile, Text], Batch]) -> Callable[[DataFile, Any
 
 
 def _csv(file: DataFile, text: Text) -> Reading:
-    return csv_reading(text, file.names, file.settings.no_header, file.settings.text_column)
+    return csv_reading(text, file.names, file.settings.no_header, file.settings.first_text)
 
 
 FORMATS = (

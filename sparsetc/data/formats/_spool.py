@@ -33,7 +33,7 @@ def spooled_csv(file: DataFile, pieces: TextPieces, spool: Spool) -> RowSource:
     def earlier(position: int) -> Iterator[Cells]:
         return (pq.ParquetFile(part).read().column(position) for part in folder.glob("*.parquet"))
 
-    tables = read_csv_pieces(pieces, file.names, settings.no_header, settings.text_column, earlier)
+    tables = read_csv_pieces(pieces, file.names, settings.no_header, settings.first_text, earlier)
     first = next(tables)
     contents = (pa.table({**own.columns, LINE: own.lines}) for own in chain([first], tables))
     parts = _spooled(contents, file.path, folder)

@@ -77,7 +77,7 @@ def _content(path: str, n_rows: int, settings: Settings) -> Table | GivenLabels:
     if not _is_table(text):
         return _from_lines(text, n_rows)
     names = [settings.id_column or ROW, "label"]
-    table = read_csv(text, names, free_text=settings.text_column and "label")
+    table = read_csv(text, names, free_text=settings.first_text and "label")
     if table.n_rows < n_rows and _has_one_filled_column(table):
         return read_csv(text, names, gaps=True)
     return table

@@ -86,7 +86,7 @@ class Shown:
             for name, own in columns.items()
             if own in data.columns and own not in data.unread and _is_plain(data.columns[own])
         }
-        text = data.get(settings.text_column or "")
+        text = data.get(settings.first_text or "")
         first = sorted(columns, key=lambda name: columns[name] != text)[:MOST_COLUMNS]
         columns = {name: columns[name] for name in first}
         return cls(table, columns, next((n for n in columns if columns[n] == text), None), source)
