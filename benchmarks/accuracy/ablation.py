@@ -22,7 +22,7 @@ from sparsetc.model._space import Space
 from sparsetc.model.auto._candidates import ON_ROWS
 from sparsetc.model.auto._default import training_of
 from sparsetc.model.auto._spec import Candidate, fit_candidates
-from sparsetc.model.auto._weighting import Evidence, weighting_of
+from sparsetc.model.auto._weighting import Evidence, Weighting
 from sparsetc.model.classes._reading import labels_of
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import scores_in_blocks
@@ -30,8 +30,8 @@ from sparsetc.selection import _pooling
 
 N_DRAWS, N_ROWS, MANY_LABELS = 2, 5000, 4000
 GROUPS = ("raw tables", "tables", "vectors", "paper's sets", "many labels")
-WITHOUT_CONSTANTS = {"OWN_EVIDENCE": 0.0, "PRIOR_PULL": 0.0, "MISLABELLED": 1e-9}
-KINDS_OF_VIEW = ("(text)", "(words)")
+WITHOUT_CONSTANTS = {"OWN_EVIDENCE": 0.0, "VIEW_COST": 0.0, "PRIOR_PULL": 0.0, "MISLABELLED": 1e-9}
+KINDS_OF_VIEW = ("(text)", "(words)", "dates")
 
 Case = tuple[Space, np.ndarray, np.ndarray]  # the space, the truth, and the labelled rows
 
@@ -108,7 +108,7 @@ def without_each(folder: Path, group: str) -> dict[str, list[float]]:
                 if keeps(each)
             }
             with patch.multiple(_pooling, **constants) if constants else nullcontext():
-                pool = weighting_of(evidence, labels, 0)
+                pool = Weighting.of(evidence, labels)
             logits = pool.bias + sum(w * fitted[each][1] for each, w in pool.weights.items())
             wrong = labels.classes[logits.argmax(axis=1)] != truth
             errors[name].append(round(100 * float(wrong[free].mean()), 2))

@@ -18,7 +18,8 @@ SIZE_VARIANCE = 2.0  # of the logarithm of the weights' sum
 USUAL_TILT, TILT_VARIANCE, MOST_TILT = 0.5, 0.25, 1.5
 MISLABELLED = 0.1  # spread over the classes, so that no one label decides the weights
 USUAL_LEAD = 1.5  # a typical row's best logit, over the logarithm of the number of classes
-FOLDS = 5
+# The cost of a view's share, for each factor of e by which its prior trails the best view's.
+VIEW_COST, MOST_BEHIND = 2.0, 10.0
 # A model's prior is multiplied by its own likelihood, to the power of this over √labels, at the
 # best of these sizes. Among dozens of models, some would otherwise win a share by luck.
 OWN_EVIDENCE, OWN_SIZES = 3.0, (0.3, 0.8, 2.0)
@@ -49,9 +50,9 @@ def fit_pool(
     usable: Array,
     log_shares: Array,
     usual: PoolWeights,
-    start: PoolWeights | None = None,
+    views: Array,
 ) -> PoolWeights:
-    """`withheld` has the shape (n_models, n_labels, n_classes)."""
+    """`withheld` has the shape (n_models, n_labels, n_classes). `views` numbers each model's."""
     from scipy.optimize import minimize
 
     rows = np.flatnonzero(usable)
@@ -61,27 +62,32 @@ def fit_pool(
     scores, own = np.ascontiguousarray(withheld[:, rows]), (np.arange(len(rows)), codes[rows])
     unit = usual.weights.sum()
     prior = _judged_alone(scores, codes[rows], log_shares, usual)
-    start = start or PoolWeights(unit * prior, usual.tilt)
+    of_views = np.bincount(views, prior)
+    costs = VIEW_COST * np.log(of_views.max() / (of_views + 1e-300)).clip(0, MOST_BEHIND)[views]
 
     def loss(parameters: Array) -> tuple[float, Array]:
         size, tilt = parameters[:-1].sum() + 1e-9, parameters[-1]
-        moved = parameters[:-1] / size - prior
+        shares = parameters[:-1] / size
+        moved = shares - prior
         logits = PoolWeights(unit * parameters[:-1], tilt).logits(scores, log_shares)
         misses = softmax(logits.astype(np.float64), axis=1)
         likelihoods = misses[own] + MISLABELLED / len(log_shares)
         trust = misses[own] / likelihoods
         misses[own] -= 1
         misses *= trust[:, None]
-        value = PRIOR_PULL * moved @ moved + np.log(size) ** 2 / (2 * SIZE_VARIANCE)
+        value = (
+            PRIOR_PULL * moved @ moved + costs @ shares + np.log(size) ** 2 / (2 * SIZE_VARIANCE)
+        )
         value += (tilt - USUAL_TILT) ** 2 / (2 * TILT_VARIANCE) - np.log(likelihoods).sum()
         by_weight = unit * np.tensordot(scores, misses.astype(np.float32), 2).astype(np.float64)
-        by_weight += 2 * PRIOR_PULL * (moved - moved @ parameters[:-1] / size) / size
+        by_share = 2 * PRIOR_PULL * moved + costs
+        by_weight += (by_share - by_share @ shares) / size
         by_weight += np.log(size) / (SIZE_VARIANCE * size)
         by_tilt = misses.sum(axis=0) @ log_shares + (tilt - USUAL_TILT) / TILT_VARIANCE
         return value, np.append(by_weight, by_tilt)
 
     bounds = [*[(0, None)] * len(scores), (0, MOST_TILT)]
-    first, options = np.append(start.weights / unit, start.tilt), {"maxiter": 100, "ftol": 1e-7}
+    first, options = np.append(prior, usual.tilt), {"maxiter": 100, "ftol": 1e-7}
     best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     return PoolWeights(unit * best[:-1], best[-1]) if best[:-1].any() else usual
 
@@ -96,16 +102,3 @@ def _judged_alone(scores: Array, codes: Array, log_shares: Array, usual: PoolWei
         logs.append(np.log(chances + MISLABELLED / len(log_shares)).sum(axis=1, dtype=float))
     evidence = np.max(logs, axis=0) * min(1.0, OWN_EVIDENCE / np.sqrt(len(codes)))
     return softmax(np.log(usual.weights) + evidence)
-
-
-def cross_pooled(
-    withheld: Array, codes: Array, usable: Array, log_shares: Array, usual: PoolWeights, seed: int
-) -> tuple[PoolWeights, Array]:
-    """The pool, and each labelled row's logits under weights from the other folds."""
-    pool = fit_pool(withheld, codes, usable, log_shares, usual)
-    folds = np.random.default_rng(seed).permutation(len(codes)) % FOLDS
-    logits = np.empty(withheld.shape[1:])
-    for fold in range(FOLDS):
-        others = fit_pool(withheld, codes, usable & (folds != fold), log_shares, usual, pool)
-        logits[folds == fold] = others.logits(withheld[:, folds == fold], log_shares)
-    return pool, logits

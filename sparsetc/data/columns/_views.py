@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 
 from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._dates import DateColumn
 from sparsetc.data.columns._kinds import VectorColumn
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.encoders._names import WORDS
 
-TABLE = "table"
 SHORT_VECTOR = 8  # up to this length it is a position or the like, and belongs with the table
 
 
 def views_of(columns: Sequence[Column], width: int) -> dict[str, slice | list[int]]:
-    """A view for each text's meaning, for its words, for each long vector, and for the rest of X.
+    """A view for each text's meaning and words, for each long vector, the dates, and the rest.
 
-    Words that stand beside the meaning had a twentieth less error than words by themselves.
+    A text's words stand beside its meaning, where they did better than by themselves. Dates add
+    many columns, and often nothing, and among the table's they cost up to three points.
     """
-    views, rest = dict[str, slice | list[int]](), list[int]()
+    views, rest, dated = dict[str, slice | list[int]](), list[int](), list[int]()
     start = last = 0
     for column in columns:
         stop = start + column.width
@@ -27,7 +28,7 @@ def views_of(columns: Sequence[Column], width: int) -> dict[str, slice | list[in
         elif isinstance(column, VectorColumn) and column.width > SHORT_VECTOR:
             views[f"{column.name} (vectors)"] = slice(start, stop)
         else:
-            rest += range(start, stop)
+            (dated if isinstance(column, DateColumn) else rest).extend(range(start, stop))
         last, start = start, stop
     rest += range(start, width)  # the marks of gaps
-    return views | {TABLE: rest} if rest else views
+    return views | {name: own for name, own in (("table", rest), ("dates", dated)) if own}

@@ -100,8 +100,8 @@ ON_ROWS = (
     # The solves are favoured where their classes cut fewer edges than this one's.
     REFERENCE := _kernel("diffused", 1.3, Seen.diffused, Kernel("exponential", 0.05)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
-    CandidateSpec("forest", 0.2, FOREST, _any_rows, singly(fit_forest)),
-    SCOUT := CandidateSpec("relevant-ranks", 0.2, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
+    CandidateSpec("forest", 0.4, FOREST, _any_rows, singly(fit_forest)),
+    SCOUT := CandidateSpec("relevant-ranks", 0.4, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
     CandidateSpec("boosting", 0.1, BOOSTING, _any_rows, singly(fit_boosting), Seen.ranked),
     _edge_kernel("edges-smoothed", Seen.smoothed, 0.03, _rows_and_edges),
     _edge_kernel("edges-diffused", Seen.diffused, 0.03, _rows_and_edges),

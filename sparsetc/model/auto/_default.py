@@ -25,7 +25,7 @@ from sparsetc.model.auto._hint_candidates import HintCandidates
 from sparsetc.model.auto._reach import reached_rows
 from sparsetc.model.auto._spec import Candidate, Trial, fit_candidates, view_shares
 from sparsetc.model.auto._trial import TrialResult, specs_by_view, try_candidates
-from sparsetc.model.auto._weighting import Evidence, Weighting, weighting_of
+from sparsetc.model.auto._weighting import Evidence, Weighting, cross_fitted
 from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Convergence, Predictor, add_in_blocks, scores_in_blocks
@@ -124,11 +124,11 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
         candidate: Evidence(
             each.withheld(labels.rows),
             scores_in_blocks(each, trial.sample),
-            trial.priors[candidate],
+            trial.evidence[candidate].prior,
         )
         for candidate, each in finalists.items()
     }
-    weighting = weighting_of(evidence, labels, seed)
+    weighting = Weighting.of(evidence, labels)
     if space.n_rows > MANY_ROWS:  # spare the scoring of those that have lost their share
         # A solve has scored all rows already, so it stays.
         earning = _earning(weighting.shares, space.n_rows)
@@ -137,13 +137,18 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
             for each in evidence
             if each in earning or each.spec.cost.trial is Trial.FEW_ROWS_FIRST
         ]
-        weighting = weighting_of({each: evidence[each] for each in kept}, labels, seed)
+        weighting = Weighting.of({each: evidence[each] for each in kept}, labels)
+    if len(labels.rows) > len(trainings[NO_VIEW].judged.rows):  # the trial saw only some of them
+        withheld = cross_fitted({each: evidence[each] for each in weighting.shares}, labels, seed)
+    else:
+        choose = partial(_earning, n_rows=space.n_rows)
+        withheld = cross_fitted(trial.evidence | evidence, labels, seed, choose)
 
     hints.overrule(given)
     shares = {each.name: weighting.shares.get(each, 0.0) for each in candidates}
     space = space.led_by(_leading(space, view_shares(shares)))
     members, weights = _members(space, weighting, finalists)
-    withheld = weighting.logits[np.isin(labels.rows, given.rows)]
+    withheld = withheld[np.isin(labels.rows, given.rows)]
     return space, Pool(given, members, weights, shares, withheld)
 
 

@@ -14,7 +14,7 @@ from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._space import Space
 from sparsetc.model.auto._candidates import REFERENCE, SCOUT
 from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates
-from sparsetc.model.auto._weighting import Evidence, shares_of
+from sparsetc.model.auto._weighting import Evidence, Weighting
 from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, scores_in_blocks
@@ -32,13 +32,13 @@ LABELS_PER_HALVING = 5  # for each class; that many halve the power
 
 @dataclass(frozen=True, eq=False)
 class TrialResult:
-    """Each candidate's prior and its share. `sample` holds the unlabelled rows that scaled them.
+    """Each candidate's evidence and its share. `sample` holds the unlabelled rows that scaled them.
 
     `predictors` lacks those that were tried on a sample of the rows, as they cannot score the rest.
     """
 
     predictors: dict[Candidate, Predictor]
-    priors: dict[Candidate, float]
+    evidence: dict[Candidate, Evidence]
     shares: dict[Candidate, float]
     sample: Array
 
@@ -50,8 +50,8 @@ def try_candidates(candidates: Sequence[Candidate], trainings: dict[str, Trainin
         own, their_evidence, sample = _tried(specs, trainings[view])
         predictors |= {Candidate(view, spec): each for spec, each in own.items()}
         evidence |= {Candidate(view, spec): each for spec, each in their_evidence.items()}
-    priors = {candidate: each.prior for candidate, each in evidence.items()}
-    return TrialResult(predictors, priors, shares_of(evidence, trainings[view].judged), sample)
+    shares = Weighting.of(evidence, trainings[view].judged).shares
+    return TrialResult(predictors, evidence, shares, sample)
 
 
 def specs_by_view(candidates: Iterable[Candidate]) -> dict[str, list[CandidateSpec]]:

@@ -1,17 +1,20 @@
 """Put the candidates' scores on one scale, and weigh them by the withheld labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.model.auto._spec import Candidate
 from sparsetc.model.classes._targets import Classes
-from sparsetc.selection._pooling import PoolWeights, cross_pooled, fit_pool
+from sparsetc.selection._pooling import PoolWeights, fit_pool
 
 NO_SPREAD = 1e-5  # scaling a smaller one up would make evidence of rounding
+FOLDS = 5
+
+Shares = dict[Candidate, float]
 
 
 class Evidence(NamedTuple):
@@ -24,36 +27,51 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
-    """`weights` multiply the candidates' own scores, and `bias` is added to each class.
-
-    `logits` are the pooled withheld scores, each under weights from the other folds.
-    """
+    """`weights` multiply the candidates' own scores, and `bias` is added to each class."""
 
     weights: dict[Candidate, float]
-    shares: dict[Candidate, float]
+    shares: Shares
     bias: Array
-    logits: Array
+
+    @classmethod
+    def of(
+        cls, evidence: dict[Candidate, Evidence], labels: Classes, among: Array | bool = True
+    ) -> Self:
+        """As the labels that the mask `among` marks would have it."""
+        withheld, samples, priors = map(np.stack, zip(*evidence.values(), strict=True))
+        spreads = np.sqrt(samples.var(axis=1).sum(axis=1))
+        gains = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > NO_SPREAD)
+        withheld *= gains[:, None, None]
+        usual = PoolWeights.usual(priors, samples * gains[:, None, None])
+        views = np.unique([each.view for each in evidence], return_inverse=True)[1]
+        pool = fit_pool(
+            withheld, labels.codes, labels.usable & among, labels.log_shares, usual, views
+        )
+        weights = dict(zip(evidence, (pool.weights * gains).tolist(), strict=True))
+        shares = dict(zip(evidence, (pool.weights / pool.weights.sum()).tolist(), strict=True))
+        return cls(weights, shares, np.float32(pool.tilt) * labels.log_shares)
 
 
-def shares_of(evidence: dict[Candidate, Evidence], labels: Classes) -> dict[Candidate, float]:
-    """Each candidate's share of the pool."""
-    scaled, _, usual = _at_unit_spread(evidence.values())
-    weights = fit_pool(scaled, labels.codes, labels.usable, labels.log_shares, usual).weights
-    return dict(zip(evidence, (weights / weights.sum()).tolist(), strict=True))
+def cross_fitted(
+    evidence: dict[Candidate, Evidence],
+    labels: Classes,
+    seed: int,
+    choose: Callable[[Shares], Collection[Candidate]] | None = None,
+) -> Array:
+    """The pooled withheld scores, each from a pool that the other folds chose and weighed.
 
-
-def weighting_of(evidence: dict[Candidate, Evidence], labels: Classes, seed: int) -> Weighting:
-    scaled, gains, usual = _at_unit_spread(evidence.values())
-    pool, logits = cross_pooled(scaled, labels.codes, labels.usable, labels.log_shares, usual, seed)
-    weights = dict(zip(evidence, (pool.weights * gains).tolist(), strict=True))
-    shares = dict(zip(evidence, (pool.weights / pool.weights.sum()).tolist(), strict=True))
-    return Weighting(weights, shares, np.float32(pool.tilt) * labels.log_shares, logits)
-
-
-def _at_unit_spread(evidence: Iterable[Evidence]) -> tuple[Array, Array, PoolWeights]:
-    """The scaled withheld scores, the gain that scaled each candidate's, and the prior weights."""
-    withheld, samples, priors = map(np.stack, zip(*evidence, strict=True))
-    spreads = np.sqrt(samples.var(axis=1).sum(axis=1))
-    gains = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > NO_SPREAD)
-    withheld *= gains[:, None, None]
-    return withheld, gains, PoolWeights.usual(priors, samples * gains[:, None, None])
+    Among dozens of candidates, some suit a few labels by luck. Left out of the weighing alone, a
+    label would still have helped to `choose` those.
+    """
+    folds = np.random.default_rng(seed).permutation(len(labels.rows)) % FOLDS
+    logits = np.empty((len(folds), labels.n_columns))
+    for fold in np.unique(folds):
+        own = folds == fold
+        pool = Weighting.of(evidence, labels, ~own)
+        if choose and len(chosen := choose(pool.shares)) < np.count_nonzero(
+            list(pool.shares.values())
+        ):
+            pool = Weighting.of({each: evidence[each] for each in chosen}, labels, ~own)
+        terms = (weight * evidence[each].withheld[own] for each, weight in pool.weights.items())
+        logits[own] = pool.bias + sum(terms)
+    return logits
