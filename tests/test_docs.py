@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sparsetc.model.auto._candidates import ON_GRAPHS, ON_ROWS
+from sparsetc.model.auto._candidates import ON_EDGES, ON_ROWS
 from sparsetc.persistence._archive import VERSION
 
 ROOT = Path(__file__).parent.parent
@@ -136,7 +136,7 @@ def test_the_reference_has_every_public_name(module):
 
 def test_the_manual_names_every_candidate():
     text = text_of("docs/algorithm.md") + text_of("docs/graphs.md")
-    assert [spec.name for spec in (*ON_ROWS, *ON_GRAPHS) if f"`{spec.name}`" not in text] == []
+    assert [spec.name for spec in (*ON_ROWS, *ON_EDGES) if f"`{spec.name}`" not in text] == []
 
 
 def test_the_file_format_is_the_present_version():

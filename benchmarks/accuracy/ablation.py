@@ -5,7 +5,6 @@ Every candidate is fitted once, to all rows, and the pool is weighed anew for ea
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -107,7 +106,7 @@ def without_each(folder: Path, group: str) -> dict[str, list[float]]:
                 for each, (withheld, scores) in fitted.items()
                 if keeps(each)
             }
-            with patch.multiple(_pooling, **constants) if constants else nullcontext():
+            with patch.dict(vars(_pooling), constants):
                 pool = Weighting.of(evidence, labels)
             logits = pool.bias + sum(w * fitted[each][1] for each, w in pool.weights.items())
             wrong = labels.classes[logits.argmax(axis=1)] != truth

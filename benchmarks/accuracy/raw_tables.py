@@ -106,10 +106,13 @@ def raw_tables_table(results: dict[str, dict[str, list[float]]]) -> str:
 
 def _means(errors: dict[str, list[float]], budget: int) -> list[float]:
     means = [
-        min((np.mean(own) for key, own in errors.items() if key.startswith(start)), default=np.nan)
+        min(
+            (float(np.mean(own)) for key, own in errors.items() if key.startswith(start)),
+            default=np.nan,
+        )
         for start in (f"{budget}/{family}" for family in ("sparsetc", *FAMILIES))
     ]
-    return [*map(float, means), float(np.nanmin(means[1:]))]
+    return [*means, float(np.nanmin(means[1:]))]
 
 
 def _cell(error: float) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sparsetc import WeightedGraph
-from sparsetc.model.auto._candidates import ON_GRAPHS, ON_ROWS
+from sparsetc.model.auto._candidates import ON_EDGES, ON_ROWS
 from sparsetc.model.auto._spec import fit_candidates
 from sparsetc.model.predictors import _mixture, _poisson, _spreading, _trees
 from sparsetc.model.predictors._graph_solve import GraphSolve
@@ -17,7 +17,7 @@ from tests.model.training import training_of, with_labels
 from tests.samples import clouds, communities
 
 X, Y, _ = clouds(90, per_class=8)
-SPECS = {spec.name: spec for spec in (*ON_ROWS, *ON_GRAPHS)}
+SPECS = {spec.name: spec for spec in (*ON_ROWS, *ON_EDGES)}
 
 
 def candidate(name, training):

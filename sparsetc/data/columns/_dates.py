@@ -83,7 +83,7 @@ class DateColumn:
         angles = [2 * np.pi * np.nan_to_num(_phases(days, cycle)) for cycle in self.cycles]
         waves = [AMPLITUDE * ~np.isnan(days) * f(each) for each in angles for f in (np.sin, np.cos)]
         # From the first day, or float32 would lose the hours.
-        trend = days.clip(*self.span) - self.span[0]
+        trend = days.clip(self.span[0], self.span[1]) - self.span[0]
         return ColumnValues(self.width, np.column_stack([trend, *waves])[positions])
 
 

@@ -240,7 +240,8 @@ class Preprocessing:
     def _report_gaps(self, batch: Batch, gaps: Array) -> None:
         batch.notes.append(f"missing numbers filled in: {gaps.sum():,}")
         if (names := self.names()) and batch.n_rows >= EMPTY_ROWS:
-            is_empty = (gaps == batch.n_rows) & ~np.isin(np.arange(len(gaps)), self.marked)
+            is_empty = gaps == batch.n_rows
+            is_empty[[] if self.marked is None else self.marked] = False
             if empty := list(dict.fromkeys(names[place] for place in np.flatnonzero(is_empty))):
                 warn(f"{batch.path} has only gaps in {listed(empty)}, which the fit had in full")
 

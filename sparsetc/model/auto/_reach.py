@@ -17,14 +17,12 @@ SLACK = 1.1  # a few labels, or edges, miss the widest of their kind
 
 def reached_rows(space: Space, labels: Classes, shares: dict[str, float]) -> Array:
     """A mask of the rows that are reached in views with at least half of their `shares`."""
-    hinted = (
-        np.zeros(space.n_rows, bool) if space.hints is None else space.hints.evidence.any(axis=1)
-    )
-    weights = {view: shares.get(view, 0.0) + 1e-9 for view in space.by_view}
-    votes = sum(
-        weights[view] * _reached(own, labels, hinted) for view, own in space.by_view.items()
-    )
-    return np.asarray(votes >= sum(weights.values()) / 2)
+    hinted = np.zeros(space.n_rows, bool)
+    if space.hints is not None:
+        hinted |= space.hints.evidence.any(axis=1)
+    weights = [shares.get(view, 0.0) + 1e-9 for view in space.by_view]
+    masks = [_reached(own, labels, hinted) for own in space.by_view.values()]
+    return np.asarray(np.average(masks, axis=0, weights=weights) >= 0.5)
 
 
 def _reached(space: Space, labels: Classes, hinted: Array) -> Array:
@@ -44,7 +42,9 @@ def _reached(space: Space, labels: Classes, hinted: Array) -> Array:
     assert space.graph is not None
     radii = space.graph.distances[sample_rows(space.n_rows, SURVEYED_ROWS), :N_NEIGHBORS]
     long_edge = np.quantile(np.where(np.isfinite(radii), radii, 0).max(axis=1), LONG_EDGES)
-    is_near = space.nearest(typical, 1, np.flatnonzero(reached)).distances[:, 0] <= SLACK * long_edge
+    is_near = (
+        space.nearest(typical, 1, np.flatnonzero(reached)).distances[:, 0] <= SLACK * long_edge
+    )
     if widest := _widest_crossed_gap(space, labels.sample(SURVEYED_LABELS, seed=0), parts):
         is_near |= space.nearest(typical, 1, labels.rows).distances[:, 0] <= SLACK * widest
     return reached | np.isin(parts, numbers[is_near])

@@ -92,8 +92,8 @@ def _best_cut(
     for bucket in range(n_buckets):
         heads[bucket] = -1
     for at in range(n):
-        bucket = np.uint32((places[at] - low) * step)
-        links[at], heads[bucket] = heads[bucket], at
+        home = np.uint32((places[at] - low) * step)
+        links[at], heads[home] = heads[home], at
     best, below, top, left, right, size = 0.0, 0, 0, 0, squares, 0
     for bucket in range(n_buckets):
         member = heads[bucket]
