@@ -28,7 +28,7 @@ from sparsetc.model._space import Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import add_in_blocks
 from sparsetc.model.predictors._landmarks import Landmarks
-from sparsetc.model.representations._representations import MOST_TABLE_COLUMNS, N_NEIGHBORS
+from sparsetc.model.representations._representations import N_NEIGHBORS
 from sparsetc.model.representations._transforms import Affine
 from sparsetc.regularizers._features import VARIANCE_ROWS, total_variance
 
@@ -183,10 +183,10 @@ class _Distances:
         size = max(MOST_LANDMARKS, FOLDS * len(labels.classes))
         chosen = labels.sample(size, seed=0)
         origin = column_means(X[sample_rows(X.shape[0], VARIANCE_ROWS)])
-        axes = None
-        if not sp.issparse(X) and X.shape[1] <= MOST_TABLE_COLUMNS:
-            axes = np.diag(_emphasis(X, chosen)).astype(np.float32)
-        transform = Affine(origin, (total_variance(X) or 1.0) ** -0.5, "float32", axes)
+        scale: Any = (total_variance(X) or 1.0) ** -0.5
+        transform = Affine(
+            origin, scale if sp.issparse(X) else scale * _emphasis(X, chosen), "float32"
+        )
         return cls(Landmarks.of(transform, X[chosen.rows]), kept[np.isin(labels.rows, chosen.rows)])
 
     def fill(self, out: Array, X: Matrix) -> None:

@@ -21,7 +21,7 @@ from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
 from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
 from sparsetc.model._views import view_rows
-from sparsetc.model.representations._representations import MOST_TABLE_COLUMNS, Representations
+from sparsetc.model.representations._representations import Representations
 
 NO_VIEW = ""  # the name of the only space, where there are no views
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
@@ -88,11 +88,6 @@ class Space:
     @property
     def n_rows(self) -> int:
         return len(self.graph.indices) if self.graph else self.X.shape[0]
-
-    @property
-    def is_table(self) -> bool:
-        """Whether X has few enough columns for each to mean something by itself."""
-        return self.X is not None and self.X.shape[1] <= MOST_TABLE_COLUMNS
 
     @property
     def leading(self) -> str:

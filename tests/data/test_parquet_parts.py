@@ -41,7 +41,6 @@ def test_chunks_without_a_label_have_floats(tmp_path):
         ([[np.nan], [True]], [None, True]),
         ([[1], [0.5]], [1.0, 0.5]),
     ],
-    ids=repr,
 )
 def test_no_value_changes_in_the_common_type(tmp_path, parts, expected):
     for number, cells in enumerate(parts):

@@ -29,7 +29,7 @@ def hint_forms(space: Space, evidence: Array) -> dict[str, Array]:
     progress.report("spreading the hints")
     spread = _spread(space.representations.walk, evidence)
     forms = {"hints": evidence.copy(), "spread-hints": spread}
-    if space.X is None or space.is_table or len(np.unique(spread.argmax(axis=1))) < 2:
+    if space.X is None or len(np.unique(spread.argmax(axis=1))) < 2:
         return forms
     if _evenness(spread) < LEAST_EVENNESS:
         return {"refined-hints": _refined(space, spread, 0, 0)} | forms

@@ -26,7 +26,6 @@ N_NEIGHBORS = 10
 SMOOTHED_AXES = 128
 LEADING_AXES = 5  # few enough for clusters to show that noise hides from distances
 WHITENING_FLOOR = 0.02
-MOST_TABLE_COLUMNS = 256
 
 
 class Points(NamedTuple):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,7 +27,7 @@ class Affine:
     """(rows − origin) × scale, and then onto `axes`. Without axes, sparse rows stay sparse."""
 
     origin: Array
-    scale: float
+    scale: Any  # a number; for dense rows, it may be one for each column
     precision: str
     axes: Array | None = None
 
