@@ -57,7 +57,7 @@ def check_tutorial(results, truth, suspects, new, **_):
 def check_labeler(job, later, results, truth, cure, **_):
     check_results(results, truth)
     pd.testing.assert_frame_equal(later.results(), job.results(), check_names=False)
-    assert cure == "impute"
+    assert cure == "text"
 
 
 def check_algorithm(model, truth, **_):
