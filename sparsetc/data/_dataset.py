@@ -123,17 +123,17 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
         width = sum(each.width for each in chosen.columns) + len(marked)
         dtype = matrix_type(chosen.values, batch.n_rows * width)
         outline = np.broadcast_to(np.zeros(1, dtype), (batch.n_rows, width))
-        steps = Preprocessing(width, chosen.columns, id_column, chosen.decimal, impute=True)
+        steps = Preprocessing(width, chosen.columns, id_column, chosen.decimal, fills_gaps=True)
         steps.marked, scaling = marked if len(marked) else None, settings.scale
         make_X = partial(_joined, chosen, batch)
     else:
         (outline, steps), texts, left_out = _unnamed_features(batch, settings), [], {}
-        steps.impute = settings.impute
         scaling, make_X = "none" if settings.scale == "auto" else settings.scale, lambda: outline
 
     def finish() -> Dataset:
         work = f"giving {len(y):,} rows a label of up to {longest:,} characters"
         require_memory(longest * len(y), work, "shorten the labels")
+        steps.impute = settings.impute
         X, n_imputed = steps.learn(make_X(), batch, scaling)
         rows = _rows(batch, steps, X, settings, id_column, ids)
         return Dataset(
@@ -155,9 +155,10 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
 def check_names(batch: Batch, settings: Settings) -> None:
     """Raise for an option that names a column which the batch lacks."""
     if settings.encoder is not None and not settings.texts:
-        raise InputError(
-            f"{option('encoder')} needs {option('text', 'NAME')}", option="text_column"
+        needs = (
+            f"{option('encoder')} needs {option('text_column', 'NAME')} or {option('text', 'NAME')}"
         )
+        raise InputError(needs, option="text_column")
     if isinstance(batch, Table):
         for name in ("ignore", "categorical", "numeric"):
             find_all(batch, getattr(settings, name), option(name))

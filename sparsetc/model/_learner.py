@@ -16,6 +16,7 @@ from sparsetc.linalg._system import DENSE_ROWS
 from sparsetc.model._fit import Fit
 from sparsetc.model._input_checks import warn_of_index, warn_of_placeholder, warn_of_units
 from sparsetc.model._space import Hints, Space, unsearched_space
+from sparsetc.model._views import JOINT
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._hints import read_hints
 from sparsetc.model.classes._prior import class_shares
@@ -109,7 +110,7 @@ class Learner(ABC):
         def searched(view: str, own: Space) -> Space:
             if space.views is None:
                 warn_of_units(own.X, names)
-            else:
+            elif view != JOINT:
                 every = range(space.views.n_columns) if names is None else list(names)
                 warn_of_units(own.X, [every[place] for place in space.views.columns[view]])
             X, graph = in_metric(own.X, own.metric), own.graph

@@ -20,7 +20,7 @@ from sparsetc.graph._graph import NeighborGraph, check_graph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
 from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
-from sparsetc.model._views import view_rows
+from sparsetc.model._views import JOINT, joint_gains, rescaled, view_rows
 from sparsetc.model.representations._representations import Representations
 
 NO_VIEW = ""  # the name of the only space, where there are no views
@@ -55,12 +55,16 @@ class Core:
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """Each view's `columns` among the user's `n_columns`, and its own space. One is `leading`."""
+    """Each view's `columns` among the user's `n_columns`, and its own space. One is `leading`.
+
+    `gains` scale the columns of any joint view.
+    """
 
     n_columns: int
     columns: dict[str, Array]
     spaces: dict[str, "Space"]
     leading: str
+    gains: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +122,10 @@ class Space:
         """The user's new rows as each of `by_view` holds its own."""
         if self.views is None:
             return {NO_VIEW: in_metric(X, self.metric)}
-        columns = self.views.columns.items()
-        return {name: in_metric(view_rows(X, own), self.metric) for name, own in columns}
+        rows = {name: view_rows(X, own) for name, own in self.views.columns.items()}
+        if self.views.gains is not None:
+            rows[JOINT] = rescaled(rows[JOINT], self.views.gains)
+        return {name: in_metric(own, self.metric) for name, own in rows.items()}
 
     def any_row(self) -> Matrix:
         """A row that `split` takes."""
@@ -215,8 +221,9 @@ def unsearched_space(X: Any, graph: Any, metric: str) -> Space:
 
 def space_of_views(X: Any, columns: dict[str, Array], graph: Any, metric: str) -> Space:
     """As `unsearched_space`, for each view. A graph of the user's serves them all."""
-    spaces = {
-        name: unsearched_space(view_rows(X, own), graph, metric) for name, own in columns.items()
-    }
+    rows, gains = {name: view_rows(X, own) for name, own in columns.items()}, None
+    if JOINT in rows:
+        rows[JOINT] = rescaled(rows[JOINT], gains := joint_gains(rows, columns))
+    spaces = {name: unsearched_space(own, graph, metric) for name, own in rows.items()}
     first = next(iter(spaces))
-    return replace(spaces[first], views=Views(np.shape(X)[1], columns, spaces, first))
+    return replace(spaces[first], views=Views(np.shape(X)[1], columns, spaces, first, gains))

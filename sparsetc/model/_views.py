@@ -11,6 +11,9 @@ from sklearn.utils import _safe_indexing
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.stored import StoredRows
+from sparsetc.regularizers._features import total_variance
+
+JOINT = "all together"  # the view that is added, unless one of the user's has all their columns
 
 
 def checked_views(views: Any, n_columns: int, names: Any) -> dict[str, Array]:
@@ -20,10 +23,31 @@ def checked_views(views: Any, n_columns: int, names: Any) -> dict[str, Array]:
             "views must be None, or a non-empty dict from each view's name to its columns, as in "
             f"{{'body': slice(0, 384), 'account': [384, 385]}}; got {quoted(views)}"
         )
-    if not all(isinstance(name, str) and name for name in views):
-        raise InputError(f"each view's name must be a text, got {quoted(list(views))}")
+    if not all(isinstance(name, str) and name not in ("", JOINT) for name in views):
+        got = quoted(list(views))
+        raise InputError(f"each view's name must be a text other than {JOINT!r}, got {got}")
     places = {} if names is None else {name: place for place, name in enumerate(names)}
-    return {name: _columns(name, given, n_columns, places) for name, given in views.items()}
+    found = {name: _columns(name, given, n_columns, places) for name, given in views.items()}
+    # Apart, a view that knows only half of the answer learns the other half from noise.
+    union = np.unique(np.concatenate(list(found.values())))
+    return found if len(union) in map(len, found.values()) else found | {JOINT: union}
+
+
+def joint_gains(rows: dict[str, Matrix], columns: dict[str, Array]) -> Array:
+    """For each joint column, what gives the widest view that has it a radius of 1."""
+    gains = np.ones(len(columns[JOINT]))
+    for view in sorted(columns.keys() - {JOINT}, key=lambda view: (len(columns[view]), view)):
+        places = np.searchsorted(columns[JOINT], columns[view])
+        gains[places] = max(total_variance(rows[view]), 0) ** 0.5 or 1.0
+    return 1 / gains
+
+
+def rescaled(rows: Matrix, gains: Array) -> Matrix:
+    """The rows, times a gain for each column."""
+    if sp.issparse(rows):
+        values = (rows.data * gains[rows.indices]).astype(rows.dtype)
+        return sp.csr_array((values, rows.indices, rows.indptr), rows.shape)
+    return rows[:] * gains.astype(rows.dtype)
 
 
 def view_rows(X: Any, columns: Array) -> Matrix:

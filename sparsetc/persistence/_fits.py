@@ -9,6 +9,7 @@ from sparsetc._runtime.saved import State, are_below, is_shaped, require, values
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._space import Core, Hints, Space, Views
+from sparsetc.model._views import JOINT
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._decisions import Decided, is_informed
 from sparsetc.model.classes._targets import Classes
@@ -132,11 +133,14 @@ def _space(tree: State) -> Space:
 
 def _views(tree: State, leading: Space, searched: Callable[[State], Space]) -> Views:
     spaces = {name: searched(own) if own else leading for name, own in tree["spaces"].items()}
-    views = Views(int(tree["n_columns"]), tree["columns"], spaces, tree["leading"])
+    views = Views(int(tree["n_columns"]), tree["columns"], spaces, tree["leading"], tree["gains"])
     require(spaces[views.leading] is leading and list(spaces) == list(views.columns), "views")
     for name, columns in views.columns.items():
         require(spaces[name].X.shape == (leading.n_rows, *columns.shape), "views")
         require(spaces[name].graph and are_below(columns, views.n_columns), "views")
+    joint = views.columns.get(JOINT)
+    require((joint is None) == (views.gains is None), "views")
+    require(joint is None or is_shaped(views.gains, "f", len(joint)), "views")
     return views
 
 

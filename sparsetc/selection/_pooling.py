@@ -13,7 +13,7 @@ from scipy.special import softmax
 from sparsetc._runtime.matrix import Array, sample_rows
 
 FITTED_VALUES, FEWEST_FITTED = 120_000, 300  # labels × classes, and labels
-PRIOR_PULL = 10.0  # on the squared change of the shares: a few labels can overrule it
+PRIOR_PULL = 3.0  # on the squared change of the shares: a few labels can overrule it
 SIZE_VARIANCE = 2.0  # of the logarithm of the weights' sum
 USUAL_TILT, TILT_VARIANCE, MOST_TILT = 0.5, 0.25, 1.5
 MISLABELLED = 0.1  # spread over the classes, so that no one label decides the weights
@@ -57,11 +57,14 @@ def fit_pool(
 
     rows = np.flatnonzero(usable)
     rows = rows[sample_rows(len(rows), max(FEWEST_FITTED, FITTED_VALUES // len(log_shares)))]
-    if len(rows) == 0:
+    # A class with no usable label is never the answer here, which must not count against it.
+    present, codes = np.unique(codes[rows], return_inverse=True)
+    if len(present) < 2:
         return usual
-    scores, own = np.ascontiguousarray(withheld[:, rows]), (np.arange(len(rows)), codes[rows])
+    scores, log_shares = np.ascontiguousarray(withheld[:, rows][..., present]), log_shares[present]
+    own = np.arange(len(rows)), codes
     unit = usual.weights.sum()
-    prior = _judged_alone(scores, codes[rows], log_shares, usual)
+    prior = _judged_alone(scores, codes, log_shares, usual)
     of_views = np.bincount(views, prior)
     costs = VIEW_COST * np.log(of_views.max() / (of_views + 1e-300)).clip(0, MOST_BEHIND)[views]
 

@@ -39,7 +39,8 @@ def class_texts(options: Options) -> dict[str, str] | None:
     if not options.texts:
         raise InputError(
             f"{option('classes')} compares the names with each row's text; add "
-            f"{option('text', 'NAME')}, or give scores of your own with {option('hints')}",
+            f"{option('text_column', 'NAME')} or {option('text', 'NAME')}, or give "
+            f"scores of your own with {option('hints')}",
             option="text_column",
         )
     if isinstance(classes, str):

@@ -133,11 +133,11 @@ def test_a_row_that_spans_lines_is_never_cut(run, table):
 @pytest.mark.parametrize("name", ["bad.csv", "bad.parquet"])
 def test_a_fault_is_placed_in_the_whole_file(run, table, name, row):
     table.attrs.clear()
-    table.loc[row, "c"] = np.nan
+    table.loc[row, "c"] = np.inf
     WRITERS["plain.csv" if name == "bad.csv" else "one.parquet"](table, name)
     outcome = run(f"fit {name} {FIT} -o out.csv")
     place = f"line {row + 2}" if name == "bad.csv" else f"row {row}"
-    assert outcome.code == 2 and f"{name}, {place}, column 'c' has a missing" in outcome.err
+    assert outcome.code == 2 and f"{name}, {place}, column 'c' is infinite" in outcome.err
     assert not Path("out.csv").exists()
 
 

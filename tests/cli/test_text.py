@@ -223,7 +223,7 @@ def test_a_failed_download_and_a_missing_extra_name_their_cure(run, monkeypatch)
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit some.csv --label-column topic", "name any free text in --text-column"),
+        ("fit some.csv --label-column topic", "name any free text in --text"),
         ("fit some.csv --label-column topic --classes intents.csv", "add --text-column"),
         ("fit some.csv --label-column topic --encoder tfidf", "needs --text-column"),
         ("fit some.csv --label-column topic --text-column topic", "another option names too"),

@@ -237,13 +237,13 @@ def test_no_header_settles_a_first_row_that_could_be_names(read):
 @pytest.mark.parametrize(
     ("content", "line"),
     [
-        ("Title\n\nx,z,label\n1,2,a\n\n3,,b\n", 6),
-        ('x,z,label\n1,2,"two\nlines"\n\n3,,b\n', 5),
-        ("x,z,label\r\n1,2,a\r\n,,\r\n3,NA,b\r\n", 4),
+        ("Title\n\nx,z,label\n1,2,a\n\n3,inf,b\n", 6),
+        ('x,z,label\n1,2,"two\nlines"\n\n3,inf,b\n', 5),
+        ("x,z,label\r\n1,2,a\r\n,,\r\n3,inf,b\r\n", 4),
     ],
 )
 def test_a_line_number_is_that_of_the_file(read, content, line):
-    with pytest.raises(InputError, match=f"line {line}, column 'z' has a missing value"):
+    with pytest.raises(InputError, match=f"line {line}, column 'z' is infinite"):
         read(content)
 
 
@@ -316,10 +316,10 @@ def test_any_table_comes_back(read, rows, delimiter, mark, end, encoding, quotin
 
 def test_an_error_carries_its_place_and_option(read):
     with pytest.raises(InputError) as caught:
-        read("x,z,label\n1,2,a\n3,,b\n")
+        read("x,z,label\n1,2,a\n3,oops,b\n4,5,b\n")
     error = caught.value
     assert error.path.endswith("data.csv")
-    assert (error.line, error.column, error.option) == (3, "z", "impute")
+    assert (error.line, error.column, error.option) == (3, "z", "categorical")
 
 
 def test_numpy_writes_its_header_as_a_comment(read):

@@ -28,11 +28,9 @@ def table(**columns):
         ("sample", range(101, 101 + N)),
         ("shuffled", RANDOM.permutation(N)),
         ("file", [f"img_{i}.png" for i in range(N)]),
-        ("day", [f"2024-01-{i % 3 + 1:02}" for i in range(N)]),
-        ("day", [f"{i % 3 + 1} Jan 2024" for i in range(N)]),
     ],
 )
-def test_identifiers_and_dates_are_left_out_with_a_warning(read, name, cells):
+def test_identifiers_are_left_out_with_a_warning(read, name, cells):
     content = table(**{name: cells})
     with pytest.warns(UserWarning, match=f"column '{name}' .* is left out"):
         assert read(content).X.ravel().tolist() == VALUES.tolist()
@@ -72,13 +70,9 @@ def test_ordinals_are_categories(read):
     assert data.preprocessing.columns[1].categories == ["1st", "2nd", "3rd"]
 
 
-def test_missing_values_are_named_or_imputed(read):
+def test_missing_values_are_filled_in(read):
     content = "x,city,label\n1,Rome,a\n#DIV/0!,Oslo,b\n9,NA,\n2,Rome,\n"
-    with pytest.raises(InputError, match=r"line 3, column 'x' has a missing value.*--impute"):
-        read(content)
-    with pytest.raises(InputError, match="line 4, column 'city' has a missing value"):
-        read(content, ignore=["x"])
-    data = read(content, impute=True)
+    data = read(content)
     assert data.X.tolist() == [[1, 0, 0, 1], [2, 0, 1, 0], [9, 1, 0, 0], [2, 0, 0, 1]]
     assert data.n_imputed == 1
 
@@ -132,9 +126,10 @@ def test_new_rows_with_gaps_or_surprises(reread):
         assert reread("x,city\n2,Bern\n").X.tolist() == [[0, 0, 0]]
     with pytest.raises(InputError, match="no column 'city', which the model names"):
         reread("x,town\n2,Bern\n")
-    with pytest.raises(InputError, match="line 2, column 'x' has a missing value"):
-        reread("x,city\n,Oslo\n")
-    assert reread("x,city\n,Oslo\n", impute=True).X.tolist() == [[0, 1, 0]]
+    rows = reread("x,city\n,Oslo\n")
+    assert rows.X.tolist() == [[0, 1, 0]] and rows.notes == ["missing numbers filled in: 1"]
+    with pytest.warns(UserWarning, match="has only gaps in 'x', which the fit had in full"):
+        reread("x,city\n" + ",Oslo\n" * 10)
 
 
 def test_the_tree_of_version_1_is_read_for_ever(write):

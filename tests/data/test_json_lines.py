@@ -16,8 +16,7 @@ def test_nan_is_a_gap_among_texts_and_numbers(write):
     rows = [row | {"label": row["label"] or float("nan")} for row in ROWS]
     assert_clean(read(write(lines(rows))))
     rows[3]["u"] = float("nan")
-    with pytest.raises(InputError, match="row 3, column 'u' has a missing value"):
-        read(write(lines(rows)))
+    assert read(write(lines(rows))).n_imputed == 1
 
 
 @pytest.mark.parametrize(

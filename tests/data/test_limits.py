@@ -25,8 +25,8 @@ def test_a_wide_table_is_read_whole(read, delimiter, mark):
     rows += [[*map(str, row), label] for row, label in zip(X.tolist(), "ab" * 6, strict=True)]
     content = "\n".join(map(delimiter.join, rows)).replace(".", mark)
     assert read(content).X.tolist() == X.tolist()
-    rows[5][700] = "NA"
-    with pytest.raises(InputError, match="line 6, column 'g700' has a missing value"):
+    rows[5][700] = "oops"
+    with pytest.raises(InputError, match="line 6, column 'g700' is 'oops'"):
         read("\n".join(map(delimiter.join, rows)).replace(".", mark))
 
 
@@ -71,7 +71,7 @@ def test_what_would_not_fit_once_unpacked_is_refused(read, tmp_path, monkeypatch
         (f"x,label\n1,a\n2,b\n{WORD},a\n3,b\n", "line 4, column 'x' is 'www.*www' in a column"),
         (f"x,label\n1,{WORD}\n2,\n", "only one class, 'www"),
         (f"x,{WORD}\n1,a\n2,b\n", "has no column 'label'"),
-        (f"{WORD},label\n1,a\n,b\n", "has a missing value"),
+        (f"{WORD},label\n1,a\ninf,b\n", "is infinite"),
     ],
     ids=["number", "label", "header", "name"],
 )

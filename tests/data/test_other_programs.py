@@ -84,7 +84,7 @@ def test_a_partition_s_key_is_a_column_and_labels_in_order_are_refused(tmp_path,
         (lambda path: (path / "README").write_text("hello"), "'README' in it is not Parquet"),
         (lambda path: (path / "part-3.snappy.parquet").write_bytes(b"PAR1\x15"), "part-3.*damaged"),
         (lambda path: pq.write_table(pa.table({"u": ["x"]}), path / "z"), "columns disagree"),
-        (lambda path: pq.write_table(pa.table({"u": [1.5]}), path / "z"), "row 36, column 'v'"),
+        (lambda path: pq.write_table(pa.table({"u": [np.inf]}), path / "z"), "row 36, column 'u'"),
         (lambda path: [each.unlink() for each in path.glob("part*")], "without Parquet files"),
     ],
 )
@@ -164,12 +164,10 @@ def test_a_workbook_s_whole_numbers_dates_and_errors_read_as_in_csv(tmp_path, wr
         book.active.append([1000 + row, datetime.date(2024, 1, 1 + row), row / 7, row % 2])
     book.active["C4"] = "#DIV/0!"
     book.save(tmp_path / "book.xlsx")
-    with pytest.warns(UserWarning, match="dates"):
-        with pytest.raises(InputError, match="line 4, column 'x' has a missing value"):
-            read(tmp_path / "book.xlsx")
-        data = read(tmp_path / "book.xlsx", impute=True)
+    data = read(tmp_path / "book.xlsx")
+    assert data.n_imputed == 1 and data.preprocessing.columns[0].span == [19_723, 19_734]
     assert data.ids[0].as_py() == "1000" and data.y[:2].tolist() == [0, 1]
-    assert data.X[1, 0] == pytest.approx(1 / 7, rel=1e-14)
+    assert data.X[1, -1] == pytest.approx(1 / 7, rel=1e-14)
 
 
 def test_labels_may_be_filled_in_in_a_workbook(tmp_path, write):

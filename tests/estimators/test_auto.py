@@ -107,7 +107,7 @@ def test_trees_find_a_few_useful_columns_among_many():
     X, new = generator.normal(size=(2, 1200, 100))
     truth, new_truth = (((part[:, 0] > 0) & (part[:, 1] > -0.8)) * 1 for part in (X, new))
     model = AutoClassifier(random_state=0).fit(X, hide(truth, 100))
-    assert model.weights_["forest"] + model.weights_["boosting"] > 0.5
+    assert sum(model.weights_[name] for name in ("forest", "boosting", "relevant-ranks")) > 0.5
     assert min(accuracy(model, truth), model.score(new, new_truth)) > 0.95
 
 

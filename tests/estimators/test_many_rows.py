@@ -1,5 +1,7 @@
 """`AutoClassifier` above `MANY_ROWS`, where a candidate must earn the cost of scoring them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from sparsetc import AutoClassifier
 from sparsetc.model.auto import _default
 from sparsetc.model.auto._candidates import ON_ROWS
 from sparsetc.model.auto._default import LEAST_SOLVED_SHARE, MANY_ROWS
+from sparsetc.model.auto._spec import Candidate
 from tests.samples import accuracy, clouds
 
 pytestmark = pytest.mark.slow
@@ -25,8 +28,8 @@ def rounds(monkeypatch):
 
         return recorded
 
-    for name in ("try_candidates", "weighting_of"):
-        monkeypatch.setattr(_default, name, recording(getattr(_default, name)))
+    monkeypatch.setattr(_default, "try_candidates", recording(_default.try_candidates))
+    monkeypatch.setattr(_default, "Weighting", SimpleNamespace(of=recording(_default.Weighting.of)))
     return shares
 
 
@@ -71,5 +74,5 @@ def test_with_dense_labels_the_local_model_is_solved_whatever_its_trial_says(rou
 )
 def test_fewer_rows_ask_a_smaller_share_of_a_candidate(n_rows, expected):
     shares = {"whitened": 0.01, "smoothed": 0.09, "mixture": 0.07, "forest": 0.29}
-    by_spec = {spec: shares[spec.name] for spec in ON_ROWS if spec.name in shares}
+    by_spec = {Candidate("", spec): shares[spec.name] for spec in ON_ROWS if spec.name in shares}
     assert [spec.name for spec in _default._earning(by_spec, n_rows)] == expected

@@ -1,7 +1,8 @@
 """What a release printed, wrote and predicted, which programs rely on.
 
-`released.json` was recorded from commit 305553d by `observed`. A command may gain JSON keys, and
-columns at the end. Only a change that is meant to alter results may record labels anew.
+`released.json` was recorded from commit 305553d by `observed`, and the default's labels and scores
+from 0.2.0. A command may gain JSON keys, and columns at the end.
+Only a change that is meant to alter results may record labels anew.
 """
 
 import json

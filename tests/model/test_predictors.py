@@ -24,10 +24,11 @@ N = ROWS_PER_BLOCK + 44
 X, Y, _ = clouds(N, 6, per_class=12)
 NEW, _, NEW_TRUTH = clouds(N, 6, seed=1)
 SAVED = {
-    "linear-1": "kernel-ridge",
+    "linear": "kernel-ridge",
     "whitened": "kernel-ridge",
-    "rank-0.5": "kernel-ridge",
-    "forest": "trees",
+    "rank": "kernel-ridge",
+    "relevant-ranks": "kernel-ridge",
+    "forest": "forest",
     "boosting": "trees",
     "laplacian": "table",
     **{kind: kind for kind in ("graph-solve", "poisson", "stack", "pool")},
@@ -39,7 +40,7 @@ NAMES = [*SAVED, "smoothed", "mixture"]  # these reach a file only within a tabl
 def examples():
     """The space, the labels, and a predictor for each of `NAMES`."""
     training = training_of(X, Y)
-    specs = candidates_for(training.space, training.targets, [])
+    specs = [each.spec for each in candidates_for(training.space, training.targets, [])]
     found = {spec.name: each for spec, each in fit_candidates(specs, lambda _: training).items()}
     for model in (
         TransductiveClassifier(),
@@ -59,7 +60,7 @@ def predictions(predictor, space, rows=NEW):
 def test_every_kind_has_an_example_here():
     with pytest.raises(KeyError):
         predictor_class("unknown")  # which has imported them all
-    assert set(KINDS) == set(SAVED.values())
+    assert set(KINDS) == {*SAVED.values(), "view"}  # that one needs a space with views
     assert {name: examples()[2][name].kind for name in SAVED} == SAVED
 
 
@@ -91,7 +92,7 @@ def test_new_rows_are_scored_well_and_each_by_itself(name):
 def test_only_predictors_that_read_X_are_inductive_and_they_need_no_neighbours():
     space, _, found = examples()
     inductive = [name for name in NAMES if found[name].is_inductive]
-    assert inductive == ["linear-1", "whitened", "rank-0.5", "forest", "boosting"]
+    assert inductive == ["linear", "whitened", "rank", "forest", "boosting"]
     for name in inductive:
         scores = found[name].predict(space, X.copy(), None)
         np.testing.assert_allclose(scores, found[name].scores(slice(None)), atol=1e-4)
@@ -125,12 +126,12 @@ def each_value(change):
 @pytest.mark.parametrize(
     ("name", "key", "damage"),
     [
-        ("linear-1", "landmarks", lambda points: points.astype(np.int16)),
-        ("linear-1", "coefficients", lambda parts: {"cubic": parts["linear"]}),
-        ("linear-1", "bias", lambda bias: np.tile(bias, (2, 1))),
-        ("linear-1", "transform", lambda parts: parts | {"precision": "int8"}),
-        ("rank-0.5", "landmarks", lambda points: points[:, 1:]),
-        ("rank-0.5", "transform", each_value(lambda steps: steps[1:])),
+        ("linear", "landmarks", lambda points: points.astype(np.int16)),
+        ("linear", "coefficients", lambda parts: {"cubic": parts["linear"]}),
+        ("linear", "bias", lambda bias: np.tile(bias, (2, 1))),
+        ("linear", "transform", lambda parts: parts | {"precision": "int8"}),
+        ("rank", "landmarks", lambda points: points[:, 1:]),
+        ("rank", "transform", each_value(lambda steps: steps[1:])),
         ("forest", "columns", lambda columns: np.where(columns == 5, columns + 1, columns)),
         ("forest", "children", np.zeros_like),
         ("forest", "children", lambda children: children + len(children)),

@@ -92,7 +92,7 @@ def test_withheld_scores_have_not_seen_their_labels(name):
 def test_labels_that_were_not_learnt_from_get_their_ordinary_scores():
     training = training_of(X, Y)
     rows, seen = training.targets.rows, np.arange(24) % 3 > 0
-    predictor = candidate("gaussian-0.1", with_labels(training, training.targets.subset(seen)))
+    predictor = candidate("gaussian", with_labels(training, training.targets.subset(seen)))
     withheld = predictor.withheld(rows)
     np.testing.assert_array_equal(withheld[seen], predictor.cross_validate().scores)
     np.testing.assert_allclose(withheld[~seen], predictor.scores(rows[~seen]), atol=1e-6)

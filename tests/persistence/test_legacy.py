@@ -10,7 +10,7 @@ from sparsetc.estimators._base import Classifier, final_classifier, fit_of
 from sparsetc.persistence._archive import VERSION, read_versioned
 from sparsetc.persistence._models import read_model, write_model
 
-SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[123]/*.stc"))
+SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[1234]/*.stc"))
 
 
 def answers(model):
@@ -31,7 +31,7 @@ def answers(model):
 
 
 def test_no_sample_is_missed():
-    assert len(SAMPLES) == 16
+    assert len(SAMPLES) == 22
 
 
 @pytest.mark.filterwarnings("ignore:new rows have no edges")

@@ -25,7 +25,7 @@ from tests.samples import REGULARIZERS, clouds
 
 VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
 VERSION_2, VERSION_3 = VERSION_1.with_name("version2"), VERSION_1.with_name("version3")
-VERSION_4 = VERSION_1.with_name("version4")
+VERSION_4, VERSION_5 = VERSION_1.with_name("version4"), VERSION_1.with_name("version5")
 X, Y, TRUTH = clouds(60, 6)
 MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
@@ -188,9 +188,18 @@ def test_version_4_models_open_for_ever(name):
     assert 7 in model.add_labels([0], [7]).classes_
 
 
+@pytest.mark.parametrize("name", ["auto", "views"])
+def test_version_5_models_open_for_ever(name):
+    expected, model = np.load(VERSION_5 / "expected.npz"), load(VERSION_5 / f"{name}.stc")
+    rows = expected["rows"]
+    np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
+    np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
+    assert 7 in model.add_labels([0], [7]).classes_
+
+
 @pytest.mark.parametrize(
     "path",
-    [VERSION_1 / "table", VERSION_2 / "text", VERSION_4 / "table"],
+    [VERSION_1 / "table", VERSION_2 / "text", VERSION_4 / "table", VERSION_5 / "table"],
     ids=lambda path: path.parent.name,
 )
 def test_a_model_of_a_table_opens_as_a_job_for_ever(path):

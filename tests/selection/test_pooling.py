@@ -29,7 +29,7 @@ def test_the_weights_are_the_most_probable_ones():
     def loss(parameters):
         weights, tilt = parameters[:3], parameters[3]
         shares = weights / weights.sum()
-        prior = 10 * np.square(shares - usual).sum() + 2 * behind * shares[1:].sum()
+        prior = 3 * np.square(shares - usual).sum() + 2 * behind * shares[1:].sum()
         prior += np.log(weights.sum() / 2) ** 2 / 4 + 2 * (tilt - 0.5) ** 2
         return prior - likelihood(np.tensordot(weights, SCORES, 1) + tilt * LOG_SHARES)
 

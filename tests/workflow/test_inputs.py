@@ -88,15 +88,12 @@ def test_options_mean_what_their_flags_do(run, more):
     assert not results.equals(Labeler(FRAME, **TABLE, random_state=3).results())
 
 
-def test_a_date_is_left_out_and_a_gap_refused_in_pythons_own_words():
+def test_a_fault_is_named_in_pythons_own_words():
     options = {"label_column": "kind", "id_column": "ticket", "ignore": "body"}
-    with pytest.raises(InputError, match=r"row 5, column 'amount' .* add impute=True") as caught:
-        Labeler(FRAME, **options).results()
-    assert (caught.value.column, caught.value.option) == ("amount", "impute")
-    job = Labeler(FRAME, **options, impute=True)
-    with pytest.warns(UserWarning, match="'opened' holds dates .* with categorical="):
-        job.results()
-    assert list(job.summary().facts["left_out"]) == ["opened"]
+    frame = FRAME.assign(amount=FRAME["amount"].astype(object).where(FRAME.index != 5, "oops"))
+    with pytest.raises(InputError, match=r"row 5, column 'amount' .* in categorical=") as caught:
+        Labeler(frame, **options).results()
+    assert (caught.value.column, caught.value.option) == ("amount", "categorical")
 
 
 @pytest.mark.filterwarnings("ignore:.*is left out")
@@ -114,7 +111,7 @@ def test_columns_of_any_type_and_name_are_read():
     assert np.mean(job.results()["label"].to_numpy() == TRUTH) > 0.85
     facts = job.summary().facts
     assert facts["one_hot"] == {"bins": 3, "quarter": 3, "mixed": 4}
-    assert set(facts["left_out"]) == {"none", "zone"}
+    assert set(facts["left_out"]) == {"none"} and facts["dates"] == ["zone"]
 
 
 @pytest.mark.parametrize(

@@ -290,10 +290,9 @@ def test_showing_a_job_fits_nothing_and_escapes_its_text(job, monkeypatch):
 
 def test_a_fault_in_a_frame_is_placed_by_its_key():
     frame = FRAME.set_axis([f"r{row}" for row in range(len(FRAME))])
-    with pytest.raises(
-        InputError, match="the frame, row 5, key 'r5', column 'amount' has a missing"
-    ):
-        Labeler(frame, **NO_IDS | {"impute": False}).results()
+    frame.loc["r5", "amount"] = np.inf
+    with pytest.raises(InputError, match="the frame, row 5, key 'r5', column 'amount' is infinite"):
+        Labeler(frame, **NO_IDS).results()
 
 
 def test_true_is_not_the_row_one():

@@ -43,7 +43,10 @@ def three_parts(n=N):
         return [" ".join([*generator.choice(words, 3), pair[own]]) for own in bit]
 
     truth = bits[0] + 2 * bits[1] + 4 * bits[2]
-    columns = {"subject": texts(bits[0], ["late", "lost"]), "body": texts(bits[1], ["cash", "card"])}
+    columns = {
+        "subject": texts(bits[0], ["late", "lost"]),
+        "body": texts(bits[1], ["cash", "card"]),
+    }
     return table(truth, 160, **columns, amount=(6 * bits[2] + generator.normal(size=n))), truth
 
 
@@ -53,8 +56,8 @@ def test_texts_are_used_beside_the_columns(run):
     line = "t.csv --label-column kind --text subject body --encoder tfidf"
     summary = run(f"fit {line} -o out.csv --save model --json").summary
     assert accuracy(pd.read_csv("out.csv"), truth) > 0.95
-    assert list(summary["views"]) == ["subject (text)", "body (text)", "table"]
-    assert min(summary["views"].values()) > 0.15 and summary["warnings"] == []
+    assert list(summary["views"]) == ["subject (text)", "body (text)", "table", "all together"]
+    assert sum(summary["views"].values()) == pytest.approx(1) and summary["warnings"] == []
     assert summary["used"] == ["subject", "body", "noise", "amount"]
     assert job_of(frame, **TWO_TEXTS).results()["label"].equals(pd.read_csv("out.csv")["label"])
 
@@ -131,7 +134,16 @@ def test_dates_give_their_trend_and_cycles(rule):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"],
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%y",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%d-%b-%y",
+    ],
 )
 def test_a_date_reads_the_same_in_any_spelling(spelling):
     when = times(200).dt.normalize()

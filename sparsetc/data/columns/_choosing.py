@@ -142,6 +142,7 @@ class _Chooser:
                 f"{option('categorical')} and {option('numeric')} both name {listed(sorted(both))}",
                 option="categorical",
             )
+        self.impute = settings.impute
         self.shown = {table.get(name) for name in settings.show}
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = ChosenColumns(self.reader.mark)
@@ -223,7 +224,7 @@ class _Chooser:
 
     def _codes_among(self, name: str, numbers: Numbers) -> list[str]:
         """The words among numbers that keep recurring, such as "trace" or "unknown"."""
-        if numbers.is_complete or not numbers.words.any():
+        if numbers.is_complete or not 0 < numbers.words.mean() < 1 / 2:
             return []
         texts, positions = categories_of(self.table.columns[name])
         counts = np.bincount(positions[numbers.words], minlength=len(texts))
@@ -284,7 +285,8 @@ class _Chooser:
         column: NumberColumn | CategoryColumn | DateColumn | VectorColumn,
         values: ColumnValues | None = None,
     ) -> None:
-        self.features.values.append(values or column.read(self.reader, column.name, True))
+        fills = self.impute or not isinstance(column, VectorColumn)  # NaN in those is a fault
+        self.features.values.append(values or column.read(self.reader, column.name, fills))
         self.features.columns.append(column)
 
     def _leave_out(self, name: str, reason: str, cure: str) -> None:

@@ -21,6 +21,7 @@ A model file holds it as this tree, which is part of version 1 of the format:
     "decimal"      null, "point" or "comma": the mark for a file that does not show its own
     "first_index"  null, or for LIBSVM text the index (0 or 1) of the first column
     "impute"       whether missing values are filled in without being asked
+    "fills_gaps"   from version 5: the same, for all but vectors
     "fill"         an array of `width` values for missing numbers, or null for zeros
     "offset", "scale"   both null, or arrays of `width`: X is (filled − offset) / scale
     "marked"       from version 5: null, or the columns of X whose gaps are marked by its last ones
@@ -60,6 +61,7 @@ from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.data.columns._views import views_of
 from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.encoders._names import TFIDF, WORDS
+from sparsetc.model._views import checked_views
 
 KINDS = {kind.kind: kind for kind in get_args(Column)}
 VARIANCE_ROWS = 5000
@@ -82,6 +84,7 @@ class Preprocessing:
     file_width: int | None = None
     marked: Array | None = None
     table_weight: float = 1.0
+    fills_gaps: bool = False
 
     def to_tree(self) -> dict[str, Any]:
         columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
@@ -156,8 +159,8 @@ class Preprocessing:
 
     @property
     def view_widths(self) -> list[int]:
-        views = (self.views or {}).values()
-        return [own.stop - own.start if isinstance(own, slice) else len(own) for own in views]
+        views = checked_views(self.views, self.width, None) if self.views else {}
+        return list(map(len, views.values()))
 
     @property
     def column_names(self) -> list[str]:
@@ -175,7 +178,7 @@ class Preprocessing:
         if X.shape[1] == 0:
             return X, 0
         X = self._with_marks(X)
-        gaps = _scaling.count_gaps(X, batch, self.impute, self.kept)
+        gaps = _scaling.count_gaps(X, batch, self.impute or self.fills_gaps, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
             X = _scaling.filled(X, self.fill)
@@ -231,7 +234,7 @@ class Preprocessing:
             )
         if self.kept is not None:
             X = narrowed(X, self.kept)
-        X = self._with_marks(X)
+        X, impute = self._with_marks(X), impute or (self.fills_gaps and isinstance(batch, Table))
         if (gaps := _scaling.count_gaps(X, batch, impute, self.kept)).any():
             self._report_gaps(batch, gaps)
             X = _scaling.filled(X, self.fill)
@@ -307,7 +310,8 @@ class Preprocessing:
             elif isinstance(column, TextColumn):
                 parts.append(column.encoded(table, names[column.name], settings.cache, is_alone))
             else:
-                parts.append(column.read(reader, names[column.name], impute))
+                fills = impute or (self.fills_gaps and not isinstance(column, VectorColumn))
+                parts.append(column.read(reader, names[column.name], fills))
         return join_columns(parts, table)
 
     @property

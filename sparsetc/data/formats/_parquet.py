@@ -124,8 +124,10 @@ def _keys_in(path: str) -> Iterator[tuple[str, str | None]]:
 def _refuse_others(files: Sequence[str], folder: str) -> None:
     others = [os.path.relpath(name, folder) for name in files if not _is_parquet(name)]
     if len(others) == len(files):
+        example = f" ({quoted(others[0])} in it is not Parquet)" if others else ""
         raise Place(folder).error(
-            "is a folder without Parquet files, and no Zarr store; name one file, or join them"
+            f"is a folder without Parquet files{example}, and no Zarr store; name one file, or "
+            "join them"
         )
     if others:
         raise Place(folder).error(

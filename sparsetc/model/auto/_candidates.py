@@ -98,7 +98,7 @@ ON_ROWS = (
     # It serves where no candidate earns its cost.
     FALLBACK := _kernel("smoothed", 0.6, Seen.smoothed, Kernel("exponential", 0.03)),
     # The solves are favoured where their classes cut fewer edges than this one's.
-    REFERENCE := _kernel("diffused", 1.3, Seen.diffused, Kernel("exponential", 0.05)),
+    REFERENCE := _kernel("diffused", 1.3, Seen.diffused, Kernel("exponential", 0.03)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
     CandidateSpec("forest", 0.4, FOREST, _any_rows, singly(fit_forest)),
     SCOUT := CandidateSpec("relevant-ranks", 0.4, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.jit import inlined_kernel, summing_kernel
 from sparsetc._runtime.matrix import Array, Matrix, squared_norms
-from sparsetc.model.representations._transforms import Affine, Ranks, Transform
+from sparsetc.model.representations._transforms import MOST_FLOAT64_VALUES, Affine, Ranks, Transform
 from sparsetc.regularizers._ranks import rank_distances
 
 SHAPES = ("linear", "gaussian", "exponential")
@@ -40,7 +40,8 @@ class Landmarks:
         if isinstance(self.transform, Ranks):
             distances = rank_distances(points, self._by_column)
             values = _decayed(distances, np.float32(1 / self._mean_distance))
-            return lambda _: values.astype(dtype or np.float32, copy=False)
+            usual = np.float64 if len(self.points) ** 2 <= MOST_FLOAT64_VALUES else np.float32
+            return lambda _: values.astype(dtype or usual, copy=False)
         dtype = dtype or points.dtype
         products, own, theirs = self._products(points, dtype), self._norms(points), self._own_norms
 

@@ -15,7 +15,6 @@ from sparsetc.linalg._components import components
 from sparsetc.model.representations._positions import positions
 from sparsetc.model.representations._smoothing import Smoothed, Walk
 from sparsetc.model.representations._transforms import (
-    MOST_AXES,
     Principal,
     Ranks,
     Transform,
@@ -25,7 +24,7 @@ from sparsetc.model.representations._transforms import (
 N_NEIGHBORS = 10
 SMOOTHED_AXES = 128
 LEADING_AXES = 5  # few enough for clusters to show that noise hides from distances
-WHITENING_FLOOR = 0.02
+WHITENING_FLOOR, WHITENED_VALUES = 0.02, 2_000_000  # very wide rows get fewer axes
 
 
 class Points(NamedTuple):
@@ -86,7 +85,8 @@ class Representations:
         return Points(self._X, self._principal.plain)
 
     def whitened(self) -> Points:
-        return Points(self._X, self._principal.leading(MOST_AXES, 0.5, WHITENING_FLOOR))
+        count = WHITENED_VALUES // self._X.shape[1] + 1
+        return Points(self._X, self._principal.leading(count, 0.5, WHITENING_FLOOR))
 
     def leading(self) -> Points:
         """The first few principal components."""

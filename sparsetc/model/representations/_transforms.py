@@ -80,7 +80,7 @@ def dense_columns(rows: Matrix, columns: Array | None) -> Array:
 
 def varied_columns(rows: Matrix, most: int) -> Array:
     """At most so many columns, ascending: those in which the most rows differ from the median."""
-    if sp.issparse(rows):
+    if sp.issparse(rows) and rows.shape[1] > (most := min(most, MOST_RANKED)):  # it is made dense
         columns, counts = np.unique(rows.indices, return_counts=True)
         columns = columns[np.argsort(-counts, kind="stable")[:most]]
         return np.sort(columns).astype(np.intp) if len(columns) else np.arange(1)
