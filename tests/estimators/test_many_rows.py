@@ -7,7 +7,7 @@ import pytest
 
 from sparsetc import AutoClassifier
 from sparsetc.model.auto import _default
-from sparsetc.model.auto._candidates import ON_ROWS
+from sparsetc.model.auto._candidates import KERNEL, ON_ROWS
 from sparsetc.model.auto._default import LEAST_SOLVED_SHARE, MANY_ROWS
 from sparsetc.model.auto._spec import Candidate
 from tests.samples import accuracy, clouds
@@ -48,11 +48,22 @@ def test_with_sparse_labels_the_laplacian_is_solved_and_small_shares_are_dropped
     assert trial["laplacian"] < LEAST_SOLVED_SHARE and "laplacian" in last
     assert "local-linear" not in first
     least = {spec.name: spec.cost.least_share for spec in ON_ROWS}
-    assert 0 < trial["boosting"] < least["boosting"] and "boosting" not in first
-    assert 0.01 < first["whitened"] < least["whitened"] and "whitened" not in last
-    # Kernels on the same points earn their share together.
-    assert 0 < first["linear-1"] < least["linear-1"] and "linear-1" in last
-    assert model.weights_ == dict.fromkeys(trial, 0) | last
+    assert 0 < trial["forest"] < least["forest"] and "forest" not in first
+    assert {name: share for name, share in model.weights_.items() if name in last} == last
+    assert sum(last.values()) == pytest.approx(1)
+
+
+def test_a_finalist_that_loses_its_share_is_dropped(rounds):
+    fitted(24, seed=13)
+    trial, first, last = rounds
+    assert first["leading"] < KERNEL.least_share < trial["leading"] and "leading" not in last
+
+
+def test_kernels_on_the_same_points_earn_their_share_together(rounds):
+    fitted(24, seed=11)
+    _, first, last = rounds
+    least = {spec.name: spec.cost.least_share for spec in ON_ROWS}
+    assert 0 < first["linear"] < least["linear"] < first["gaussian"] and "linear" in last
 
 
 def test_with_dense_labels_the_local_model_is_solved_whatever_its_trial_says(rounds):

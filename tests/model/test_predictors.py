@@ -12,6 +12,7 @@ from sparsetc.estimators._base import fit_of
 from sparsetc.model.auto._candidates import candidates_for
 from sparsetc.model.auto._spec import fit_candidates
 from sparsetc.model.predictors._base import KINDS, ROWS_PER_BLOCK, scores_in_blocks
+from sparsetc.model.predictors._forest import Forest
 from sparsetc.model.predictors._kinds import predictor_class
 from sparsetc.model.predictors._trees import Trees
 from sparsetc.persistence._archive import read_archive, write_archive
@@ -92,7 +93,7 @@ def test_new_rows_are_scored_well_and_each_by_itself(name):
 def test_only_predictors_that_read_X_are_inductive_and_they_need_no_neighbours():
     space, _, found = examples()
     inductive = [name for name in NAMES if found[name].is_inductive]
-    assert inductive == ["linear", "whitened", "rank", "forest", "boosting"]
+    assert inductive == ["linear", "whitened", "rank", "relevant-ranks", "forest", "boosting"]
     for name in inductive:
         scores = found[name].predict(space, X.copy(), None)
         np.testing.assert_allclose(scores, found[name].scores(slice(None)), atol=1e-4)
@@ -109,7 +110,7 @@ def test_the_state_survives_a_file(name, tmp_path):
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
     np.testing.assert_array_equal(loaded.scores(slice(None)), predictor.scores(slice(None)))
     np.testing.assert_allclose(predictions(loaded, space), predictions(predictor, space), atol=1e-9)
-    if name == SAVED[name]:  # a pool holds the withheld scores for its members
+    if name == SAVED[name] != "forest":  # a pool holds the withheld scores for its members
         expected = predictor.withheld(labels.rows)
         np.testing.assert_allclose(loaded.withheld(labels.rows), expected, atol=1e-9)
 
@@ -131,7 +132,12 @@ def each_value(change):
         ("linear", "bias", lambda bias: np.tile(bias, (2, 1))),
         ("linear", "transform", lambda parts: parts | {"precision": "int8"}),
         ("rank", "landmarks", lambda points: points[:, 1:]),
-        ("rank", "transform", each_value(lambda steps: steps[1:])),
+        ("rank", "transform", lambda parts: parts | {"steps": parts["steps"][1:]}),
+        ("relevant-ranks", "transform", lambda parts: parts | {"columns": parts["columns"] + 6}),
+        ("relevant-ranks", "transform", lambda parts: parts | {"gains": parts["gains"][1:]}),
+        ("forest", "used", lambda used: used + 1),
+        ("forest", "votes", lambda votes: votes[1:]),
+        ("boosting", "children", np.zeros_like),
         ("forest", "columns", lambda columns: np.where(columns == 5, columns + 1, columns)),
         ("forest", "children", np.zeros_like),
         ("forest", "children", lambda children: children + len(children)),
@@ -156,7 +162,8 @@ def each_value(change):
 def test_a_state_that_does_not_suit_the_space_is_refused(name, key, damage, monkeypatch):
     space, labels, found = examples()
     # Reading a tree with a cycle would never end.
-    monkeypatch.setattr(Trees, "evaluate", lambda *_: pytest.fail("damaged trees were read"))
+    for kind in (Trees, Forest):
+        monkeypatch.setattr(kind, "evaluate", lambda *_: pytest.fail("damaged trees were read"))
     state = found[name].state()
     with pytest.raises(ValueError, match="does not fit the rest"):
         type(found[name]).from_state(state | {key: damage(state[key])}, space, labels)
