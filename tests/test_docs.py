@@ -45,8 +45,8 @@ def check_readme(results, truth, **_):
 
 
 def check_tutorial(results, truth, suspects, new, **_):
-    assert suspects.index[0] == 1002
-    assert suspects.loc[1002, ["suggested", "flagged"]].tolist() == ["login", True]
+    assert suspects.index[0] == 1001
+    assert suspects.loc[1001, ["suggested", "flagged"]].tolist() == ["login", True]
     assert set(results["label"]) == {"billing", "delivery", "login"}
     assert results["accepted"].mean() > 0.8
     assert (results["label"] == truth)[results["accepted"]].mean() >= 0.98

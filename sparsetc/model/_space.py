@@ -20,8 +20,9 @@ from sparsetc.graph._graph import NeighborGraph, check_graph
 from sparsetc.graph._index import Index, nearest_rows
 from sparsetc.graph._lists import squared, squared_radii
 from sparsetc.graph._weighted import WeightedGraph, check_nodes, strongest_lists
-from sparsetc.model._views import JOINT, joint_gains, rescaled, view_rows
+from sparsetc.model._views import JOINT, joined_views, joint_rows, summary_of, view_rows
 from sparsetc.model.representations._representations import Representations
+from sparsetc.model.representations._transforms import Affine
 
 NO_VIEW = ""  # the name of the only space, where there are no views
 # A new row is far at three times the radius of the widest neighbourhoods, outliers aside.
@@ -57,14 +58,14 @@ class Core:
 class Views:
     """Each view's `columns` among the user's `n_columns`, and its own space. One is `leading`.
 
-    `gains` scale the columns of any joint view.
+    With `summaries` of some views, `spaces` also has the joint view that is made of those.
     """
 
     n_columns: int
     columns: dict[str, Array]
     spaces: dict[str, "Space"]
     leading: str
-    gains: Array | None
+    summaries: dict[str, Affine]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +124,8 @@ class Space:
         if self.views is None:
             return {NO_VIEW: in_metric(X, self.metric)}
         rows = {name: view_rows(X, own) for name, own in self.views.columns.items()}
-        if self.views.gains is not None:
-            rows[JOINT] = rescaled(rows[JOINT], self.views.gains)
+        if self.views.summaries:
+            rows[JOINT] = joint_rows(rows, self.views.summaries)
         return {name: in_metric(own, self.metric) for name, own in rows.items()}
 
     def any_row(self) -> Matrix:
@@ -221,9 +222,9 @@ def unsearched_space(X: Any, graph: Any, metric: str) -> Space:
 
 def space_of_views(X: Any, columns: dict[str, Array], graph: Any, metric: str) -> Space:
     """As `unsearched_space`, for each view. A graph of the user's serves them all."""
-    rows, gains = {name: view_rows(X, own) for name, own in columns.items()}, None
-    if JOINT in rows:
-        rows[JOINT] = rescaled(rows[JOINT], gains := joint_gains(rows, columns))
+    rows = {name: view_rows(X, own) for name, own in columns.items()}
+    if summaries := {view: summary_of(rows[view]) for view in joined_views(columns)}:
+        rows[JOINT] = joint_rows(rows, summaries)
     spaces = {name: unsearched_space(own, graph, metric) for name, own in rows.items()}
     first = next(iter(spaces))
-    return replace(spaces[first], views=Views(np.shape(X)[1], columns, spaces, first, gains))
+    return replace(spaces[first], views=Views(np.shape(X)[1], columns, spaces, first, summaries))

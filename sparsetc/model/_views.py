@@ -1,6 +1,7 @@
 """Views: sets of columns, each of which describes a row by itself."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,11 +10,12 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
 from sparsetc._runtime.errors import InputError, quoted
-from sparsetc._runtime.matrix import Array, Matrix, as_matrix
+from sparsetc._runtime.matrix import Array, Matrix, as_matrix, row_blocks, sample_rows
 from sparsetc._runtime.stored import StoredRows
-from sparsetc.regularizers._features import total_variance
+from sparsetc.model.representations._transforms import Affine, Principal
 
 JOINT = "all together"  # the view that is added, unless one of the user's has all their columns
+JOINT_AXES, JOINT_SAMPLE = 64, 2000  # for each view in it; more would double the time of a fit
 
 
 def checked_views(views: Any, n_columns: int, names: Any) -> dict[str, Array]:
@@ -27,27 +29,41 @@ def checked_views(views: Any, n_columns: int, names: Any) -> dict[str, Array]:
         got = quoted(list(views))
         raise InputError(f"each view's name must be a text other than {JOINT!r}, got {got}")
     places = {} if names is None else {name: place for place, name in enumerate(names)}
-    found = {name: _columns(name, given, n_columns, places) for name, given in views.items()}
-    # Apart, a view that knows only half of the answer learns the other half from noise.
-    union = np.unique(np.concatenate(list(found.values())))
-    return found if len(union) in map(len, found.values()) else found | {JOINT: union}
+    return {name: _columns(name, given, n_columns, places) for name, given in views.items()}
 
 
-def joint_gains(rows: dict[str, Matrix], columns: dict[str, Array]) -> Array:
-    """For each joint column, what gives the widest view that has it a radius of 1."""
-    gains = np.ones(len(columns[JOINT]))
-    for view in sorted(columns.keys() - {JOINT}, key=lambda view: (len(columns[view]), view)):
-        places = np.searchsorted(columns[JOINT], columns[view])
-        gains[places] = max(total_variance(rows[view]), 0) ** 0.5 or 1.0
-    return 1 / gains
+def joined_views(columns: dict[str, Array]) -> list[str]:
+    """The views that make up the joint one: those within no other, if there are several.
+
+    Apart, a view that knows only half of the answer learns the other half from noise.
+    """
+    widest = list[str]()
+    for view in sorted(columns, key=lambda view: -len(columns[view])):
+        if not any(np.isin(columns[view], columns[other]).all() for other in widest):
+            widest.append(view)
+    return [view for view in columns if view in widest] if len(widest) > 1 else []
 
 
-def rescaled(rows: Matrix, gains: Array) -> Matrix:
-    """The rows, times a gain for each column."""
-    if sp.issparse(rows):
-        values = (rows.data * gains[rows.indices]).astype(rows.dtype)
-        return sp.csr_array((values, rows.indices, rows.indptr), rows.shape)
-    return rows[:] * gains.astype(rows.dtype)
+def view_widths(columns: dict[str, Array]) -> list[int]:
+    """The columns of each view, and of any joint one."""
+    joint = sum(min(len(columns[view]), JOINT_AXES) for view in joined_views(columns))
+    return [*map(len, columns.values()), *[joint] * (joint > 0)]
+
+
+def summary_of(rows: Matrix) -> Affine:
+    """From a view to its part of the joint one: its columns or first axes, at a radius of 1."""
+    principal = Principal.of(rows[sample_rows(rows.shape[0], JOINT_SAMPLE)])
+    if rows.shape[1] > JOINT_AXES:
+        return principal.leading(JOINT_AXES)
+    return replace(principal.plain, axes=np.eye(rows.shape[1], dtype=principal.plain.precision))
+
+
+def joint_rows(rows: dict[str, Matrix], summaries: dict[str, Affine]) -> Array:
+    parts = [
+        np.vstack([summary(rows[view][block]) for block in row_blocks(rows[view])])
+        for view, summary in summaries.items()
+    ]
+    return np.hstack(parts, dtype=np.float32)
 
 
 def view_rows(X: Any, columns: Array) -> Matrix:

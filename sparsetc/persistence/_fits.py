@@ -9,12 +9,12 @@ from sparsetc._runtime.saved import State, are_below, is_shaped, require, values
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._space import Core, Hints, Space, Views
-from sparsetc.model._views import JOINT
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._decisions import Decided, is_informed
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._kinds import predictor_class
+from sparsetc.model.representations._transforms import affine_from
 from sparsetc.persistence._parameters import pack, unpack
 from sparsetc.persistence._rows import (
     graph_from,
@@ -68,7 +68,8 @@ def _views_tree(views: Views, n_neighbors: int) -> State:
         name: None if name == views.leading else _searched_tree(space, n_neighbors)
         for name, space in views.spaces.items()
     }
-    return values_of(views) | {"spaces": spaces}
+    summaries = {name: values_of(each) for name, each in views.summaries.items()}
+    return values_of(views) | {"spaces": spaces, "summaries": summaries}
 
 
 def fit_from(tree: State) -> Fit:
@@ -133,14 +134,16 @@ def _space(tree: State) -> Space:
 
 def _views(tree: State, leading: Space, searched: Callable[[State], Space]) -> Views:
     spaces = {name: searched(own) if own else leading for name, own in tree["spaces"].items()}
-    views = Views(int(tree["n_columns"]), tree["columns"], spaces, tree["leading"], tree["gains"])
-    require(spaces[views.leading] is leading and list(spaces) == list(views.columns), "views")
-    for name, columns in views.columns.items():
-        require(spaces[name].X.shape == (leading.n_rows, *columns.shape), "views")
-        require(spaces[name].graph and are_below(columns, views.n_columns), "views")
-    joint = views.columns.get(JOINT)
-    require((joint is None) == (views.gains is None), "views")
-    require(joint is None or is_shaped(views.gains, "f", len(joint)), "views")
+    summaries = {name: affine_from(own) for name, own in tree["summaries"].items()}
+    views = Views(int(tree["n_columns"]), tree["columns"], spaces, tree["leading"], summaries)
+    require(spaces[views.leading] is leading, "views")
+    require(all(are_below(own, views.n_columns) for own in views.columns.values()), "views")
+    space = replace(leading, views=views)
+    shapes = {
+        name: (space.n_rows, own.shape[1]) for name, own in space.split(space.any_row()).items()
+    }
+    require(shapes == {name: own.X.shape for name, own in spaces.items()}, "views")
+    require(all(own.graph and own.n_rows == space.n_rows for own in spaces.values()), "views")
     return views
 
 

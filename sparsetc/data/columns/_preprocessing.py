@@ -61,7 +61,7 @@ from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.data.columns._views import views_of
 from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.encoders._names import TFIDF, WORDS
-from sparsetc.model._views import checked_views
+from sparsetc.model._views import checked_views, view_widths
 
 KINDS = {kind.kind: kind for kind in get_args(Column)}
 VARIANCE_ROWS = 5000
@@ -159,8 +159,7 @@ class Preprocessing:
 
     @property
     def view_widths(self) -> list[int]:
-        views = checked_views(self.views, self.width, None) if self.views else {}
-        return list(map(len, views.values()))
+        return view_widths(checked_views(self.views, self.width, None)) if self.views else []
 
     @property
     def column_names(self) -> list[str]:

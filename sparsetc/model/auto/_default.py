@@ -14,6 +14,7 @@ from sparsetc.graph._graph import narrowed
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._space import NO_VIEW, Space, space_of_views
+from sparsetc.model._views import view_widths
 from sparsetc.model.auto._candidates import (
     FALLBACK,
     LAPLACIAN,
@@ -73,7 +74,7 @@ class DefaultLearner(Learner):
         per_class = BYTES_PER_SCORE * n_rows + BYTES_PER_LABEL_SCORE * n_labels
         # The kernels are gone before the judged scores are pooled.
         work = judged * max(BYTES_PER_KERNEL_VALUE * judged, BYTES_PER_JUDGED_SCORE * n_classes)
-        widths = [len(columns) for columns in (self.views or {}).values()]
+        widths = view_widths(self.views or {})
         per_row = BYTES_PER_ROW + view_bytes(widths, n_classes)
         return float(per_row * n_rows + per_class * n_classes + work)
 

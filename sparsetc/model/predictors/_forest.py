@@ -38,7 +38,7 @@ class Effort(NamedTuple):
     n_trees: tuple[int, int]
 
 
-FOR_LABELS = Effort(0.6, 2.0, 1, work=2.5e6, n_trees=(60, 150))
+FOR_LABELS = Effort(0.6, 2.0, 1, work=2.5e6, n_trees=(60, 120))
 FOR_IMPORTANCE = Effort(0.6, 4.0, 3, work=3e5, n_trees=(6, 30))
 
 

@@ -93,11 +93,15 @@ def varied_columns(rows: Matrix, most: int) -> Array:
 Transform = Affine | Ranks
 
 
+def affine_from(state: State) -> Affine:
+    require(state["precision"] in ("float32", "float64"), "transform")
+    return Affine(state["origin"], float(state["scale"]), state["precision"], state["axes"])
+
+
 def transform_from(state: State, n_columns: int) -> Transform:
     """The transform whose `values_of` were saved."""
     if "steps" not in state:
-        require(state["precision"] in ("float32", "float64"), "transform")
-        return Affine(state["origin"], float(state["scale"]), state["precision"], state["axes"])
+        return affine_from(state)
     steps, columns, gains = state["steps"], state.get("columns"), state.get("gains")
     width = n_columns if columns is None else len(columns)
     require(steps.ndim == 2 and len(steps) == width and steps.dtype == np.float64, "transform")
