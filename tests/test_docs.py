@@ -44,9 +44,9 @@ def check_readme(results, truth, **_):
     assert pd.read_csv("labels.csv")["label"].tolist() == results["label"].tolist()
 
 
-def check_tutorial(results, truth, suspects, new, **_):
-    assert suspects.index[0] == 1001
-    assert suspects.loc[1001, ["suggested", "flagged"]].tolist() == ["login", True]
+def check_tutorial(results, truth, suspects, ticket, new, **_):
+    assert suspects.index[0] == ticket
+    assert suspects.loc[ticket, ["suggested", "flagged"]].tolist() == ["login", True]
     assert set(results["label"]) == {"billing", "delivery", "login"}
     assert results["accepted"].mean() > 0.8
     assert (results["label"] == truth)[results["accepted"]].mean() >= 0.98
