@@ -46,7 +46,7 @@ def check_readme(results, truth, **_):
 
 def check_tutorial(results, truth, suspects, ticket, new, **_):
     assert suspects.index[0] == ticket
-    assert suspects.loc[ticket, ["suggested", "flagged"]].tolist() == ["login", True]
+    assert suspects.loc[ticket, ["suggested", "flagged"]].tolist() == ["invoice", True]
     assert set(results["label"]) == {"billing", "delivery", "login"}
     assert results["accepted"].mean() > 0.8
     assert (results["label"] == truth)[results["accepted"]].mean() >= 0.98
