@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import record
+from benchmarks.accuracy.supervised import kernel_ridge
 from benchmarks.command import run_command
 from benchmarks.data.cache import Data, folder
 from benchmarks.data.fashion import fashion_1m, labelled_rows
@@ -87,6 +88,8 @@ def passages() -> Results:
     X, truth = workload.build()
     labelled = workload.draw(truth, workload.n_labels)
     data = parquet_folder("passages-1m-parts", lambda: _blocks(X, truth), labelled)
+    wrong = np.delete(kernel_ridge(X, labelled, truth[labelled]) != truth, labelled)
+    yield "passages-1m, kernel ridge", {"error": round(100 * float(wrong.mean()), 2)}
     yield "passages-1m, whole", fitted(data)[0]
     for limit in ("1GB", "2GB", "4GB"):
         yield f"passages-1m, {limit}", fitted(data, "--max-memory", limit)[0]

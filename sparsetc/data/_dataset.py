@@ -22,6 +22,7 @@ from sparsetc.data.columns._choosing import ChosenColumns, choose_features, find
 from sparsetc.data.columns._joining import join_columns, matrix_type
 from sparsetc.data.columns._kinds import NumberColumn, VectorColumn, require_plain
 from sparsetc.data.columns._narrow import narrowed, used_columns
+from sparsetc.data.columns._new_rows import read_alike
 from sparsetc.data.columns._preprocessing import Preprocessing, first_index
 from sparsetc.data.columns._text_column import is_blank
 from sparsetc.data.formats._file import DataFile
@@ -182,7 +183,7 @@ def new_rows_of(batch: Batch, steps: Preprocessing, settings: Settings) -> Rows:
     id_column = settings.id_column
     if id_column is None and steps.id_column is not None and isinstance(batch, Table):
         id_column = batch.get(steps.id_column)
-    X = steps.apply(batch, settings)
+    X = read_alike(steps, batch, settings)
     return _rows(batch, steps, X, settings, *identifiers(batch, id_column))
 
 

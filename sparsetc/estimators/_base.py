@@ -177,7 +177,7 @@ def fit_of(model: Classifier) -> Fit:
 
 def note_columns(model: Classifier, X: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_`, and keep any index for `warn_of_rows`."""
-    vars(model).pop("_index", None)
+    model.__dict__.pop("_index", None)
     if (index := own_index(X)) is not None:
         model._index = index  # noqa: SLF001
     if X is not None:

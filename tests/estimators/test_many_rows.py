@@ -8,7 +8,7 @@ import pytest
 from sparsetc import AutoClassifier
 from sparsetc.model.auto import _default
 from sparsetc.model.auto._candidates import KERNEL, ON_ROWS
-from sparsetc.model.auto._default import LEAST_SOLVED_SHARE, MANY_ROWS
+from sparsetc.model.auto._finalists import LEAST_SOLVED_SHARE, MANY_ROWS, earning_their_cost
 from sparsetc.model.auto._spec import Candidate
 from tests.samples import accuracy, clouds
 
@@ -78,12 +78,18 @@ def test_with_dense_labels_the_local_model_is_solved_whatever_its_trial_says(rou
 @pytest.mark.parametrize(
     ("n_rows", "expected"),
     [
-        (MANY_ROWS // 2, ["smoothed", "mixture", "forest"]),
-        (MANY_ROWS, ["smoothed"]),
-        (100 * MANY_ROWS, ["smoothed"]),
+        (MANY_ROWS // 2, ["smoothed", "diffused", "mixture", "forest"]),
+        (MANY_ROWS, ["smoothed", "diffused"]),
+        (100 * MANY_ROWS, ["smoothed", "diffused"]),
     ],
 )
 def test_fewer_rows_ask_a_smaller_share_of_a_candidate(n_rows, expected):
-    shares = {"whitened": 0.01, "smoothed": 0.09, "mixture": 0.07, "forest": 0.29}
+    shares = {"whitened": 0.01, "smoothed": 0.09, "diffused": 0.7, "mixture": 0.07, "forest": 0.13}
     by_spec = {Candidate("", spec): shares[spec.name] for spec in ON_ROWS if spec.name in shares}
-    assert [spec.name for spec in _default._earning(by_spec, n_rows)] == expected
+    assert [spec.name for spec in earning_their_cost(by_spec, n_rows)] == expected
+
+
+def test_costly_candidates_that_share_the_weight_are_not_all_dropped():
+    shares = {"linear": 0.2, "rank": 0.09, "forest": 0.29, "relevant-ranks": 0.14, "boosting": 0.28}
+    by_spec = {Candidate("", spec): shares[spec.name] for spec in ON_ROWS if spec.name in shares}
+    assert sum(by_spec[each] for each in earning_their_cost(by_spec, MANY_ROWS)) >= 0.75

@@ -39,33 +39,24 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
-from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
 from sparsetc._runtime.saved import are_below
-from sparsetc.data._batch import Batch, Vectors
+from sparsetc.data._batch import Batch
 from sparsetc.data._cells import folded, listed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
-from sparsetc.data._table import UNNAMED, Table
-from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _scaling
 from sparsetc.data.columns._choosing import Column
 from sparsetc.data.columns._dates import DateColumn
-from sparsetc.data.columns._joining import join_columns
-from sparsetc.data.columns._kinds import CategoryColumn, ColumnValues, NumberColumn, VectorColumn
-from sparsetc.data.columns._narrow import narrowed
-from sparsetc.data.columns._numbers import NumberReader
+from sparsetc.data.columns._kinds import CategoryColumn, VectorColumn
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.columns._units import TICKS
-from sparsetc.data.columns._vector_cells import spelt_width
 from sparsetc.data.columns._views import views_of
-from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.encoders._names import TFIDF, WORDS
 from sparsetc.model._views import checked_views, view_widths
 
 KINDS = {kind.kind: kind for kind in get_args(Column)}
 VARIANCE_ROWS = 5000
-EMPTY_ROWS = 10  # in fewer, a column may be empty by chance
 SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
 
 
@@ -176,7 +167,7 @@ class Preprocessing:
         """Take the medians and scales from X. Returns X finished, and how many gaps it had."""
         if X.shape[1] == 0:
             return X, 0
-        X = self._with_marks(X)
+        X = self.with_marks(X)
         gaps = _scaling.count_gaps(X, batch, self.impute or self.fills_gaps, self.kept)
         self.fill = None if sp.issparse(X) else _scaling.column_medians(X, gaps)
         if gaps.any():
@@ -187,11 +178,11 @@ class Preprocessing:
         if scaled.any():
             offset, scale = _scaling.standardisation(X)
             self.offset, self.scale = np.where(scaled, offset, 0.0), np.where(scaled, scale, 1.0)
-        X = self._rescaled(X)
+        X = self.rescaled(X)
         if self.texts and not self.is_text_alone:  # or one column would weigh as much as a text
             rest = X[sample_rows(len(X), VARIANCE_ROWS), self._text_width :]
             self.table_weight = float(max(rest.var(axis=0, dtype=float).sum(), 1) ** -0.5)
-        return self._weighted(X), int(gaps.sum())
+        return self.weighted(X), int(gaps.sum())
 
     def with_text_of(self, settings: Settings) -> Self:
         """For a file that names its texts otherwise, or an encoder that has moved."""
@@ -219,169 +210,45 @@ class Preprocessing:
 
         return replace(self, columns=list(map(changed, self.columns or ())))
 
-    def apply(self, batch: Batch, settings: Settings) -> Matrix:
-        """The rows of another file, as the model saw its own."""
-        impute = self.impute or settings.impute
-        if isinstance(batch, Table):
-            X = self._from_table(batch, settings, impute)
-        else:
-            X = self._from_vectors(batch)
-        if X.shape[1] != self._width_in_files:
-            raise Place(batch.path).error(
-                f"has {X.shape[1]:,} columns of features, but the model was fitted "
-                f"on {self._width_in_files:,}"
-            )
-        if self.kept is not None:
-            X = narrowed(X, self.kept)
-        X, impute = self._with_marks(X), impute or (self.fills_gaps and isinstance(batch, Table))
-        if (gaps := _scaling.count_gaps(X, batch, impute, self.kept)).any():
-            self._report_gaps(batch, gaps)
-            X = _scaling.filled(X, self.fill)
-        return self._weighted(self._rescaled(X))
-
-    def _report_gaps(self, batch: Batch, gaps: Array) -> None:
-        batch.notes.append(f"missing numbers filled in: {gaps.sum():,}")
-        if (names := self.names()) and batch.n_rows >= EMPTY_ROWS:
-            is_empty = gaps == batch.n_rows
-            is_empty[[] if self.marked is None else self.marked] = False
-            if empty := list(dict.fromkeys(names[place] for place in np.flatnonzero(is_empty))):
-                warn(f"{batch.path} has only gaps in {listed(empty)}, which the fit had in full")
-
     @property
     def _n_marks(self) -> int:
         return 0 if self.marked is None else len(self.marked)
 
     @property
-    def _width_in_files(self) -> int:
+    def width_in_files(self) -> int:
         return self.file_width or self.width - self._n_marks
 
     @property
     def _text_width(self) -> int:
         return int(self._is_of(("text",)).sum())
 
-    def _for_each(self, values_of: Callable[[Column], Any]) -> Array:
+    def for_each(self, values_of: Callable[[Column], Any]) -> Array:
         """A mask of the columns of X. Data without column names is one vector."""
         columns = self.columns or [VectorColumn("", self.width)]
         parts = [np.broadcast_to(values_of(each), each.width) for each in columns]
         return np.concatenate([*parts, np.zeros(self._n_marks, bool)])
 
     def _is_of(self, kinds: tuple[str, ...]) -> Array:
-        return self._for_each(lambda column: column.kind in kinds)
+        return self.for_each(lambda column: column.kind in kinds)
 
     def _are_trends(self) -> Array:
-        return self._for_each(lambda each: each.kind == "date" and np.arange(each.width) == 0)
+        return self.for_each(lambda each: each.kind == "date" and np.arange(each.width) == 0)
 
-    def _with_marks(self, X: Matrix) -> Matrix:
+    def with_marks(self, X: Matrix) -> Matrix:
         if self.marked is None:
             return X
         X = X.toarray() if sp.issparse(X) else X
         return np.hstack([X, np.isnan(X[:, self.marked])], dtype=np.result_type(X, np.float32))
 
-    def _weighted(self, X: Matrix) -> Matrix:
+    def weighted(self, X: Matrix) -> Matrix:
         if self.table_weight != 1:
             X[:, self._text_width :] *= self.table_weight
         return X
 
-    def _rescaled(self, X: Matrix) -> Matrix:
+    def rescaled(self, X: Matrix) -> Matrix:
         if self.offset is None or self.scale is None:
             return X
         return _scaling.standardised(X, self.offset, self.scale)
-
-    def _from_table(self, table: Table, settings: Settings, impute: bool) -> Matrix:
-        columns = self.columns or self._columns_by_position(table, settings.id_column)
-        lacking = [each.name for each in columns if each.is_optional and not table.get(each.name)]
-        self._warn_of_lacking(table, lacking)
-        names = {
-            each.name: table.find(each.name, "the model")
-            for each in columns
-            if each.name not in lacking
-        }
-        plain = [names[each.name] for each in columns if each.kind != "text" and each.name in names]
-        reader = NumberReader(table, plain, settings.decimal)
-        if reader.mark is None and table.delimiter not in (",", None):
-            reader.mark = self.decimal
-        is_alone, parts = len(names) == 1, list[ColumnValues]()
-        for column in columns:
-            if column.name in lacking:
-                start = sum(part.width for part in parts)
-                usual = self._usual[start : start + column.width]
-                parts.append(ColumnValues(len(usual), np.tile(usual, (table.n_rows, 1))))
-            elif isinstance(column, TextColumn):
-                parts.append(column.encoded(table, names[column.name], settings.cache, is_alone))
-            else:
-                fills = impute or (self.fills_gaps and not isinstance(column, VectorColumn))
-                parts.append(column.read(reader, names[column.name], fills))
-        return join_columns(parts, table)
-
-    @property
-    def _usual(self) -> Array:
-        return np.zeros(self.width) if self.fill is None else self.fill
-
-    def _warn_of_lacking(self, batch: Batch, names: list[str]) -> None:
-        if names:
-            warn(
-                f"{batch.path} lacks {listed(names)}, which the model uses; every row gets the "
-                "usual value, so its label may be less accurate than its confidence says"
-            )
-
-    def _columns_by_position(self, table: Table, id_column: str | None) -> list[Column]:
-        """The table's features in order, for a model that was fitted on columns without names."""
-        taken = id_column and table.find(id_column, option("id_column"))
-        names = [
-            name
-            for name in table.columns
-            if name not in (taken, table.key_column) and not name.startswith(UNNAMED)
-        ]
-        only = table.columns[names[0]] if len(names) == 1 else None
-        if only is not None and (is_vector(only.type) or spelt_width(only)):
-            return [VectorColumn(names[0], self.width)]
-        if len(names) != self._width_in_files:
-            raise InputError(
-                f"the model was fitted on {self._width_in_files:,} columns without names, but "
-                f"{table.path} has {len(names):,}: {listed(names)}; keep only the features and "
-                f"any {option('id_column')}",
-                path=table.path,
-                option="id_column",
-            )
-        return [NumberColumn(name, "") for name in names]
-
-    def _from_vectors(self, vectors: Vectors) -> Matrix:
-        needed = [each for each in self.columns or () if not each.is_optional]
-        if any(each.kind in ("category", "text") for each in needed):
-            raise InputError(
-                f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
-                "give it CSV or Parquet with the same columns",
-                path=vectors.path,
-            )
-        is_given = ~self._for_each(lambda each: each.is_optional)[: self._width_in_files]
-        if is_given.all():
-            return self._given_columns(vectors, needed, self._width_in_files)
-        self._warn_of_lacking(
-            vectors, [each.name for each in self.columns or () if each.is_optional]
-        )
-        if (given := self._given_columns(vectors, needed, is_given.sum())).shape[
-            1
-        ] != is_given.sum():
-            fault = f"has {given.shape[1]:,} columns, but the model needs {is_given.sum():,}"
-            raise Place(vectors.path).error(fault)
-        X = np.tile(self._usual[: len(is_given)], (given.shape[0], 1))
-        X[:, is_given] = given.toarray() if sp.issparse(given) else given
-        return X
-
-    def _given_columns(self, vectors: Vectors, needed: list[Column], width: int) -> Matrix:
-        if vectors.column_names and needed and all(each.kind == "number" for each in needed):
-            return vectors.by_name([column.name for column in needed])
-        if vectors.format != LIBSVM:
-            return vectors.X
-        first = first_index(vectors.X) if self.first_index is None else self.first_index
-        X = vectors.X[:, first : first + width]
-        if X.nnz < vectors.X.nnz:
-            warn(
-                f"{vectors.path} has values outside the indices {first} to "
-                f"{first + width - 1} on which the model was fitted; they are left out"
-            )
-        X.resize((X.shape[0], width))
-        return X
 
 
 def first_index(X: Matrix) -> int:
