@@ -24,6 +24,7 @@ from sparsetc.data.columns._kinds import NumberColumn, VectorColumn, require_pla
 from sparsetc.data.columns._narrow import narrowed, used_columns
 from sparsetc.data.columns._new_rows import read_alike
 from sparsetc.data.columns._preprocessing import Preprocessing, first_index
+from sparsetc.data.columns._roles import follows_labels
 from sparsetc.data.columns._text_column import is_blank
 from sparsetc.data.formats._file import DataFile
 from sparsetc.data.formats._libsvm import LIBSVM
@@ -64,7 +65,7 @@ class Rows:
 class Dataset(Rows):
     """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
 
-    With `edges`, X may lack columns.
+    With `edges`, X may lack columns. `partly_filled` has a mask of each mostly empty column.
     """
 
     y: Array
@@ -74,10 +75,16 @@ class Dataset(Rows):
     n_imputed: int
     shown: dict[str, Cells]
     edges: WeightedGraph | None
+    partly_filled: list[Array]
 
     @property
     def features(self) -> Matrix | None:
         return self.X if self.X.shape[1] else None
+
+    def would_leak(self, labelled: Array) -> bool:
+        """Whether a column of X is filled in along with these labels."""
+        is_labelled = np.isin(np.arange(len(self.y)), labelled)
+        return any(follows_labels(is_filled, is_labelled) for is_filled in self.partly_filled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +122,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
     edges = _edges(batch, ids, settings)
     longest = max((len(str(each)) for each in labels.classes.tolist()), default=0)
     make_X: Callable[[], Matrix]
+    partly_filled = []
     if isinstance(batch, Table):
         label_column = settings.label_column and batch.get(settings.label_column)
         chosen = choose_features(
@@ -126,6 +134,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
         outline = np.broadcast_to(np.zeros(1, dtype), (batch.n_rows, width))
         steps = Preprocessing(width, chosen.columns, id_column, chosen.decimal, fills_gaps=True)
         steps.marked, scaling = marked if len(marked) else None, settings.scale
+        partly_filled = [own for name, own in chosen.partly_filled.items() if name not in left_out]
         make_X = partial(_joined, chosen, batch)
     else:
         (outline, steps), texts, left_out = _unnamed_features(batch, settings), [], {}
@@ -146,6 +155,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
             n_imputed=n_imputed,
             shown=shown,
             edges=edges,
+            partly_filled=partly_filled,
         )
 
     extra_bytes = max(longest * len(y), sum(text.n_bytes for text in texts))

@@ -49,7 +49,8 @@ class Fitted:
 class Job:
     """The rows are read, then made into a `dataset`, and then `fitted`.
 
-    A change to the labels keeps X and its graph, unless those are a core's, which must hold them.
+    A change to the labels keeps X and its graph, unless those are a core's, which must hold them,
+    or the labels show that a column must go.
     `results` holds the results of all rows once they have been asked for in memory.
     """
 
@@ -73,7 +74,12 @@ class Job:
         return self._changed or self.reader.survey().labels
 
     def relabel(self, labels: KnownLabels, renaming: dict[str, Any] | None = None) -> None:
-        if self._data and self._data.file_rows is None:
+        may_choose_again = self.reader.input.can_be_read_again
+        if (
+            self._data
+            and self._data.file_rows is None
+            and not (may_choose_again and self._data.would_leak(labels.rows))
+        ):
             y, name = labels.y(len(self._data.y)), self._data.path
             self._data = replace(
                 self._data, y=y, labels=encoded_labels(y, name, self.options, False)

@@ -157,6 +157,8 @@ class SummaryLines:
         views = dict.fromkeys(fitted.fit.space.by_view, 0.0) | view_shares(weights)
         views = {name: share for name, share in views.items() if name != NO_VIEW}
         shown = ", ".join(f"{share:.0%} {_printable(name)}" for name, share in views.items())
+        if views and (rest := view_shares(weights).get(NO_VIEW)):
+            shown += f", {rest:.0%} hints and edges"
         self.add("Views", shown, views=views)
         cached = fitted.graph_from_cache
         self.add("Graph", "taken from the cache" if cached else "", graph_from_cache=cached)

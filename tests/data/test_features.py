@@ -84,7 +84,7 @@ def test_infinity_is_not_imputed(read):
 
 def test_categories_that_look_alike_are_reported(read):
     with pytest.warns(UserWarning, match="'ROME' and 'Rome'"):
-        read(table(city=["Rome", "Oslo", "ROME"] * 10))
+        read(table(city=["Rome", "Oslo", "ROME", "Oslo", "Rome"] * 6))
     assert read(table(flag=["True", "false", "TRUE"] * 10)).X.shape == (N, 3)
 
 
@@ -128,7 +128,7 @@ def test_new_rows_with_gaps_or_surprises(reread):
         reread("x,town\n2,Bern\n")
     rows = reread("x,city\n,Oslo\n")
     assert rows.X.tolist() == [[0, 1, 0]] and rows.notes == ["missing numbers filled in: 1"]
-    with pytest.warns(UserWarning, match="has only gaps in 'x', which the fit had in full"):
+    with pytest.warns(UserWarning, match="has only gaps in 'x', which the model uses"):
         reread("x,city\n" + ",Oslo\n" * 10)
 
 

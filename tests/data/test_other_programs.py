@@ -164,7 +164,7 @@ def test_a_workbook_s_whole_numbers_dates_and_errors_read_as_in_csv(tmp_path, wr
         book.active.append([1000 + row, datetime.date(2024, 1, 1 + row), row / 7, row % 2])
     book.active["C4"] = "#DIV/0!"
     book.save(tmp_path / "book.xlsx")
-    data = read(tmp_path / "book.xlsx")
+    data = read(tmp_path / "book.xlsx", has_views=True)
     assert data.n_imputed == 1 and data.preprocessing.columns[0].span == [19_723, 19_734]
     assert data.ids[0].as_py() == "1000" and data.y[:2].tolist() == [0, 1]
     assert data.X[1, -1] == pytest.approx(1 / 7, rel=1e-14)

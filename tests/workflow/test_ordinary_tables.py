@@ -64,6 +64,9 @@ def test_texts_are_used_beside_the_columns(run):
     frame.rename(columns={"subject": "a", "body": "b"}).to_csv("renamed.csv", index=False)
     assert run("predict model renamed.csv --text a b -o new.csv").code == 0
     assert accuracy(pd.read_csv("new.csv"), truth) > 0.95
+    frame.rename(columns={"subject": "a"}).to_csv("half.csv", index=False)
+    assert run("predict model half.csv --text body,a -o new.csv").code == 0
+    assert accuracy(pd.read_csv("new.csv"), truth) > 0.95
     assert "name as many" in run("predict model renamed.csv --text a -o new.csv").err
     assert run(f"suggest {line} -o next.csv").code == 0
     assert {"subject", "body"} <= set(pd.read_csv("next.csv"))
@@ -255,3 +258,66 @@ def test_a_column_of_vectors_is_a_view_of_its_own():
     assert accuracy(job.results(), truth) > 0.97
     views = job.summary().facts["views"]
     assert views["embedding (vectors)"] > 0.4 and views["table"] < 0.1
+
+
+@pytest.mark.parametrize("other", ["open", None], ids=["a word for a gap", "filled in some"])
+def test_a_leak_is_found_whatever_the_order_of_the_steps(other):
+    frame, truth = tickets()
+    frame, rows = frame[["amount", "days"]], np.arange(0, 240, 5)
+    answers = pd.Series(truth.to_numpy()[rows], rows)
+    reviewer = (answers + "-desk").reindex(frame.index).astype(object).fillna(other or np.nan)
+    if other is None:
+        reviewer[1:60:5] = "refund-desk"
+    clean, leaking = Labeler(frame, labels=answers).results(), frame.assign(reviewer=reviewer)
+    jobs = [Labeler(leaking, labels=answers), Labeler(leaking)]
+    jobs[1].suggest(3), jobs[1].add_labels(answers)
+    for job in jobs:
+        with pytest.warns(UserWarning, match="'reviewer' is filled in only where the label is"):
+            pd.testing.assert_frame_equal(job.results(), clean)
+
+
+def test_other_methods_leave_dates_out():
+    frame = table(truth := np.arange(N) % 2, size=3.0 * truth, when=times())
+    with pytest.warns(UserWarning, match="'when' holds dates or times, which only the default"):
+        results = job_of(frame, method="global-linear").results()
+    assert results.equals(job_of(frame, method="global-linear", ignore="when").results())
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d %H:%M:%S UTC", "%Y-%m-%d %I:%M %p", "%a %b %d %H:%M:%S +0000 %Y", "%H:%M"],
+)
+def test_times_are_read_as_programs_export_them(spelling):
+    truth = ((when := times()).dt.hour >= 12).to_numpy(int)
+    job = job_of(table(truth, when=when.dt.strftime(spelling)))
+    assert accuracy(job.results(), truth) > 0.94 and job.summary().facts["dates"] == ["when"]
+
+
+def test_new_dates_keep_the_order_of_the_fit_or_are_reported():
+    when = times(300).dt.normalize()
+    frame = table((when.dt.dayofweek >= 5).to_numpy(int), when=when.dt.strftime("%m.%d.%Y"))
+    job, early = job_of(frame), frame[when.dt.day <= 12]
+    pd.testing.assert_frame_equal(job.predict(early), job.predict(frame).loc[early.index])
+    with pytest.warns(UserWarning, match="years away from those of the fit"):
+        job.predict(frame.assign(when=when.dt.strftime("%y-%m-%d")))
+    mixed = frame["when"].where(frame.index % 2 == 0, when.dt.strftime("%d.%m.%Y"))
+    with pytest.warns(UserWarning, match="day or the month first|only gaps"):
+        job.predict(frame.assign(when=mixed))
+
+
+def test_rows_without_a_text_are_reported_until_some_have_labels():
+    frame, _ = three_parts()
+    frame.loc[300:, "body"] = None
+    with pytest.warns(UserWarning, match="300 rows have no text"):
+        job_of(frame, **TWO_TEXTS).model  # noqa: B018
+    frame.loc[:30, "body"] = None
+    (job := job_of(frame, **TWO_TEXTS)).estimate_error()
+    assert "rows with no text in 'body': 331" in job.summary().facts["notes"]
+
+
+def test_a_total_below_a_table_with_a_text_is_no_row(run):
+    frame = three_parts(200)[0]
+    with open("t.csv", "w") as file:
+        file.write(frame.to_csv(index=False) + "Total,,,512.5,\n")
+    line = "fit t.csv --label-column kind --text subject body --encoder tfidf -o out.csv --json"
+    assert "looks like a total" in (outcome := run(line)).err and outcome.summary["rows"] == 200

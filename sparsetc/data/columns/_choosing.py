@@ -11,7 +11,7 @@ from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import full_summary, option
-from sparsetc.data._cells import MISSING_WORDS, MOST_LISTED, folded, listed, look_alikes
+from sparsetc.data._cells import MISSING_WORDS, MOST_LISTED, distinct, folded, listed, look_alikes
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import UNNAMED, Table
@@ -31,7 +31,7 @@ from sparsetc.data.columns._kinds import (
 )
 from sparsetc.data.columns._numbers import NumberReader, Numbers
 from sparsetc.data.columns._ranges import with_ranges
-from sparsetc.data.columns._text_column import TextColumn, UnencodedText, unencoded_texts
+from sparsetc.data.columns._text_column import TextColumn, UnencodedText, is_blank, unencoded_texts
 from sparsetc.data.columns._units import stated_unit, time_unit
 from sparsetc.data.columns._vector_cells import spelt_width
 
@@ -43,6 +43,7 @@ CATEGORY_VALUES, CATEGORY_WIDTHS = 64_000_000, (256, 1024)
 LEAST_COVERED = 0.1  # of the rows, by the categories that are kept
 FEWEST_MARKED = 3  # gaps; fewer say nothing of the labels
 RECURRING = 10  # a word that stands so often among numbers is a code, and no slip
+ONLY_BY_DEFAULT = "which only the default method can weigh"
 FREE_TEXT = "like an identifier or free text"
 
 
@@ -50,7 +51,8 @@ FREE_TEXT = "like an identifier or free text"
 class ChosenColumns:
     """The chosen `columns`, their `values`, and why the others were `left_out`.
 
-    The `texts` are the first columns, and have no values yet.
+    The `texts` are the first columns, and have no values yet. `partly_filled` has the masks of
+    the used columns that further labels could show to follow the labels.
     """
 
     decimal: str | None
@@ -58,6 +60,7 @@ class ChosenColumns:
     values: list[ColumnValues] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     texts: list[UnencodedText] = field(default_factory=list)
+    partly_filled: dict[str, Array] = field(default_factory=dict)
 
     def marked(self) -> Array:
         """The columns of X whose gaps are enough to be evidence themselves."""
@@ -83,6 +86,8 @@ def choose_features(
     wanted_by = option("text_column") if settings.text_column else option("text")
     alone = [table.find(settings.text_column, wanted_by)] if settings.text_column else []
     texts = list(dict.fromkeys([*alone, *find_all(table, settings.text, option("text"))]))
+    for text in texts:
+        require_plain(table, text)
     asked = find_all(table, [*settings.numeric, *settings.categorical], option("numeric"))
     if clashing := [text for text in texts if text not in names or (text in asked and not alone)]:
         raise InputError(f"{wanted_by} names {listed(clashing)}, which another option names too")
@@ -106,15 +111,25 @@ def choose_features(
             f"used as numbers, but with only a few whole values: {listed(chooser.coded)}; name "
             f"any that holds codes of categories in {option('categorical')}"
         )
-    is_alone = len(texts) == 1 and not features.values
     for text in texts:
-        features.texts += unencoded_texts(table, text, settings, is_alone=is_alone)
+        blank, is_alone = is_blank(table.columns[text]), len(texts) == 1 and not features.values
+        if not is_alone and len(distinct(table.columns[text])[0]) < 2:
+            features.left_out[text] = reason = (
+                "is empty" if blank.all() else "is the same in every row"
+            )
+            warn(f"column {quoted(text)} {reason}, and is left out")
+            continue
+        # Only labels among them can teach what to make of the rows without a text.
+        knows_blanks = not is_alone and (
+            blank[labelled].sum() >= FEWEST_MARKED or not len(labelled)
+        )
+        features.texts += unencoded_texts(table, text, settings, knows_blanks=knows_blanks)
     features.columns[:0] = [text.column for text in features.texts]
     features.left_out |= dict.fromkeys(unasked, f"is not the text; see {option('text')}")
     if unused := [name for name in unasked if name not in chooser.shown]:
         table.notes.append(
             f"{option('text_column')} uses the text alone; to use {listed(unused)} beside it, name "
-            f"it in {option('text')} instead"
+            f"the text in {option('text')} instead"
         )
     if not features.columns and settings.edges is None:
         first = list(features.left_out.items())[:MOST_LISTED]
@@ -142,7 +157,7 @@ class _Chooser:
                 f"{option('categorical')} and {option('numeric')} both name {listed(sorted(both))}",
                 option="categorical",
             )
-        self.impute = settings.impute
+        self.impute, self.has_views = settings.impute, settings.has_views
         self.shown = {table.get(name) for name in settings.show}
         self.reader = NumberReader(table, names, settings.decimal)
         self.features = ChosenColumns(self.reader.mark)
@@ -172,9 +187,11 @@ class _Chooser:
 
     def _leaks(self, name: str, is_filled: Array) -> bool:
         """Leave the column out if it is filled in along with the label, and no option names it."""
-        if name in self.numeric | self.categorical or not _roles.follows_labels(
-            is_filled, self.is_labelled
-        ):
+        if name in self.numeric | self.categorical:
+            return False
+        if not _roles.follows_labels(is_filled, self.is_labelled):
+            if is_filled.mean() < 1 / 2:
+                self.features.partly_filled[name] = is_filled
             return False
         cure = f"{option('numeric')} or {option('categorical')}"
         self._leave_out(name, "is filled in only where the label is", cure)
@@ -183,6 +200,10 @@ class _Chooser:
     def _consider_dates(self, name: str) -> None:
         if self._leaks(name, _are_filled(*categories_of(self.table.columns[name]))):
             return
+        if not self.has_views:  # among the other columns, useless ones would double the error
+            return self._leave_out(
+                name, f"holds dates or times, {ONLY_BY_DEFAULT}", option("categorical")
+            )
         if isinstance(column := DateColumn.of(self.table, name), str):
             return self._leave_out(name, column, option("categorical"))
         self._use(column)
@@ -243,6 +264,11 @@ class _Chooser:
         categories, is_filled = set(texts), _are_filled(texts, positions)
         if self._leaks(name, is_filled):
             return
+        # A word such as "open" may stand for a gap. Without labels, only later ones can tell.
+        is_other = positions != np.bincount(positions).argmax()
+        may_be_gap = not self.is_labelled.any() or not is_other[~self.is_labelled].any()
+        if may_be_gap and is_filled.all() and self._leaks(name, is_other):
+            return
         ordered = sorted(categories, key=lambda text: (folded(text), text))
         column = CategoryColumn(name, ordered, time_unit(self.table, name))
         if name not in self.categorical:
@@ -251,6 +277,7 @@ class _Chooser:
             covered = 1.0
             if len(categories) > CATEGORY_WIDTHS[0]:
                 column, covered = self._commonest(column, texts, positions)
+                covered *= self.has_views  # other methods would be swamped
             if (
                 _roles.too_many_categories(len(categories), is_filled.sum())
                 or covered < LEAST_COVERED

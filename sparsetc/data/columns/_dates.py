@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import product
 from typing import ClassVar, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ AMPLITUDE = 0.7  # a cycle's two columns then weigh half as much as a standardis
 NUMBERS_ALONE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
 TIME_ALONE = re.compile(r"\d\d?:\d\d")
 YEARS = (1678, 2261)  # others, such as 9999, stand for "never" or "unknown"
+FAR_DAYS = 365  # and more than the fit's own span
 AMBIGUOUS = "holds dates that could have the day or the month first"
 
 
@@ -42,16 +44,16 @@ class DateColumn:
     def of(cls, table: Table, name: str) -> Self | str:
         """The column, or why it is of no use."""
         texts, positions = _texts(table, name)
-        if (day_first := _day_first(texts)) is None and _is_ambiguous(texts):
+        if (day_first := _day_first(texts, None)) is None and _is_ambiguous(texts):
             return f"{AMBIGUOUS} (write them as 2020-12-31)"
         days = _days(texts, day_first)
-        if np.isnan(days[positions]).sum() > (texts[positions] == "").sum() + len(positions) / 10:
+        if np.isnan(days[texts != ""]).mean() > 1 / 2:
             return "holds dates or times that cannot be read (write them as 2020-12-31)"
-        days = np.unique(days[~np.isnan(days)])
-        if len(days) < 2:
+        has_gaps, days = np.isnan(days[positions]).any(), np.unique(days[~np.isnan(days)])
+        if len(days) < 2 and not has_gaps:
             return "holds the same date in every row"
         # A cycle needs values that are closer than its period, and a fair part of it to be seen.
-        step, length = np.diff(days).min(), days[-1] - days[0]
+        step, length = np.diff(days).min(initial=np.inf), days[-1] - days[0]
         cycles = [cycle for cycle, days in PERIODS.items() if step < 0.9 * days < 4 * length]
         return cls(name, [float(days[0]), float(days[-1])], cycles, day_first)
 
@@ -66,7 +68,7 @@ class DateColumn:
     def read(self, reader: NumberReader, name: str, impute: bool) -> ColumnValues:
         table = reader.table
         texts, positions = _texts(table, name)
-        day_first = self.day_first if (own := _day_first(texts)) is None else own
+        day_first = _day_first(texts, self.day_first)
         if day_first is None and _is_ambiguous(texts):
             warn(
                 f"column {quoted(name)} of {table.path} {AMBIGUOUS}, so they count as missing; "
@@ -79,6 +81,17 @@ class DateColumn:
             warn(
                 f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which is no date "
                 f"from {YEARS[0]} to {YEARS[1]}; rows like it ({unread.sum():,}) count as missing"
+            )
+        beyond = np.fmax(days - self.span[1], self.span[0] - days)[positions]
+        if np.mean(beyond > max(FAR_DAYS, self.span[1] - self.span[0])) > 1 / 4:
+            warn(
+                f"many dates in column {quoted(name)} of {table.path}, such as "
+                f"{quoted(texts[positions[np.nanargmax(beyond)]])}, are read as years away from "
+                "those of the fit; check their spelling, or fit again"
+            )
+        elif (beyond > 0).any():
+            table.notes.append(
+                f"dates in {quoted(name)} beyond those of the fit keep its last trend"
             )
         angles = [2 * np.pi * np.nan_to_num(_phases(days, cycle)) for cycle in self.cycles]
         waves = [AMPLITUDE * ~np.isnan(days) * f(each) for each in angles for f in (np.sin, np.cos)]
@@ -103,13 +116,16 @@ def _texts(table: Table, name: str) -> tuple[Array, Array]:
     return np.array(["" if t in MISSING_WORDS else t for t in map(tidy, texts)], object), positions
 
 
-def _day_first(texts: Array) -> bool | None:
-    """What dates such as 31/12/2020 show of their order. With full stops, the day is first."""
+def _day_first(texts: Array, usual: bool | None) -> bool | None:
+    """What dates such as 31/12/2020 show of their order, or else the `usual` one.
+
+    None is unknown, or both. With full stops, and nothing else to go by, the day is first.
+    """
     found = [each for each in map(NUMBERS_ALONE.match, texts) if each]
     says_day, says_month = (any(int(each[part]) > 12 for each in found) for part in (1, 3))
-    if says_day != says_month:
-        return says_day
-    return True if found and not says_day and all(each[2] == "." for each in found) else None
+    if says_day or says_month:
+        return says_day if says_day != says_month else None
+    return True if usual is None and found and all(each[2] == "." for each in found) else usual
 
 
 def _is_ambiguous(texts: Array) -> bool:
@@ -122,11 +138,13 @@ def _days(texts: Array, day_first: bool | None) -> Array:
     days, cells = np.full(len(texts), np.nan), pd.Series(dated, dtype=object)
     is_iso = cells.str.match(r"\d{4}").to_numpy(bool)
     # One format, which pandas takes from the first cell, is a hundred times as quick as any.
-    for format, rows in (("ISO8601", is_iso), (None, ~is_iso), ("mixed", ~is_iso)):
+    attempts = (("ISO8601", is_iso), *product((None, "mixed"), (is_iso, ~is_iso)))
+    for format, rows in attempts:
+        order = bool(day_first) and rows is not is_iso
         if (rows := rows & np.isnan(days) & (texts != "")).any():
             with warnings.catch_warnings(action="ignore"):
                 times = pd.to_datetime(
-                    cells[rows], errors="coerce", dayfirst=bool(day_first), utc=True, format=format
+                    cells[rows], errors="coerce", dayfirst=order, utc=True, format=format
                 )
             times = times.where(times.dt.year.between(*YEARS)).dt.as_unit("us")
             days[rows] = (times - pd.Timestamp(0, tz="UTC", unit="s")) / pd.Timedelta(days=1)

@@ -29,6 +29,8 @@ from sparsetc.data.columns._ranges import with_ranges
 from sparsetc.data.columns._units import check_stated_unit, in_unit, spelt_in
 from sparsetc.data.columns._vector_cells import spelt_vectors
 
+MANY_ROWS = 20
+
 
 @dataclass(frozen=True)
 class ColumnValues:
@@ -92,8 +94,9 @@ class CategoryColumn:
         exact = {category: code for code, category in enumerate(known)}
         loose = {folded(category): code for category, code in exact.items()}
         codes = np.array([exact.get(text, loose.get(folded(text), -1)) for text in texts])
-        # Among hundreds of values, new ones are to be expected.
-        if (unseen := codes[positions] < 0).any() and not self.is_optional:
+        unseen = codes[positions] < 0
+        # Among hundreds of values, new ones are to be expected, but not in every row.
+        if unseen.all() and len(unseen) >= MANY_ROWS if self.is_optional else unseen.any():
             row = first_true(unseen)
             warn(
                 f"{table.where(row, name)} is {quoted(texts[positions[row]])}, which the model has "

@@ -49,12 +49,12 @@ def read_alike(steps: Preprocessing, batch: Batch, settings: Settings) -> Matrix
 
 
 def _report_gaps(steps: Preprocessing, batch: Batch, gaps: Array) -> None:
-    batch.notes.append(f"missing numbers filled in: {gaps.sum():,}")
+    among = "" if batch.file_rows is None else f" among {batch.n_rows:,} of the rows"
+    batch.notes.append(f"missing numbers filled in: {gaps.sum():,}{among}")
     if (names := steps.names()) and batch.n_rows >= EMPTY_ROWS:
         is_empty = gaps == batch.n_rows
-        is_empty[[] if steps.marked is None else steps.marked] = False
         if empty := list(dict.fromkeys(names[place] for place in np.flatnonzero(is_empty))):
-            warn(f"{batch.path} has only gaps in {listed(empty)}, which the fit had in full")
+            warn(f"{batch.path} has only gaps in {listed(empty)}{among}, which the model uses")
 
 
 def _from_table(steps: Preprocessing, table: Table, settings: Settings, impute: bool) -> Matrix:
@@ -70,14 +70,14 @@ def _from_table(steps: Preprocessing, table: Table, settings: Settings, impute: 
     reader = NumberReader(table, plain, settings.decimal)
     if reader.mark is None and table.delimiter not in (",", None):
         reader.mark = steps.decimal
-    is_alone, parts = len(names) == 1, list[ColumnValues]()
+    parts = list[ColumnValues]()
     for column in columns:
         if column.name in lacking:
             start = sum(part.width for part in parts)
             usual = _usual(steps)[start : start + column.width]
             parts.append(ColumnValues(len(usual), np.tile(usual, (table.n_rows, 1))))
         elif isinstance(column, TextColumn):
-            parts.append(column.encoded(table, names[column.name], settings.cache, is_alone))
+            parts.append(column.encoded(table, names[column.name], settings.cache))
         else:
             fills = impute or (steps.fills_gaps and not isinstance(column, VectorColumn))
             parts.append(column.read(reader, names[column.name], fills))

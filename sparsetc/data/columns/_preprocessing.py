@@ -190,16 +190,24 @@ class Preprocessing:
             return self
         if not (own := [text.name for text in self.texts]):
             raise InputError(f"the model was fitted without {option('text')}, so it takes no text")
-        given = own if set(map(folded, settings.texts)) <= set(map(folded, own)) else settings.texts
-        if len(given) != len(own):
+        # A text that kept its name keeps its place, and the others follow in order.
+        named = [
+            part
+            for name in settings.texts
+            for part in ([name] if len(own) == 1 else name.split(","))
+        ]
+        new = [name for name in named if folded(name) not in map(folded, own)]
+        old = [name for name in own if folded(name) not in map(folded, named)]
+        if new and len(new) != len(old):
             raise InputError(
                 f"the model reads the texts {listed(own)}; name as many, in that order"
             )
+        renamed = dict(zip(old, new, strict=False))
 
         def changed(column: Column) -> Column:
             if not isinstance(column, TextColumn):
                 return column
-            column = replace(column, name=given[own.index(column.name)])
+            column = replace(column, name=renamed.get(column.name, column.name))
             encoder, fitted = settings.encoder or column.encoder, column.encoder
             if fitted in (WORDS, encoder):
                 return column

@@ -14,6 +14,7 @@ NUMBER = r"(0|[1-9]\d*)(\.\d\d?)?"  # with three decimals, it could be thousands
 RANGE = re.compile(r"(0|[1-9]\d*) ?(?:[-–—]|to) ?([1-9]\d*)")
 ABOVE = re.compile(rf"(?:>=?|≥|over|above|more than) ?{NUMBER}|{NUMBER} ?(?:\+|or more|and over)")
 BELOW = re.compile(rf"(?:<=?|≤|under|below|less than|up to) ?{NUMBER}|{NUMBER} or (?:less|fewer)")
+THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 BEYOND = 1.5  # times a lower bound, as half of an upper one is taken
 
 
@@ -38,6 +39,7 @@ def with_ranges(table: Table, name: str, numbers: Numbers) -> Numbers:
 
 
 def _middle(text: str, are_counts: bool) -> float:
+    text = THOUSANDS.sub("", text) if are_counts else text
     if are_counts and (ends := RANGE.fullmatch(text)) and int(ends[1]) < int(ends[2]):
         return (float(ends[1]) + float(ends[2])) / 2
     for pattern, factor in ((ABOVE, BEYOND), (BELOW, 0.5)):

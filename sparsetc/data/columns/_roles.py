@@ -17,13 +17,16 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+(\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4})([T ,].*)?"
-    r"|\d\d?:\d\d:\d\d.*"
+    r"|\d\d?:\d\d:\d\d.*|([01]?\d|2[0-3]):[0-5]\d( ?[AaPp][Mm])?"
+    r"|[A-Z][a-z]{2},? .*\d\d:\d\d:\d\d.*"
 )
 DATES_TRIED = 20  # different values; a few odd ones then cannot sway the majority
 FEWEST_ROWS = 10  # in fewer rows, any column may be all different by chance
 MOST_CODES, ROWS_PER_CODE = 12, 5  # room for months; more values are usually counts or ages
 SAMPLE_ROWS = 1000  # so many whole numbers seldom all differ, unless they are identifiers
-LEAK_RATIO, LEAK_CHANCE = 0.05, 1e-4  # how much rarer in unlabelled rows, and how likely by luck
+# A column follows the labels if it is filled in this share of the labelled rows, and this much more
+# rarely in others; or if nearly all its values are in labelled rows. Luck must not explain it.
+MOSTLY_FILLED, RARER, NEARLY_ALL, LEAK_CHANCE = 0.75, 0.25, 0.9, 1e-4
 
 IDENTIFIER = "looks like an identifier"
 
@@ -78,7 +81,8 @@ def follows_labels(is_filled: Array, is_labelled: Array) -> bool:
     """Whether a column is filled in labelled rows and hardly in the others, like a signature."""
     n_rows, n_labelled, n_filled = len(is_filled), is_labelled.sum(), is_filled.sum()
     n_both = np.count_nonzero(is_filled & is_labelled)
-    if (n_filled - n_both) * n_labelled >= LEAK_RATIO * n_both * (n_rows - n_labelled):
+    is_rarer = (n_filled - n_both) * n_labelled < RARER * n_both * (n_rows - n_labelled)
+    if not (is_rarer and (n_both >= MOSTLY_FILLED * n_labelled or n_both >= NEARLY_ALL * n_filled)):
         return False
     return bool(hypergeom.sf(n_both - 1, n_rows, n_labelled, n_filled) < LEAK_CHANCE)
 

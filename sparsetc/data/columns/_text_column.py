@@ -36,7 +36,8 @@ RARE = 0.01  # of the rows; a few texts in another script are no reason to chang
 class TextColumn:
     """`state` is what the encoder needs to give other texts vectors of the same meaning.
 
-    `revision` is that of the encoder's files, and `version` that of our way to use them.
+    `revision` is that of the encoder's files, and `version` that of our way to use them. A model
+    `knows_blanks` if it has labels, and other columns, for rows without this text.
     """
 
     kind: ClassVar[str] = "text"
@@ -47,9 +48,10 @@ class TextColumn:
     state: dict[str, Array] = field(compare=False)
     revision: str | None = None
     version: int = 1
+    knows_blanks: bool = False
 
-    def encoded(self, table: Table, name: str, cache: str | None, is_alone: bool) -> ColumnValues:
-        texts, positions = _different_texts(table, name, self.loaded, is_alone)
+    def encoded(self, table: Table, name: str, cache: str | None) -> ColumnValues:
+        texts, positions = _different_texts(table, name, self.loaded, self.knows_blanks)
         self.report_unreadable(table, name, texts, positions)
         return UnencodedText(self, texts, positions, cache).encoded()
 
@@ -103,14 +105,22 @@ class UnencodedText:
     cache: str | None
 
     @classmethod
-    def of(cls, table: Table, name: str, choice: str, cache: str | None, is_alone: bool) -> Self:
+    def of(
+        cls, table: Table, name: str, choice: str, cache: str | None, knows_blanks: bool
+    ) -> Self:
         encoder = encoder_named(choice)
-        texts, positions = _different_texts(table, name, encoder, is_alone)
+        texts, positions = _different_texts(table, name, encoder, knows_blanks)
         if len(texts) < 2:
             raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
         state = learnt_state(encoder, texts, cache)
         column = TextColumn(
-            name, encoder.width(state), encoder.name, state, encoder.revision, encoder.version
+            name,
+            encoder.width(state),
+            encoder.name,
+            state,
+            encoder.revision,
+            encoder.version,
+            knows_blanks,
         )
         column.report_unreadable(table, name, texts, positions)
         return cls(column, texts, positions, cache)
@@ -125,13 +135,13 @@ class UnencodedText:
 
 
 def unencoded_texts(
-    table: Table, name: str, settings: Settings, *, is_alone: bool
+    table: Table, name: str, settings: Settings, *, knows_blanks: bool
 ) -> list[UnencodedText]:
     """A text's meaning; and for a model that weighs views, its words, which that can miss."""
     choice = settings.encoder or DEFAULT_ENCODER
     has_words = settings.has_views and choice.lower() != TFIDF
     choices = [choice, WORDS] if has_words else [choice]
-    return [UnencodedText.of(table, name, each, settings.cache, is_alone) for each in choices]
+    return [UnencodedText.of(table, name, each, settings.cache, knows_blanks) for each in choices]
 
 
 def is_blank(cells: Cells) -> Array:
@@ -139,16 +149,15 @@ def is_blank(cells: Cells) -> Array:
 
 
 def _different_texts(
-    table: Table, name: str, encoder: Encoder, is_alone: bool
+    table: Table, name: str, encoder: Encoder, knows_blanks: bool
 ) -> tuple[list[str], Array]:
-    """A text `is_alone` if rows are known by nothing else."""
     require_plain(table, name)
     cells = trimmed(as_text(table.columns[name]))
     if not pa.types.is_string(table.columns[name].type):
         raise Place(table.path).error(f"has numbers in column {quoted(name)}, and not text")
     if encoder.name == WORDS:  # the text's meaning has been read, and reported on
         return spellings(pc.utf8_slice_codeunits(cells, 0, encoder.most_characters))
-    if (blank := is_blank(cells)).any() and not is_alone:
+    if (blank := is_blank(cells)).any() and knows_blanks:
         _note(table, f"rows with no text in {quoted(name)}", blank)
     elif blank.any():
         first = table.where(first_true(blank), name)

@@ -12,7 +12,16 @@ import pyarrow.compute as pc
 
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.data._cells import PADDING, Cells, first_true, joined, taken, to_array, trimmed
+from sparsetc.data._cells import (
+    PADDING,
+    Cells,
+    first_true,
+    folded,
+    joined,
+    taken,
+    to_array,
+    trimmed,
+)
 from sparsetc.data._limits import require_room
 from sparsetc.data._place import Place
 from sparsetc.data._table import Table, column_names
@@ -57,7 +66,7 @@ def csv_reading(
     layout = find_layout(text, known_names, no_header, free_text)
 
     def read() -> Table:
-        if (table := _rows_of(text, layout, gaps=gaps, has_footer=not free_text)) is None:
+        if (table := _rows_of(text, layout, gaps, True, free_text)) is None:
             raise Place(text.path).error("has a header but no rows")
         return table
 
@@ -85,9 +94,11 @@ def read_csv_pieces(
     for text, following in pairwise(chain(pieces.split(layout.delimiter), [None])):
         assert text is not None
         own = layout if text.first_line == 1 else replace(layout, first_line=1)
-        text, has_footer = _unquoted(text) if is_quoted else text, not (free_text or following)
+        text, has_footer = _unquoted(text) if is_quoted else text, not following
         require_room(_cell_bytes(text, own), text.path)
-        if text.content.strip() and (table := _rows_of(text, own, False, has_footer, earlier)):
+        if text.content.strip() and (
+            table := _rows_of(text, own, False, has_footer, free_text, earlier)
+        ):
             has_rows = True
             yield table
     if not has_rows:
@@ -99,12 +110,16 @@ def _rows_of(
     layout: Layout,
     gaps: bool,
     has_footer: bool,
+    free_text: str | None,
     earlier: Callable[[int], Iterable[Cells]] = lambda position: (),
 ) -> Table | None:
     columns, lines = _body(text, layout)
     empty = _are_empty(columns, len(lines))
     kept = ~(_rows_equal(columns, layout.header) | empty)
-    for row in _footer(columns, np.flatnonzero(kept), earlier) if has_footer else ():
+    is_text = (
+        [folded(name) == folded(free_text) for name in layout.header or ()] if free_text else []
+    )
+    for row in _footer(columns, np.flatnonzero(kept), is_text, earlier) if has_footer else ():
         warn(f"{text.path}, line {lines[row]} looks like a total or a footnote, and is left out")
         kept[row] = False
     if not kept.any():
@@ -222,14 +237,17 @@ def _rows_equal(columns: Sequence[Cells], values: Sequence[str]) -> Array:
 
 
 def _footer(
-    columns: Sequence[Cells], rows: Array, earlier: Callable[[int], Iterable[Cells]]
+    columns: Sequence[Cells],
+    rows: Array,
+    is_text: list[bool],
+    earlier: Callable[[int], Iterable[Cells]],
 ) -> Iterator[int]:
-    """Totals, and notes in the first cell alone, at the end of the table."""
+    """Totals, and notes in the first cell alone, at the end of the table. Free text is neither."""
     for row in rows[:0:-1][:MOST_FOOTER_LINES]:
         cells = (column[row].as_py().strip(PADDING) for column in columns)
         position, word = next((position, cell) for position, cell in enumerate(cells) if cell)
         is_note = len(columns) > 2 and position == 0 and " " in word and not any(cells)
-        if not (is_note or TOTAL.fullmatch(word)):
+        if any(is_text[position : position + 1]) or not (is_note or TOTAL.fullmatch(word)):
             return
         pieces = chain([columns[position]], earlier(position))
         if sum(pc.sum(pc.equal(trimmed(each), word)).as_py() for each in pieces) > 1:  # a category
