@@ -1,5 +1,6 @@
 """What every kind of `Predictor` promises. Withheld scores have a file of their own."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier
 from sparsetc.estimators._base import fit_of
+from sparsetc.model._space import Core
 from sparsetc.model.auto._candidates import candidates_for
 from sparsetc.model.auto._spec import fit_candidates
 from sparsetc.model.predictors._base import KINDS, ROWS_PER_BLOCK, scores_in_blocks
@@ -29,6 +31,7 @@ SAVED = {
     "whitened": "kernel-ridge",
     "rank": "kernel-ridge",
     "relevant-ranks": "kernel-ridge",
+    "self-trained": "discriminant",
     "forest": "forest",
     "boosting": "trees",
     "laplacian": "table",
@@ -41,7 +44,8 @@ NAMES = [*SAVED, "smoothed", "mixture"]  # these reach a file only within a tabl
 def examples():
     """The space, the labels, and a predictor for each of `NAMES`."""
     training = training_of(X, Y)
-    specs = [each.spec for each in candidates_for(training.space, training.targets, [])]
+    as_core = replace(training.space, core=Core(np.arange(N), 10 * N))
+    specs = [each.spec for each in candidates_for(as_core, training.targets, [])]
     found = {spec.name: each for spec, each in fit_candidates(specs, lambda _: training).items()}
     for model in (
         TransductiveClassifier(),
@@ -93,7 +97,15 @@ def test_new_rows_are_scored_well_and_each_by_itself(name):
 def test_only_predictors_that_read_X_are_inductive_and_they_need_no_neighbours():
     space, _, found = examples()
     inductive = [name for name in NAMES if found[name].is_inductive]
-    assert inductive == ["linear", "whitened", "rank", "relevant-ranks", "forest", "boosting"]
+    assert inductive == [
+        "linear",
+        "whitened",
+        "rank",
+        "relevant-ranks",
+        "self-trained",
+        "forest",
+        "boosting",
+    ]
     for name in inductive:
         scores = found[name].predict(space, X.copy(), None)
         np.testing.assert_allclose(scores, found[name].scores(slice(None)), atol=1e-4)

@@ -179,22 +179,30 @@ def test_version_1_graph_and_command_line_model_open_for_ever(tmp_path):
         load(VERSION_1 / "table.stc")
 
 
-@pytest.mark.parametrize("name", ["auto", "stack", "transductive", "poisson", "hints"])
-def test_version_4_models_open_for_ever(name):
-    expected, model = np.load(VERSION_4 / "expected.npz"), load(VERSION_4 / f"{name}.stc")
+def check_sample(folder, name):
+    expected, model = np.load(folder / "expected.npz"), load(folder / f"{name}.stc")
     rows = expected["rows"]
     np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
     np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
     assert 7 in model.add_labels([0], [7]).classes_
+
+
+@pytest.mark.parametrize("name", ["auto", "stack", "transductive", "poisson", "hints"])
+def test_version_4_models_open_for_ever(name):
+    check_sample(VERSION_4, name)
 
 
 @pytest.mark.parametrize("name", ["auto", "views"])
 def test_version_5_models_open_for_ever(name):
-    expected, model = np.load(VERSION_5 / "expected.npz"), load(VERSION_5 / f"{name}.stc")
-    rows = expected["rows"]
-    np.testing.assert_allclose(model.decision_function(rows), expected[name], atol=1e-3)
-    np.testing.assert_allclose(model.predict_proba(rows), expected[f"{name}-proba"], atol=1e-3)
-    assert 7 in model.add_labels([0], [7]).classes_
+    check_sample(VERSION_5, name)
+
+
+def test_a_core_of_version_5_opens_for_ever():
+    expected = np.load(VERSION_5 / "expected.npz")
+    with pytest.warns(UserWarning, match="holds a core"):
+        model = load(VERSION_5 / "core.stc")
+    assert model.weights_["self-trained"] > 0
+    np.testing.assert_allclose(model.predict_proba(expected["rows"]), expected["core"], atol=1e-3)
 
 
 @pytest.mark.parametrize(

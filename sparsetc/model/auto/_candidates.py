@@ -8,6 +8,7 @@ from sparsetc.model._space import NO_VIEW, Space
 from sparsetc.model.auto._spec import Candidate, CandidateSpec, Cost, Trial, singly
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._centred_solve import fit_centred_solve
+from sparsetc.model.predictors._discriminant import fit_self_trained
 from sparsetc.model.predictors._forest import fit_forest
 from sparsetc.model.predictors._kernel_ridge import Kernel, fit_kernel_ridge
 from sparsetc.model.predictors._mixture import fit_mixture
@@ -26,6 +27,7 @@ DENSE_LABELS = 0.05  # of the rows; most then have a label among their neighbour
 
 KERNEL = Cost(Trial.FEW_LABELS_FIRST, effort=1, is_shared=True)
 MIXTURE = Cost(Trial.FEW_LABELS, effort=2)
+SELF_TRAINED = Cost(Trial.FEW_LABELS_FIRST)
 FOREST = Cost(Trial.AFTER_SCOUT, least_share=0.3, effort=3)
 BOOSTING = replace(FOREST, effort=4)
 RELEVANCE = Cost(Trial.FEW_LABELS_FIRST, least_share=0.15, effort=5)
@@ -38,6 +40,11 @@ LOCAL_LINEAR, LAPLACIAN = Recipe(LocalLinear()), Recipe(Laplacian(5, neighborhoo
 
 def _any_rows(space: Space, _: Classes) -> bool:
     return space.X is not None
+
+
+def _core(space: Space, _: Classes) -> bool:
+    """Whether most rows are yet to come, as new ones."""
+    return space.core is not None
 
 
 def _edges(space: Space, _: Classes) -> bool:
@@ -100,6 +107,9 @@ ON_ROWS = (
     # The solves are favoured where their classes cut fewer edges than this one's.
     REFERENCE := _kernel("diffused", 1.3, Seen.diffused, Kernel("exponential", 0.03)),
     CandidateSpec("mixture", 1.0, MIXTURE, _any_rows, singly(fit_mixture), Seen.diffused),
+    CandidateSpec(
+        "self-trained", 1.0, SELF_TRAINED, _core, singly(fit_self_trained), Seen.whitened
+    ),
     CandidateSpec("forest", 0.4, FOREST, _any_rows, singly(fit_forest)),
     SCOUT := CandidateSpec("relevant-ranks", 0.4, RELEVANCE, _any_rows, singly(fit_relevant_ranks)),
     CandidateSpec("boosting", 0.1, BOOSTING, _any_rows, singly(fit_boosting), Seen.ranked),

@@ -69,7 +69,9 @@ def _guesser(source: Matrix, labels: Classes, others: Array) -> Callable[[Array]
     return guess
 
 
-def fit_discriminant(points: Array, codes: Array, source: Matrix) -> Mixture:
+def fit_discriminant(
+    points: Array, codes: Array, source: Matrix, shrinkage: float = SHRINKAGE
+) -> Mixture:
     """Linear discriminant analysis with equal priors, which scores the rows of `source`.
 
     Every class must have a point.
@@ -81,7 +83,7 @@ def fit_discriminant(points: Array, codes: Array, source: Matrix) -> Mixture:
     within = (deviations.T @ deviations).astype(np.float64) / len(codes)
     sphere = (np.trace(within) / d + 1e-6) * np.eye(d)
     axes = scipy.linalg.solve(
-        (1 - SHRINKAGE) * within + SHRINKAGE * sphere, means.T, assume_a="pos"
+        (1 - shrinkage) * within + shrinkage * sphere, means.T, assume_a="pos"
     )
     bias = -0.5 * np.einsum("cd,dc->c", means, axes)
     temperature = max(1.0, -bias.mean() / USUAL_LOGIT)
