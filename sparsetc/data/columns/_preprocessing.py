@@ -103,7 +103,11 @@ class Preprocessing:
     def _is_sound(self, width: int) -> bool:
         columns = self.columns or [VectorColumn("", self.width)]
         marked = self.marked
-        texts = [text for each in columns for text in (each.name, *getattr(each, "categories", ()))]
+        texts = [
+            text
+            for each in columns
+            for text in (each.name, *getattr(each, "categories", ()), *getattr(each, "gaps", ()))
+        ]
         counts = [self.width, self.file_width or 1, *(each.width for each in columns)]
         arrays = [each for each in (self.fill, self.offset, self.scale) if each is not None]
         return (
@@ -116,6 +120,7 @@ class Preprocessing:
             and all(type(count) is int and count > 0 for count in counts)
             and sum(each.width for each in columns) + self._n_marks == self.width == width
             and (marked is None or (marked.ndim == 1 and are_below(marked, width - len(marked))))
+            and isinstance(self.fills_gaps, bool)
             and isinstance(self.table_weight, float)
             and 0 < self.table_weight < np.inf
             and all(each.shape == (width,) and np.isfinite(each).all() for each in arrays)
