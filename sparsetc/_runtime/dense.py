@@ -1,93 +1,132 @@
 """How kernels read dense rows of any stored type, a value or `LANES` values at a time.
 
-X is an array, or an array and a scale for each row. uint16 stands for the bits of float16. float64
-reads as float64, and every other type as float32.
+X is a C-ordered array of floats, or `AnyRows`. Each type of X has the whole search compiled again,
+so all the other ways to store rows share that one.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from sparsetc._runtime.half import from_half
 from sparsetc._runtime.jit import intrinsic
 from sparsetc._runtime.prefetch import CACHE_LINE, emit_prefetch
 from sparsetc._runtime.simd import Vector, as_vector
 
 LANES = 16  # one AVX-512 register of float32, or two of AVX2
+KINDS = (np.float16, np.int8, np.uint8, np.float32, np.float64)
 _INDEX = ir.IntType(32)
+_UNSCALED = np.ones(1, np.float32)
 
 
-def has_feature(context: Any, name: str) -> bool:
-    """Whether the processor that numba compiles for has this LLVM feature."""
-    return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
+class AnyRows(NamedTuple):
+    """Rows of the type `KINDS[kind]`, with any strides, which read in the precision of `one`.
+
+    `first` is the first value's bytes. Row i is multiplied by `scales[i * scale_step]`.
+    """
+
+    first: Any
+    n_columns: int
+    row_stride: int
+    stride: int
+    kind: int
+    scales: Any
+    scale_step: int
+    one: Any
 
 
-def _stored_type(X: Any) -> Any:
-    return X if isinstance(X, types.Array) else X[0]
+def any_rows(values: Any, scales: Any, precision: Any) -> AnyRows:
+    first = np.asarray(values)[:1, :1].view(np.uint8)
+    own = _UNSCALED.view() if scales is None else scales.view(np.ndarray)
+    first.flags.writeable = own.flags.writeable = False
+    layout = values.shape[1], *values.strides, KINDS.index(values.dtype.type)
+    return AnyRows(first, *layout, own, int(scales is not None), np.dtype(precision).type(1))
+
+
+class _Fields:
+    """What generated code needs of either kind of X."""
+
+    def __init__(self, context: Any, builder: Any, X: Any, value: Any) -> None:
+        if isinstance(X, types.Array):
+            assert X.layout == "C"
+            array = context.make_array(X)(context, builder, value)
+            self.n_columns = builder.extract_value(array.shape, 1)
+            self.row_stride = builder.extract_value(array.strides, 0)
+            self.stride = self.row_stride.type(X.dtype.bitwidth // 8)
+        else:
+            parts = AnyRows(*cgutils.unpack_tuple(builder, value, len(X)))
+            array = context.make_array(X[0])(context, builder, parts.first)
+            self.n_columns, self.row_stride, self.stride, self.kind = parts[1:5]
+            self.scales = context.make_array(X[5])(context, builder, parts.scales).data
+            self.scale_step = parts.scale_step
+        self.start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
 
 
 def _read_type(X: Any) -> Any:
-    return types.float64 if _stored_type(X).dtype == types.float64 else types.float32
-
-
-def _array(context: Any, builder: Any, X: Any, value: Any) -> Any:
-    stored = value if isinstance(X, types.Array) else builder.extract_value(value, 0)
-    return context.make_array(_stored_type(X))(context, builder, stored)
+    return X.dtype if isinstance(X, types.Array) else X[-1]
 
 
 def address_of(context: Any, builder: Any, X: Any, value: Any, row: Any, column: Any) -> Any:
-    """The address of a cell of a 2-D array, as a pointer to bytes."""
-    array, stored = _array(context, builder, X, value), _stored_type(X)
-    row_stride, stride = (builder.extract_value(array.strides, axis) for axis in (0, 1))
-    if stored.layout == "C":
-        stride = stride.type(stored.dtype.bitwidth // 8)
-    offset = builder.add(builder.mul(row, row_stride), builder.mul(column, stride))
-    return builder.gep(builder.bitcast(array.data, ir.IntType(8).as_pointer()), [offset])
+    """The address of a cell of X, or of any C-ordered 2-D array, as a pointer to bytes."""
+    fields = _Fields(context, builder, X, value)
+    offset = builder.add(builder.mul(row, fields.row_stride), builder.mul(column, fields.stride))
+    return builder.gep(fields.start, [offset])
 
 
-def _from_half(context: Any, builder: Any, bits: Any, floats: Any) -> Any:
-    width = floats.count
-    if has_feature(context, "f16c"):
-        return builder.fpext(builder.bitcast(bits, ir.VectorType(ir.HalfType(), width)), floats)
-    # Elsewhere LLVM may call a library that is not loaded. Move the bits, and mend the exponent.
-    words = ir.VectorType(_INDEX, width)
-    moved = builder.shl(builder.sext(bits, words), words([13] * width))
-    moved = builder.and_(moved, words([0x8FFFE000 - 2**32] * width))
-    return builder.fmul(builder.bitcast(moved, floats), floats([2.0**112] * width))
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _gathered(builder: Any, address: Any, stride: Any, size: int, raw: Any) -> Any:
+    """A vector of values of `size` bytes, which lie `stride` bytes apart."""
+    values = cgutils.alloca_once(builder, raw)
+    with builder.if_else(builder.icmp_signed("==", stride, stride.type(size)), likely=True) as ways:
+        with ways[0]:
+            builder.store(_load(builder, address, raw), values)
+        with ways[1], cgutils.for_range(builder, stride.type(raw.count)) as lane:
+            one = _load(
+                builder, builder.gep(address, [builder.mul(lane.index, stride)]), raw.element
+            )
+            builder.store(builder.insert_element(builder.load(values), one, lane.index), values)
+    return builder.load(values)
 
 
 def _read(context: Any, builder: Any, X: Any, arguments: Any, vector: Vector) -> Any:
-    (value, row, column), stored = arguments, _stored_type(X)
-    raw_type = ir.VectorType(context.get_value_type(stored.dtype), vector.width)
-
-    def load(offset: int, kind: Any) -> Any:
-        place = builder.add(column, column.type(offset))
-        address = address_of(context, builder, X, value, row, place)
-        return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
-
-    if stored.layout == "C":
-        raw = load(0, raw_type)
-    else:
-        raw = raw_type(ir.Undefined)
-        for lane in range(vector.width):
-            raw = builder.insert_element(raw, load(lane, raw_type.element), _INDEX(lane))
-    floats = context.get_value_type(vector)
-    if stored.dtype == types.uint16:
-        raw = _from_half(context, builder, raw, floats)
-    elif stored.dtype in (types.int8, types.uint8):
-        raw = (builder.sitofp if stored.dtype == types.int8 else builder.uitofp)(raw, floats)
+    address, floats = address_of(context, builder, X, *arguments), context.get_value_type(vector)
     if isinstance(X, types.Array):
-        return raw
-    scales = context.make_array(X[1])(context, builder, builder.extract_value(value, 1))
-    scale = builder.load(builder.gep(scales.data, [row]))
-    return builder.fmul(raw, as_vector(context, builder, scale, X[1].dtype, vector))
+        return _load(builder, address, floats)
+    fields, single = _Fields(context, builder, X, arguments[0]), Vector(types.float32, vector.width)
+    scale = builder.load(builder.gep(fields.scales, [builder.mul(arguments[1], fields.scale_step)]))
+    scales = as_vector(context, builder, scale, types.float32, single)
+    result, end = cgutils.alloca_once(builder, floats), builder.append_basic_block()
+    switch = builder.switch(fields.kind, end)
+    for number, kind in enumerate(KINDS if vector.dtype == types.float64 else KINDS[:-1]):
+        switch.add_case(number, case := builder.append_basic_block())
+        builder.position_at_end(case)
+        size = np.dtype(kind).itemsize
+        raw = ir.VectorType(ir.IntType(8 * size), vector.width)
+        values = _gathered(builder, address, fields.stride, size, raw)
+        if kind is np.float16:
+            values = from_half(context, builder, values)
+        elif size == 1:
+            values = (builder.sitofp if kind is np.int8 else builder.uitofp)(values, scales.type)
+        else:
+            values = builder.bitcast(values, floats if kind is np.float64 else scales.type)
+        if kind is not np.float64:
+            values = as_vector(context, builder, builder.fmul(values, scales), single, vector)
+        builder.store(values, result)
+        builder.branch(end)
+    builder.position_at_end(end)
+    return builder.load(result)
 
 
 @intrinsic
 def column_count(_: Any, X: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_value(_array(context, builder, X, arguments[0]).shape, 1)
+        return _Fields(context, builder, X, arguments[0]).n_columns
 
     return types.intp(X), generate
 
@@ -128,13 +167,15 @@ def put(_: Any, block: Any, row: Any, column: Any, values: Any) -> Any:
 @intrinsic
 def prefetch_values(_: Any, X: Any, row: Any) -> Any:
     """Ask for a whole row. Rows that are gathered at random end before the processor follows."""
-    step = CACHE_LINE * 8 // _stored_type(X).dtype.bitwidth
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value, row = arguments
-        count = builder.extract_value(_array(context, builder, X, value).shape, 1)
-        end = builder.add(count, count.type(step - 1))
-        with cgutils.for_range_slice(builder, count.type(0), end, count.type(step)) as (column, _):
-            emit_prefetch(builder, address_of(context, builder, X, value, row, column))
+        fields, index = _Fields(context, builder, X, arguments[0]), arguments[1].type
+        first = address_of(context, builder, X, *arguments, index(0))
+        line = index(CACHE_LINE)
+        is_dense = builder.icmp_unsigned("<=", fields.stride, index(8))
+        size = builder.select(is_dense, builder.mul(fields.n_columns, fields.stride), index(0))
+        end = builder.add(size, index(CACHE_LINE - 1))
+        with cgutils.for_range_slice(builder, index(0), end, line) as (offset, _):
+            emit_prefetch(builder, builder.gep(first, [offset]))
 
     return types.void(X, types.intp), generate

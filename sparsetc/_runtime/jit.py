@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numba
 import numba.extending
 
+from sparsetc._runtime.compiler import Dispatcher
 from sparsetc._runtime.kernel_cache import CheckedCache
 
 Kernel = Callable[..., Any]
@@ -41,7 +41,7 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
     # numba watches only a kernel's own file, and would keep old code for a callee in another. It
     # names cache entries after the function, so a changed source gets a new entry.
     function.__qualname__ += f"_{source_digest(function.__module__)}"
-    compiled: Any = numba.njit(function, **options)
+    compiled: Any = Dispatcher(function, **options)
     with suppress(RuntimeError):  # numba found no writable folder for its cache
         compiled._cache = CheckedCache(function)  # noqa: SLF001
     return compiled

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from numba.core import caching, dispatcher, serialize
+from numba.core.runtime import rtsys
 
 
 class ForgivingCache(caching.FunctionCache):
@@ -14,11 +15,14 @@ class ForgivingCache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            return self._load(sig, target_context)
         except Exception:  # a damaged pickle can raise anything
             with suppress(OSError):
                 self.flush()
             return None
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # it reads the index again, which may still be damaged
@@ -32,6 +36,11 @@ class CheckedCache(ForgivingCache):
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFile(self.cache_path, self._impl.filename_base, stamp)
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all that it can compile, which a small job notices."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 class _CheckedFile(caching.IndexDataCacheFile):

@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from sparsetc._runtime.dense import LANES
 from sparsetc._runtime.jit import intrinsic
@@ -79,6 +80,16 @@ def smaller(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        name = f"llvm.sqrt.v{values.width}f{values.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return values(values), generate
+
+
+@intrinsic
 def not_above(_: Any, left: Any, right: Any) -> Any:
     """A mask whose bit j is clear if lane j of `left` exceeds `right`. NaN exceeds nothing."""
 
@@ -104,6 +115,25 @@ def lane_max(_: Any, values: Any) -> Any:
         return _reduce(builder, arguments[0], lambda left, right: _larger(builder, left, right))
 
     return values.dtype(values), generate
+
+
+@intrinsic
+def nth_smallest(_: Any, left: Any, right: Any, n: Any) -> Any:
+    """Of the lanes of both vectors, counting from 0. It is Batcher's bitonic sort."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = 2 * left.width
+        lanes, picks = range(size), ir.VectorType(ir.IntType(32), size)
+        values = builder.shuffle_vector(arguments[0], arguments[1], picks(list(lanes)))
+        for run in (1 << bits for bits in range(1, size.bit_length())):
+            for gap in (run >> bits for bits in range(1, run.bit_length())):
+                others = builder.shuffle_vector(values, values, picks([at ^ gap for at in lanes]))
+                ends = _smaller(builder, values, others), _larger(builder, values, others)
+                chosen = [at + size * (bool(at & gap) != bool(at & run)) for at in lanes]
+                values = builder.shuffle_vector(*ends, picks(chosen))
+        return builder.extract_element(values, arguments[2])
+
+    return left.dtype(left, left, types.intp), generate
 
 
 @intrinsic

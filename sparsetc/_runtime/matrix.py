@@ -1,5 +1,6 @@
 """X as every stage expects it: finite floats, dense or as a canonical CSR array."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from sparsetc._runtime.containers import is_dask, refuse_other_than_matrix
+from sparsetc._runtime.dense import any_rows
 from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.notices import SparsetcWarning, warn
+from sparsetc._runtime.prefetch import CACHE_LINE
 from sparsetc._runtime.stored import NARROW_TYPES, StoredRows
 
 Array: TypeAlias = NDArray[Any]
@@ -65,7 +68,7 @@ def as_matrix(X: Any, names: Any = None) -> Matrix:
     if X.dtype not in (np.float32, np.float64):
         X = X.astype(_exact_float_type(X))
     if sp.issparse(X):
-        X = sp.csr_array(X)
+        X = with_short_indices(sp.csr_array(X))
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -160,7 +163,7 @@ def in_metric(X: Matrix, metric: str) -> Matrix:
 
 
 def rows_as_stored(X: Matrix, rows: Array) -> Matrix:
-    """`X[rows]`, of X's own type, which kernels are already compiled for."""
+    """`X[rows]`, no wider than X is stored."""
     return X.taken(rows) if isinstance(X, StoredRows) else X[rows]
 
 
@@ -179,6 +182,17 @@ def column_means(X: Matrix) -> Array:
     return X.mean(axis=0, dtype=np.float64)
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """They start on a cache line. A vector that straddles two takes twice as long to load."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def rounded_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
 def read_only(array: Array) -> Array:
     view = array.view(np.ndarray)
     view.flags.writeable = False
@@ -188,8 +202,37 @@ def read_only(array: Array) -> Array:
 def for_kernels(X: Matrix) -> Any:
     """X as kernels take it. Always read-only, so that one compilation serves both kinds."""
     if sp.issparse(X):
+        X = with_short_indices(X)
         return read_only(X.indptr), read_only(X.indices), read_only(X.data)
-    return X.for_kernels() if isinstance(X, StoredRows) else read_only(X)
+    return in_one_type(X)[0]
+
+
+def in_one_type(*matrices: Matrix) -> list[Any]:
+    """As `for_kernels`, for rows that a kernel compares. It is then compiled for few types.
+
+    Sparse rows are rounded to the type of the first. Dense ones are neither rounded nor copied.
+    """
+    if sp.issparse(matrices[0]):
+        return [for_kernels(_rounded(each, matrices[0].dtype)) for each in matrices]
+    precision = np.result_type(*(each.dtype for each in matrices))
+    parts = [(X.values, X.scales) if isinstance(X, StoredRows) else (X, None) for X in matrices]
+    if all(values.dtype == precision and values.flags.c_contiguous for values, _ in parts):
+        return [read_only(values) for values, _ in parts]
+    return [any_rows(*each, precision) for each in parts]
+
+
+def _rounded(X: Matrix, dtype: Any) -> Matrix:
+    if X.dtype == dtype:
+        return X
+    data = X.data.astype(np.float64).clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
+
+
+def with_short_indices(X: Matrix) -> Matrix:
+    """A CSR array whose indices are int32, if they can be."""
+    if X.indices.dtype == X.indptr.dtype == np.int32 or max(X.nnz, *X.shape) >= 2**31:
+        return X
+    return sp.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
 
 
 def widened(X: Matrix) -> Matrix:

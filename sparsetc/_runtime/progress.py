@@ -12,6 +12,9 @@ from sparsetc._runtime.errors import InputError
 QUIET_SECONDS = 2.0  # under verbose="auto", work shorter than this shows nothing
 TICK_SECONDS = 0.2  # a terminal's line changes no faster than it can be read
 LOG_INTERVAL = 20.0  # leaves a margin below the promised line every 30 s
+COMPILING = "compiling", "kernels, once for this installation; see 'sparsetc compile'"
+
+_compilations: list[None] = []  # those under way, on any thread
 
 
 def _is_interactive() -> bool:
@@ -37,7 +40,7 @@ class _Display:
     def report(self, stage: str, detail: str) -> None:
         self.current = (stage, detail)
         if stage not in self.shown:
-            self._show(after=0.0)
+            self._show(stage, detail, after=0.0)
 
     def close(self) -> None:
         self.closed.set()
@@ -48,13 +51,15 @@ class _Display:
     def _tick(self) -> None:
         with suppress(OSError):  # the work's own next line meets the same error, and reports it
             while not self.closed.wait(TICK_SECONDS):
-                self._show(after=TICK_SECONDS if self.rewrites else LOG_INTERVAL)
+                if _compilations and (self.rewrites or COMPILING[0] not in self.shown):
+                    self._show(*COMPILING, after=0.0)
+                else:
+                    self._show(*self.current, after=TICK_SECONDS if self.rewrites else LOG_INTERVAL)
 
-    def _show(self, after: float) -> None:
+    def _show(self, stage: str, detail: str, after: float) -> None:
         elapsed = time.monotonic() - self.started
         if elapsed < max(self.delay, self.shown_at + after):
             return
-        stage, detail = self.current
         self.shown.add(stage)
         self.shown_at = elapsed
         line = f"sparsetc [{elapsed:4.0f} s] {stage} {detail}".rstrip()
@@ -97,6 +102,16 @@ def hidden() -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Every display says so meanwhile, as compiling holds up all threads."""
+    _compilations.append(None)
+    try:
+        yield
+    finally:
+        _compilations.pop()
 
 
 def report(stage: str, detail: str = "") -> None:

@@ -1,7 +1,8 @@
 """Explicit vectors for numba: one row of a narrow block is one value.
 
 LLVM does not vectorise a short loop of unknown length well, but lowers explicit vectors on any CPU.
-`lanes` is a tuple whose length, which is part of its type, gives the width of the block.
+`lanes` is a tuple whose length, which is part of its type, gives the width of the block. A block
+of uint16 holds the bits of float16, and its values are float32.
 """
 
 import operator
@@ -10,8 +11,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from sparsetc._runtime.half import from_half, to_half
 from sparsetc._runtime.jit import intrinsic
 from sparsetc._runtime.prefetch import CACHE_LINE, emit_prefetch
 
@@ -34,7 +36,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
     block = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
     first = builder.gep(block.data, [builder.mul(row, row.type(vector.width))])
-    return builder.bitcast(first, context.get_value_type(vector).as_pointer())
+    stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), vector.width)
+    return builder.bitcast(first, stored.as_pointer())
+
+
+def _row_of(block: Any, width: int) -> Vector:
+    return Vector(types.float32 if block.dtype == types.uint16 else block.dtype, width)
 
 
 def as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
@@ -52,7 +59,7 @@ def as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector
 
 @intrinsic
 def zero(_: Any, block: Any, lanes: Any) -> Any:
-    vector = Vector(block.dtype, len(lanes))
+    vector = _row_of(block, len(lanes))
 
     def generate(context: Any, *_: Any) -> Any:
         return context.get_value_type(vector)(None)
@@ -62,21 +69,23 @@ def zero(_: Any, block: Any, lanes: Any) -> Any:
 
 @intrinsic
 def load(_: Any, block: Any, row: Any, lanes: Any) -> Any:
-    vector = Vector(block.dtype, len(lanes))
+    vector = _row_of(block, len(lanes))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+        raw = builder.load(_address(context, builder, signature, arguments, vector), align=2)
+        return from_half(context, builder, raw) if block.dtype == types.uint16 else raw
 
     return vector(block, row, lanes), generate
 
 
 @intrinsic
 def store(_: Any, block: Any, row: Any, value: Any) -> Any:
-    vector = Vector(block.dtype, value.width)
+    vector = _row_of(block, value.width)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        converted = as_vector(context, builder, arguments[2], value, vector)
-        builder.store(converted, _address(context, builder, signature, arguments, vector), align=4)
+        raw = as_vector(context, builder, arguments[2], value, vector)
+        raw = to_half(context, builder, raw) if block.dtype == types.uint16 else raw
+        builder.store(raw, _address(context, builder, signature, arguments, vector), align=2)
 
     return types.void(block, row, value), generate
 
@@ -97,25 +106,19 @@ def prefetch(_: Any, block: Any, row: Any, lanes: Any) -> Any:
 def _define(python_operator: Callable[..., Any], instruction: str) -> None:
     """The result has the type of the left operand if that is a vector, else of the right one."""
 
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        vector = left if isinstance(left, Vector) else right
+    def result_type(left: Any, right: Any) -> Any:
+        return left if isinstance(left, Vector) else right if isinstance(right, Vector) else None
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            operands = [
-                as_vector(context, builder, value, given, vector)
-                for value, given in zip(arguments, signature.args, strict=True)
-            ]
-            return getattr(builder, instruction)(*operands, flags=["contract"])
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = [
+            as_vector(context, builder, value, given, signature.return_type)
+            for value, given in zip(arguments, signature.args, strict=True)
+        ]
+        return getattr(builder, instruction)(*operands, flags=["contract"])
 
-        return vector(left, right), generate
-
-    @overload(python_operator)
-    def on_vectors(left: Any, right: Any) -> Any:
-        def implementation(left: Any, right: Any) -> Any:
-            return apply(left, right)
-
-        return implementation if isinstance(left, Vector) or isinstance(right, Vector) else None
+    type_callable(python_operator)(lambda _: result_type)
+    for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        lower_builtin(python_operator, *operands)(generate)
 
 
 _define(operator.add, "fadd")

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsetc._runtime.dense import LANES, column_count, put, value_at, values_at
+from sparsetc._runtime.dense import LANES, any_rows, column_count, put, value_at, values_at
 from sparsetc._runtime.jit import inner_kernel
+from sparsetc._runtime.simd import store
 
 NARROW_TYPES = (np.float16, np.int8, np.uint8)
 
@@ -32,21 +33,26 @@ class StoredRows:
     def __getitem__(self, rows: slice | NDArray[Any]) -> NDArray[np.float32]:
         chosen = self.taken(rows)
         wide = np.empty(chosen.shape, np.float32)
-        _widen(chosen.for_kernels(), wide)
+        _widen(any_rows(chosen.values, chosen.scales, np.float32), wide)
         return wide
 
     def __array__(self, *_: object, **__: object) -> NDArray[Any]:
         raise TypeError("StoredRows is read a block of rows at a time")
 
-    def for_kernels(self) -> Any:
-        """The read-only form that `dense` reads. numba has no float16, so it gets the bits."""
-        values = self.values.view(
-            np.uint16 if self.values.dtype == np.float16 else self.values.dtype
-        )
-        parts = [part.view(np.ndarray) for part in (values, self.scales) if part is not None]
-        for part in parts:
-            part.flags.writeable = False
-        return parts[0] if self.scales is None else tuple(parts)
+
+def narrowed(values: NDArray[np.float32], dtype: Any) -> NDArray[Any]:
+    """As `astype`, which is ten times slower for float16. Rows are a multiple of LANES wide."""
+    if values.dtype == dtype:
+        return values
+    halves = np.empty(values.shape, np.float16)
+    _narrow(values.reshape(-1, LANES), halves.view(np.uint16).reshape(-1, LANES))
+    return halves
+
+
+@inner_kernel
+def _narrow(values: NDArray[np.float32], halves: NDArray[np.uint16]) -> None:
+    for row in range(len(values)):
+        store(halves, row, values_at(values, row, 0))
 
 
 @inner_kernel

@@ -7,9 +7,8 @@ forked child while another aborts on concurrent calls. No thread outlives the ca
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -109,27 +108,32 @@ def map_ranges(
     The ranges do not depend on the number of threads, so neither do sums over the results.
     """
     starts = range(0, n, step)
-    n_threads = min(thread_count(), len(starts))
+    waiting, results, errors = iter(starts), dict[int, T](), list[BaseException]()
 
-    def work(start: int) -> T:
-        token = _thread_count.set(1)
+    def work() -> None:
+        _thread_count.set(1)
         try:
-            return task(start, min(start + step, n))
-        finally:
-            _thread_count.reset(token)
+            for start in waiting:
+                if errors:  # Ctrl-C too must stop the other threads
+                    return
+                if stage:
+                    progress.report(stage, f"{start / n:.0%}")
+                with progress.hidden() if helpers else nullcontext():
+                    results[start] = task(start, min(start + step, n))
+        except BaseException as error:
+            errors.append(error)
 
-    results: list[T] = []
-    if stage:
-        progress.report(stage, "0%")
-    pool = ThreadPoolExecutor(max(n_threads, 1))
-    try:
-        for result in (pool.map if n_threads > 1 else map)(work, starts):
-            results.append(result)
-            if stage:
-                progress.report(stage, f"{len(results) / len(starts):.0%}")
-    finally:
-        pool.shutdown(cancel_futures=True)  # Ctrl-C too must stop the other threads
-    return results
+    # The caller works too. A pool of futures would add a millisecond to each call.
+    n_helpers = min(thread_count(), len(starts)) - 1
+    helpers = [threading.Thread(target=copy_context().run, args=(work,)) for _ in range(n_helpers)]
+    for helper in helpers:
+        helper.start()
+    copy_context().run(work)
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]
+    return [results[start] for start in starts]
 
 
 def per_thread(make: Callable[[], T]) -> Callable[[], T]:

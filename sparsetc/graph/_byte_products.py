@@ -12,7 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from sparsetc._runtime.dense import address_of, has_feature
+from sparsetc._runtime.dense import address_of
+from sparsetc._runtime.half import has_feature
 from sparsetc._runtime.jit import intrinsic
 
 VISITORS, BLOCK = 4, 32  # their sums fill half of the vector registers

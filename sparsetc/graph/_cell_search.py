@@ -20,6 +20,7 @@ from sparsetc.graph._task import STAGE, Found, Task
 # the few others are what holds the graph together.
 FEWEST_PROBES = 4
 FIRST_RANKS = 12  # ranking these costs little more than finding a row's own cell
+RANKING_MISSES = 0.5  # of those that the goal allows; other visits and hops make up for most
 MOST_RANKS_HELD = 3 * VISITS_AT_ONCE
 PAIRS_PER_HOP_ROW = 200  # pairs of a visit that take as long as one row of a hop's group
 CHEAP_PAIRS = 2500  # for each row; until then, the full recall costs less than the solve
@@ -29,7 +30,7 @@ COPY_CELL_SIZE = 8 * ROWS_PER_CELL  # a cell is larger only by copies, which are
 
 def further(n_probes: int) -> int:
     """The probes after one more round. Small steps overshoot less, and keep the limits fresh."""
-    return n_probes + max(2, n_probes // 3)
+    return n_probes + max(1 + (n_probes > 1), n_probes // 3)
 
 
 class CellSearch:
@@ -41,7 +42,14 @@ class CellSearch:
         centres = train_centres(task.X, task.members, task.k, seed)
         self.regions = centres.regions_of(task.X, task.members)
         self.ranks = range(min(FIRST_RANKS, self._room(), centres.n_ranks))
-        self.probes = centres.ranked(task.X, task.members, self.regions, self.ranks)
+        likely = centres.covering(
+            task.X,
+            sample.task.queries,
+            self.regions[sample.places],
+            len(self.ranks),
+            1 - RANKING_MISSES * (1 - sample.goal.recall),
+        )
+        self.probes = likely.ranked(task.X, task.members, self.regions, self.ranks)
         self.cells = Cells.holding(centres, task.members, self.probes[:, 0])
         self.pairs = self._calibrate()
 
@@ -54,9 +62,9 @@ class CellSearch:
         found = task.nothing_found(task.X.shape[0])
         self.cells.seed(task, rows, self.probes[:, 0], found)
         self.cells = cells = self.cells.only(~_is_surplus(found))
-        done, hopped, n_ranks = 0, False, cells.centres.n_ranks
+        done, hopped, n_ranks = 1, False, cells.centres.n_ranks
         hop_pairs = PAIRS_PER_HOP_ROW * group_size(task.k)
-        spent = 0.0
+        spent = self._pairs(self.probes[sample.places, :1])
         while done < n_ranks and (
             done < FEWEST_PROBES
             or not sample.is_met(found[1][sample.task.queries], in_full=spent < CHEAP_PAIRS)
@@ -91,7 +99,7 @@ class CellSearch:
         # Each finds itself first.
         task = Task(self.task.X, self.task.members, Q, rows, self.task.k + 1)
         probes = cells.centres.ranked(Q, rows, self.regions[sample.places], range(n_ranks))
-        found, done = task.nothing_found(len(rows)), 0
+        found, done = task.nothing_found(len(rows)), 1
         cells.seed(task, rows, probes[:, 0], found)
         while done < n_ranks and (done < FEWEST_PROBES or not sample.is_met(found[1][:, 1:])):
             more = min(max(further(done), FEWEST_PROBES), n_ranks)

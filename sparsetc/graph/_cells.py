@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from sparsetc._runtime.dense import LANES
 from sparsetc._runtime.grouping import grouped
-from sparsetc._runtime.jit import Kernel, inner_kernel, kernel
-from sparsetc._runtime.matrix import Array, Matrix, for_kernels
-from sparsetc._runtime.prefetch import prefetch_list
+from sparsetc._runtime.jit import Kernel, inner_kernel
+from sparsetc._runtime.matrix import Array, Matrix, for_kernels, in_one_type
 from sparsetc._runtime.threads import map_ranges, per_thread
 from sparsetc.graph._centres import Centres
 from sparsetc.graph._codes import Workspace, new_workspace
 from sparsetc.graph._join import MOST_MEMBERS, Lists, join_cell, lists_of
 from sparsetc.graph._plain_join import FEW_VISITORS, join_plainly
-from sparsetc.graph._ranking import MOST_CANDIDATES, Keys, new_keys, rank_rows
-from sparsetc.graph._scan import dense_distance, offer
+from sparsetc.graph._ranking import MOST_CANDIDATES, Keys, new_keys
+from sparsetc.graph._seeding import seed_cell
 from sparsetc.graph._task import Found, Task
 
 ROWS_PER_CELL = 384  # coding a visitor then takes less time than its products
@@ -48,7 +48,9 @@ class Cells:
 
     def only(self, kept: Array) -> Self:
         """These cells, with just the rows of X where `kept` is true."""
-        stays = kept[self.members]
+        return self._keeping(kept[self.members])
+
+    def _keeping(self, stays: Array) -> Self:
         starts = np.append(0, np.cumsum(stays))[self.starts]
         return replace(self, starts=starts, members=self.members[stays])
 
@@ -63,36 +65,52 @@ class Cells:
                 self._visit_plainly(task, rows, probes, found)
             else:
                 self.seed(task, rows, probes[:, 0], found)
-                self.visit(task, rows, probes, found)
+                self.visit(task, rows, probes[:, 1:], found)
         return task.for_queries(found)
 
     def seed(self, task: Task, rows: Array, homes: Array, found: Found) -> None:
-        """Fill the empty lists of `rows` from their own cells. Visits need limits to go by."""
-        starts, places = grouped(homes, self.n_cells)
-        size = min(self._largest(), MOST_CANDIDATES)
+        """Fill the empty lists of `rows` with the nearest in their own cells."""
+        sizes = np.diff(self.starts)
+        if sizes.max() > MOST_CANDIDATES:
+            # Such a cell holds copies. An even sample finds each kind, wherever its rows lie.
+            strides = np.repeat(-(-sizes // MOST_CANDIDATES), sizes)
+            self._keeping(np.arange(len(strides)) % strides == 0).seed(task, rows, homes, found)
+            is_sampled = sizes[homes] > MOST_CANDIDATES
+            return self.visit(task, rows[is_sampled], homes[is_sampled, None], found)
+        size = self._largest()
         room = per_thread(lambda: (new_workspace(size, task.X.shape[1]), new_keys(size)))
-        visits = starts, rows[places].astype(np.int32)
-        self._run(_seed_cells, task, visits, lambda: (*room(), *found))
+        self._run(_seed_cells, task, self._visits(rows, homes[:, None]), lambda: (*room(), *found))
 
     def visit(self, task: Task, rows: Array, probes: Array, found: Found) -> None:
         """Offer `rows[i]` the cells `probes[i]`. In a search of X for itself they gain it too."""
         lists, size = lists_of(found, self.centres.scale), min(self._largest(), MOST_MEMBERS)
-        visits = _visits(rows, np.ascontiguousarray(probes), lists.limits, self.n_cells)
+        if (lists.limits < 0).any():  # rows with only copies stay at home
+            is_out = lists.limits[rows] >= 0
+            rows, probes = rows[is_out], probes[is_out]
+        visits = self._visits(rows, probes)
         room = per_thread(lambda: new_workspace(size, task.X.shape[1]))
         self._run(_join_cells, task, visits, lambda: (lists, room()))
 
     def _visit_plainly(self, task: Task, rows: Array, probes: Array, found: Found) -> None:
         lists = lists_of(found, self.centres.scale)
-        visits = _visits(rows, probes, lists.limits, self.n_cells)
-        room = per_thread(lambda: np.zeros((FEW_VISITORS, task.Q.shape[1]), task.Q.dtype))
+        visits = self._visits(rows, probes)
+        room = per_thread(lambda: np.zeros((FEW_VISITORS, task.Q.shape[1]), _precision(task)))
         self._run(_join_cells_plainly, task, visits, lambda: (lists, room()))
+
+    def _visits(self, rows: Array, probes: Array) -> tuple[Array, Array]:
+        """The visitors of each cell, as `grouped` gives them."""
+        starts = probes.shape[1] * np.arange(len(rows) + 1, dtype=np.int32)
+        parts = np.ones(probes.size, bool), probes.ravel(), starts
+        visits = sp.csr_array(parts, shape=(len(rows), self.n_cells)).tocsc()
+        return visits.indptr.astype(np.intp), rows.astype(np.int32).take(visits.indices)
 
     def _largest(self) -> int:
         return int(np.diff(self.starts).max())
 
     def _run(self, function: Kernel, task: Task, visits: Any, more: Callable[[], tuple]) -> None:
-        cells = self.starts, self.members, for_kernels(self.centres.points)
-        arguments = for_kernels(task.X), cells, for_kernels(task.Q), visits, task.skip_self
+        X, Q = in_one_type(task.X, task.Q)
+        origins = for_kernels(self.centres.points.astype(_precision(task), copy=False))
+        arguments = X, (self.starts, self.members, origins), Q, visits, task.skip_self
         map_ranges(
             lambda first, last: function(first, last, *arguments, self.centres.scale, *more()),
             self.n_cells,
@@ -106,25 +124,11 @@ def train_centres(X: Matrix, members: Array, k: int, seed: int) -> Centres:
     return Centres.trained(X, members, max(1, len(members) // max(ROWS_PER_CELL, 4 * k)), seed)
 
 
-@kernel
-def _visits(rows: Array, probes: Array, limits: Array, n_cells: int) -> tuple[Array, Array]:
-    """The visitors of each cell, as `grouped` gives them. Rows with only copies stay at home."""
-    starts = np.zeros(n_cells + 2, np.int64)
-    for place, row in enumerate(rows):
-        if limits[row] >= 0:
-            for probe in range(probes.shape[1]):
-                starts[probes[place, probe] + 2] += 1
-    starts = np.cumsum(starts)
-    visitors = np.empty(starts[-1], np.int32)
-    for place, row in enumerate(rows):
-        if limits[row] >= 0:
-            for probe in range(probes.shape[1]):
-                visitors[starts[probes[place, probe] + 1]] = row
-                starts[probes[place, probe] + 1] += 1
-    return starts[:-1], visitors
+def _precision(task: Task) -> Any:
+    return np.result_type(task.X.dtype, task.Q.dtype)
 
 
-@kernel
+@inner_kernel
 def _seed_cells(
     first: int,
     last: int,
@@ -143,17 +147,9 @@ def _seed_cells(
     for cell in range(first, last):
         rows = members[starts[cell] : starts[cell + 1]]
         queries = visitors[visit_starts[cell] : visit_starts[cell + 1]]
-        if len(rows) == 0 or len(queries) == 0:
-            continue
-        # A cell this large holds copies. An even sample finds each kind, wherever its rows lie.
-        rows = rows[:: -(-len(rows) // MOST_CANDIDATES)].copy()
-        nearest = np.empty((len(queries), min(ids.shape[1] + skip_self, len(rows))), np.int32)
-        rank_rows(X, rows, Q, queries, centres[cell : cell + 1], scale, 0, work, room, nearest)
-        for place, query in enumerate(queries):
-            prefetch_list(ids, keys, queries[min(place + 2, len(queries) - 1)])
-            for row in nearest[place]:
-                if not (skip_self and row == query):
-                    offer(ids, keys, query, row, dense_distance(Q, query, X, row))
+        if len(rows) and len(queries):
+            origin = centres[cell : cell + 1]
+            seed_cell(X, rows, Q, queries, skip_self, origin, scale, work, room, ids, keys)
 
 
 @inner_kernel

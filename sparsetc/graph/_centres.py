@@ -4,22 +4,31 @@ A query goes to its nearest region, of which there are few, and then ranks the c
 region by codes whose origin is the region's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from sparsetc._runtime.grouping import grouped
-from sparsetc._runtime.matrix import Array, Matrix, for_kernels, sample_rows
+from sparsetc._runtime.matrix import (
+    Array,
+    Matrix,
+    for_kernels,
+    in_one_type,
+    rounded_up,
+    sample_rows,
+)
 from sparsetc._runtime.threads import map_ranges, per_thread
 from sparsetc.graph._codes import new_workspace
 from sparsetc.graph._exact import scanner
 from sparsetc.graph._kmeans import lloyd
+from sparsetc.graph._masks import CHUNK
 from sparsetc.graph._ranking import MOST_CANDIDATES, new_keys, rank_rows
 from sparsetc.graph._task import Task
 
 TRAINING_ROWS_PER_CELL = 32
 KMEANS_ROUNDS = 4  # more make the cells no better to search
+TRAINING_CANDIDATES = 256  # a row that misses its nearest centre moves that little
 REGIONS_PER_ROOT = 2.0  # times the root of the number of centres
 QUERIES_PER_TASK = 4096  # coding the candidates then takes a few percent of a task
 SPREAD_SAMPLE = 1000
@@ -42,7 +51,7 @@ class Centres:
         scale = _scale_of(sample)
 
         def assign(points: Array) -> Array:
-            centres = cls._around(points, scale, seed)
+            centres = cls._around(points, scale, seed).narrowed(TRAINING_CANDIDATES)
             return centres.ranked(sample, rows, centres.regions_of(sample, rows), range(1))[:, 0]
 
         return cls._around(lloyd(sample, n_cells, seed + 2, KMEANS_ROUNDS, assign), scale, seed)
@@ -63,6 +72,20 @@ class Centres:
     def n_ranks(self) -> int:
         return self.candidates.shape[1]
 
+    def narrowed(self, n_ranks: int) -> Self:
+        return replace(self, candidates=self.candidates[:, :n_ranks])
+
+    def covering(self, Q: Matrix, rows: Array, regions: Array, n_ranks: int, share: float) -> Self:
+        """With the fewest candidates that hold this share of these rows' nearest centres.
+
+        Nearer centres count for more, as their cells hold more of the neighbours.
+        """
+        ranked = self.ranked(Q, rows, regions, range(n_ranks))
+        places = (self.candidates[regions, None] == ranked[:, :, None]).argmax(axis=2)
+        weights = np.broadcast_to(1 / np.arange(1, n_ranks + 1), places.shape)
+        needed = np.quantile(places, share, weights=weights, method="inverted_cdf")
+        return self.narrowed(rounded_up(max(int(needed) + 1, TRAINING_CANDIDATES), CHUNK))
+
     def regions_of(self, Q: Matrix, rows: Array) -> Array:
         return _nearest(self.regions, Q, rows)
 
@@ -71,7 +94,8 @@ class Centres:
         starts, order = grouped(regions, len(self.regions))
         cuts = np.union1d(starts, np.arange(0, len(rows), QUERIES_PER_TASK))
         ranked = np.empty((len(rows), len(ranks)), np.int32)
-        points, queries, origins = map(for_kernels, (self.points, Q, self.regions))
+        points, queries = in_one_type(self.points, Q)
+        origins = for_kernels(self.regions.astype(np.result_type(self.points.dtype, Q.dtype)))
         room = per_thread(lambda: (new_workspace(self.n_ranks, Q.shape[1]), new_keys(self.n_ranks)))
 
         def rank(task: int, _: int) -> None:

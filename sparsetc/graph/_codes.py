@@ -11,7 +11,7 @@ import numpy as np
 from sparsetc._runtime.dense import LANES, column_count, prefetch_values, put, value_at, values_at
 from sparsetc._runtime.jit import inlined_kernel, inner_kernel
 from sparsetc._runtime.lanes import difference, lane_max, lane_sum, larger, spread
-from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.matrix import Array, aligned_zeros, rounded_up
 from sparsetc.graph._byte_products import (
     BLOCK,
     GROUP,
@@ -22,13 +22,13 @@ from sparsetc.graph._byte_products import (
     ZERO_POINT,
     put_codes,
 )
+from sparsetc.graph._scan import UNDERFLOW
 
 # The rows of `Codes.facts`. FLOOR is the squared length, less the row's part of the margin.
 STEP, LENGTH, FLOOR, LIMIT = range(4)
 # Rounding moves an estimate by √(2/3) |a| |b| step/|a|, as a standard deviation. The margin is four
 # of those, which loses fewer than one in 10,000 of the pairs that lie right on a limit.
 MARGIN = 4 * (2 / 3) ** 0.5 / 2
-UNDERFLOW = 1e-30  # squared lengths are scaled to about 1, and those below this may be lost
 PAIRS_HELD = 256  # they wait while their lists are fetched
 ROWS_AHEAD = 4  # enough rows in flight to hide the wait for memory
 ROWS_AT_ONCE = 8  # their offsets are written before any is read, which lets the stores drain
@@ -57,28 +57,19 @@ def new_workspace(n_members: int, n_columns: int) -> Workspace:
     return Workspace(
         _new_codes(n_members, n_columns),
         _new_codes(BLOCK, n_columns),
-        _aligned((-(-n_members // BLOCK), BLOCK * (-(-n_columns // GROUP) + 1)), np.uint32),
-        _aligned((VISITORS, BLOCK), np.float32),
+        aligned_zeros((-(-n_members // BLOCK), BLOCK * (-(-n_columns // GROUP) + 1)), np.uint32),
+        aligned_zeros((VISITORS, BLOCK), np.float32),
         np.empty((PAIRS_HELD + BLOCK * BLOCK, 3), np.int32),
     )
 
 
 def _new_codes(n_rows: int, n_columns: int) -> Codes:
-    n_rows, width = _rounded_up(n_rows, BLOCK), _rounded_up(n_columns, LANES)
-    values = _aligned((n_rows, width), np.uint8)
-    facts = _aligned((LIMIT + 1, n_rows), np.float32)
-    return Codes(values, values.view(np.uint32), facts, _aligned((ROWS_AT_ONCE, width), np.float32))
-
-
-def _rounded_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
-def _aligned(shape: tuple[int, int], dtype: type) -> Array:
-    """Zeros that start on a cache line. A vector that straddles two takes twice as long to load."""
-    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    room = np.zeros(size + 64, np.uint8)
-    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    n_rows, width = rounded_up(n_rows, BLOCK), rounded_up(n_columns, LANES)
+    values = aligned_zeros((n_rows, width), np.uint8)
+    facts = aligned_zeros((LIMIT + 1, n_rows), np.float32)
+    return Codes(
+        values, values.view(np.uint32), facts, aligned_zeros((ROWS_AT_ONCE, width), np.float32)
+    )
 
 
 @inner_kernel

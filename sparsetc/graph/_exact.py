@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array, for_kernels, squared_norms
-from sparsetc._runtime.threads import thread_count
-from sparsetc.graph._scan import scan_dense, scan_sparse
+from sparsetc._runtime.matrix import Array, for_kernels, in_one_type, squared_norms
+from sparsetc._runtime.threads import per_thread, thread_count
+from sparsetc.graph._scan import new_tiles, scan_dense, scan_sparse
 from sparsetc.graph._task import Found, Task
 
 TREE_COLUMNS = 6  # beyond this a k-d tree visits most of its leaves
@@ -45,22 +45,24 @@ def search_exact(task: Task) -> Found:
 
 def scanner(task: Task) -> Callable[[Array], Found]:
     """A function from query rows to their exact neighbours."""
-    X, Q = for_kernels(task.X), for_kernels(task.Q)
+    X, Q = in_one_type(task.X, task.Q)
+    members = task.members.astype(np.intp, copy=False)
+    room = per_thread(lambda: new_tiles(task.X.shape[1]))
 
     def search_dense(rows: Array) -> Found:
         found = task.nothing_found(len(rows))
-        scan_dense(X, task.members, Q, rows, np.arange(len(rows)), task.skip_self, *found)
+        scan_dense(X, members, Q, rows.astype(np.intp), task.skip_self, room(), *found)
         return found
 
     if not sp.issparse(task.X):
         return search_dense
 
-    members = task.X[task.members]
-    by_column, lengths = for_kernels(members.T.tocsr()), squared_norms(members)
+    own = task.X[members]
+    by_column, halves = for_kernels(own.T.tocsr()), -0.5 * squared_norms(own)
 
     def search_sparse(rows: Array) -> Found:
-        found = task.nothing_found(len(rows))
-        scan_sparse(X, task.members, by_column, lengths, Q, rows, task.skip_self, *found)
+        found, queries = task.nothing_found(len(rows)), (Q, rows.astype(np.intp), task.skip_self)
+        scan_sparse(X, members, by_column, halves, *queries, np.empty_like(halves), *found)
         return found
 
     return search_sparse

@@ -125,11 +125,19 @@ def narrowed(graph: NeighborGraph, n_neighbors: int) -> NeighborGraph:
 
 def edges_of(graph: NeighborGraph, n_columns: int) -> Any:
     """The lists as a CSR array. For new rows' neighbours it is not square."""
-    present = graph.indices >= 0
-    index_type = np.int32 if present.size < 2**31 else np.int64
-    indptr = np.append(0, np.cumsum(present.sum(axis=1))).astype(index_type)
-    parts = graph.distances[present], graph.indices[present], indptr
-    return sp.csr_array(parts, shape=(len(present), n_columns))
+    return weighted_edges(graph.indices, graph.distances, n_columns)
+
+
+def weighted_edges(lists: Array, weights: Array, n_columns: int) -> Any:
+    """A new CSR array with a weight for each listed row. Padding is left out."""
+    indptr = np.arange(len(lists) + 1) * lists.shape[1]
+    if lists.min(initial=0) < 0:
+        present = lists >= 0
+        parts, indptr[1:] = (weights[present], lists[present]), np.cumsum(present.sum(axis=1))
+    else:
+        parts = weights.flatten(), lists.flatten()
+    indptr = indptr.astype(np.int32 if lists.size < 2**31 else np.int64)
+    return sp.csr_array((*parts, indptr), shape=(len(lists), n_columns))
 
 
 def check_graph(graph: Any, n_rows: int | None = None) -> NeighborGraph:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import inner_kernel, kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc._runtime.prefetch import prefetch_row
 from sparsetc._runtime.threads import map_ranges, per_thread, run_kernel, thread_count
@@ -39,7 +39,7 @@ def hop(task: Task, found: Found, order: Array, scale: float) -> None:
     map_ranges(lambda a, b: _join_groups(a, b, *arguments, *room()), len(order), stage=task.stage)
 
 
-@kernel
+@inner_kernel
 def _link(start: int, stop: int, ids: Array, order: Array, n_out: int, groups: Array) -> None:
     """For the rows start..stop: the row, its nearest neighbours, and the first that list it."""
     for row in range(start, stop):
@@ -48,7 +48,8 @@ def _link(start: int, stop: int, ids: Array, order: Array, n_out: int, groups: A
             groups[row, 1 + slot] = ids[row, slot]
     for place, source in enumerate(order):
         prefetch_row(ids, order[min(place + ROWS_AHEAD, len(order) - 1)])
-        for row in ids[source, :n_out]:
+        for listed in range(n_out):
+            row = ids[source, listed]
             if start <= row < stop:
                 for slot in range(BLOCK):
                     if groups[row, slot] == source:

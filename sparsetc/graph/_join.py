@@ -27,7 +27,7 @@ from sparsetc.graph._codes import (
 )
 from sparsetc.graph._locks import try_lock, unlock
 from sparsetc.graph._masks import lowest_bit
-from sparsetc.graph._scan import dense_distance, offer
+from sparsetc.graph._offers import dense_distance, is_listed, offer
 from sparsetc.graph._task import Found
 
 MOST_MEMBERS = 2048  # coded at once; a larger cell is taken in parts
@@ -154,9 +154,10 @@ def _settle(X: Any, Q: Any, both_ways: bool, lists: Lists, pairs: Array, held: i
     """Measure the held pairs that are not yet listed, and offer them. Returns their number."""
     ids, keys, locks, measured = lists.ids, lists.keys, lists.locks, 0
     for pair in range(held):
-        visitor, member, sides = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
-        to_visitor = sides & TO_VISITOR and not _is_listed(ids, visitor, member)
-        to_member = both_ways and sides & TO_MEMBER and not _is_listed(ids, member, visitor)
+        visitor, member, sides = np.intp(pairs[pair, 0]), np.intp(pairs[pair, 1]), pairs[pair, 2]
+        # Without the lock a row that is being moved may be missed, which `offer` then notices.
+        to_visitor = sides & TO_VISITOR and not is_listed(ids, visitor, member)
+        to_member = both_ways and sides & TO_MEMBER and not is_listed(ids, member, visitor)
         if not (to_visitor or to_member) or (both_ways and visitor == member):
             continue
         distance = dense_distance(Q, visitor, X, member)
@@ -166,15 +167,6 @@ def _settle(X: Any, Q: Any, both_ways: bool, lists: Lists, pairs: Array, held: i
         if to_member:
             offer_locked(ids, keys, locks, member, visitor, distance)
     return measured
-
-
-@inlined_kernel
-def _is_listed(ids: Array, query: int, row: int) -> bool:
-    """Without the lock a row that is being moved may be missed, which `offer` then notices."""
-    listed = False
-    for slot in range(np.uint64(ids.shape[1])):
-        listed |= ids[np.uint64(query), slot] == row
-    return listed
 
 
 @inlined_kernel

@@ -9,7 +9,7 @@ from sparsetc._runtime.jit import inlined_kernel, inner_kernel
 from sparsetc._runtime.lanes import difference, lane_sum
 from sparsetc._runtime.matrix import Array
 from sparsetc.graph._join import Lists, offer_locked
-from sparsetc.graph._scan import dense_distance
+from sparsetc.graph._offers import dense_distance
 
 FEW_VISITORS = 16  # coding a row, twice, takes as long as comparing it with about this many
 ROUNDING = 1e-3  # of a float32 sum of squares, even over 100,000 columns

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparsetc._runtime.grouping import grouped
-from sparsetc._runtime.matrix import Array, Matrix, for_kernels, sample_rows
+from sparsetc._runtime.matrix import Array, Matrix, in_one_type, sample_rows
 from sparsetc.graph._cells import ROWS_PER_CELL
 from sparsetc.graph._centres import KMEANS_ROUNDS
 from sparsetc.graph._kmeans import lloyd, nearest_centres
@@ -71,8 +71,9 @@ class SparseCells:
         longest_row = max(
             self.longest_row, int((task.Q.indptr[rows + 1] - task.Q.indptr[rows]).max())
         )
-        members = for_kernels(task.X), task.X.shape[1], longest_row, self.scale
-        queries = for_kernels(task.Q), rows, visits, task.skip_self
+        X, Q = in_one_type(task.X, task.Q)
+        members = X, task.X.shape[1], longest_row, self.scale
+        queries = Q, rows.astype(np.intp), visits, task.skip_self
         return scan_sparse_cells(*members, (self.starts, self.members), *queries, LANES, *found)
 
 

@@ -12,10 +12,10 @@ from sparsetc._runtime.jit import inner_kernel, kernel
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.simd import load, store
 from sparsetc.graph._masks import CHUNK, lowest_bit, passing
-from sparsetc.graph._scan import FLOAT32_EPS, offer, sparse_distance
+from sparsetc.graph._offers import offer, sparse_distance
+from sparsetc.graph._scan import FLOAT32_EPS, UNDERFLOW
 
 LANES = (0,) * CHUNK
-UNDERFLOW = 1e-30  # the largest value is scaled to 1, and products below this may be lost
 NO_ROW = -1e30
 UNUSED, LENGTHS = 0, 1  # a tile's first slots: zeros for the columns that it lacks, and −|x|²/2
 

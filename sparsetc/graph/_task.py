@@ -7,9 +7,9 @@ from typing import Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array, Matrix, for_kernels, sample_rows
+from sparsetc._runtime.matrix import Array, Matrix, in_one_type, sample_rows
 from sparsetc._runtime.threads import map_blas_ranges
-from sparsetc.graph._scan import rank_dense, rank_sparse
+from sparsetc.graph._offers import rank_dense, rank_sparse
 
 # Row numbers and squared distances, nearest first, padded with −1 and infinity.
 Found: TypeAlias = tuple[Array, Array]
@@ -67,5 +67,6 @@ class Task:
         rows = np.where(valid, self.members[np.where(valid, offers, 0)], -1)
         found = self.nothing_found(len(query_rows))
         rank = rank_sparse if sp.issparse(self.X) else rank_dense
-        rank(for_kernels(self.X), for_kernels(self.Q), query_rows, rows, self.skip_self, *found)
+        offered = query_rows.astype(np.intp), np.ascontiguousarray(rows, np.intp)
+        rank(*in_one_type(self.X, self.Q), *offered, self.skip_self, *found)
         return found

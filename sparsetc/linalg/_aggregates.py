@@ -8,11 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from sparsetc._runtime.grouping import grouped, inverse_of
-from sparsetc._runtime.jit import kernel
-from sparsetc._runtime.matrix import Array, for_kernels
-from sparsetc._runtime.prefetch import prefetch_row
-from sparsetc._runtime.threads import run_kernel
+from sparsetc._runtime.grouping import grouped, inverse_of, membership
+from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.threads import map_ranges
 
 STRONGEST_LINKS = 2  # merging along two links makes each level about a quarter of the last
 FEWEST_GROUPS = 32
@@ -78,44 +76,23 @@ def _groups(edges: Any) -> Array:
 
 
 def links_between(edges: Any, groups: Array, *, weighted: bool = False) -> Any:
-    n_groups = int(groups.max()) + 1
-    starts, members = grouped(groups)
-    arguments = for_kernels(edges), weighted, groups, starts, members
-    parts = run_kernel(_count_links, n_groups, *arguments, step=max(2048, n_groups // 16))
-    counts, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-    indptr = np.append(0, np.cumsum(counts)).astype(np.int32)
-    links = sp.csr_array((values, columns, indptr), shape=(n_groups, n_groups))
+    """For each two groups, the number of edges between them, or the sum of their weights."""
+    members = membership(groups)
+    n_groups = members.shape[0]
+
+    def links_from(start: int, stop: int) -> Any:
+        own = members[start:stop]
+        rows = edges[own.indices]
+        weights = rows.data if weighted else np.ones(rows.nnz, np.float32)
+        shape = stop - start, n_groups
+        listed = sp.csr_array((weights, groups.take(rows.indices), rows.indptr[own.indptr]), shape)
+        # A product adds up the repeats in one pass, where `sum_duplicates` would sort.
+        links = sp.eye_array(stop - start, dtype=np.float32, format="csr") @ listed
+        links.data[links.indices == np.repeat(np.arange(start, stop), np.diff(links.indptr))] = 0
+        return links
+
+    links = sp.vstack(map_ranges(links_from, n_groups, step=max(2048, n_groups // 16)), "csr")
     return links + links.T
-
-
-@kernel
-def _count_links(
-    start: int, stop: int, edges: Any, weighted: bool, groups: Array, starts: Array, members: Array
-) -> Any:
-    indptr, indices, weights = edges
-    capacity = 0
-    for row in members[starts[start] : starts[stop]]:
-        capacity += indptr[row + 1] - indptr[row]
-    counts = np.zeros(stop - start, np.int32)
-    columns, values = np.empty(capacity, np.int32), np.empty(capacity)
-    slots = np.full(len(starts), -1)
-    used = 0
-    for group in range(start, stop):
-        first = used
-        for place in range(starts[group], starts[group + 1]):
-            prefetch_row(indptr, members[min(place + 8, len(members) - 1)])
-            prefetch_row(indices, indptr[members[min(place + 4, len(members) - 1)]])
-            row = members[place]
-            for entry in range(indptr[row], indptr[row + 1]):
-                other = groups[indices[entry]]
-                if other == group:
-                    continue
-                if slots[other] < first:
-                    slots[other], columns[used], values[used] = used, other, 0.0
-                    used += 1
-                values[slots[other]] += weights[entry] if weighted else 1.0
-        counts[group - start] = used - first
-    return counts, columns[:used].copy(), values[:used].copy()
 
 
 def _strongest(links: Any, sizes: Array) -> Any:

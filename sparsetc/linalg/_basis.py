@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.jit import inner_kernel, kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
-from sparsetc._runtime.threads import run_kernel
+from sparsetc._runtime.threads import map_ranges, per_thread
 from sparsetc.linalg._aggregates import Aggregates
 
 DAMPING = 0.75
@@ -36,7 +36,6 @@ class CoarseSpace:
     """
 
     basis: Any
-    transpose: Any
     coarse: Any = None
     strides: Any = None
 
@@ -45,17 +44,18 @@ def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool
     small = aggregates.levels[0][order]
     if aggregates.front <= FLAT_FRONT * np.sqrt(aggregates.count(0)):
         basis = smooth_basis(walk, small, FLAT_PASSES if factored else 2, FLAT_WIDTH)
-        return CoarseSpace(basis, basis.T.tocsr())
+        return CoarseSpace(basis)
     most = int(min(COARSE_PER_ROOT * np.sqrt(len(order)), MOST_COARSE))
     counts = [aggregates.count(level) for level in range(len(aggregates.levels))]
     level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
-    basis = smooth_basis(walk, small, FINE_PASSES if factored else 1, FINE_WIDTH)
+    # A Laplacian is of second order: smoothing saves it steps, but makes each cost as much more.
+    basis = smooth_basis(walk, small, *((FINE_PASSES, FINE_WIDTH) if factored else (0, 1)))
     large = _largest(aggregates.of_groups(level), most)
     coarse = smooth_basis(aggregates.links, large, level, COARSE_WIDTH)
     sizes = np.bincount(large[small] + 1)
     sizes[0] = 0  # the rows in no group
     strides = np.clip(sizes // SAMPLED_ROWS, 1, LONGEST_STRIDE).astype(np.uint8)[large + 1][small]
-    return CoarseSpace(basis, basis.T.tocsr(), coarse, strides)
+    return CoarseSpace(basis, coarse, strides)
 
 
 def _largest(groups: Array, most: int) -> Array:
@@ -75,31 +75,37 @@ def smooth_basis(walk: Any, groups: Array, passes: int, width: int) -> Any:
     columns, values = np.full((n, width), -1, np.int32), np.zeros((n, width), np.float32)
     columns[:, 0], values[:, 0] = np.where(groups < 0, n_groups, groups), 1.0
     spare = np.empty_like(columns), np.empty_like(values)
+    links = for_kernels(walk)
+    room = per_thread(
+        lambda: (np.zeros(n_groups + 1, np.float32), *np.zeros((2, n_groups + 2), np.uint32))
+    )
+
+    def smooth(start: int, stop: int) -> None:
+        _smooth(start, stop, links, columns, values, *spare, *room())
+
     for _ in range(passes):
-        run_kernel(_smooth, n, for_kernels(walk), n_groups + 1, columns, values, *spare)
+        map_ranges(smooth, n)
         (columns, values), spare = spare, (columns, values)
-    del spare
     kept = (columns >= 0) & (columns < n_groups)
     indptr = np.append(0, np.cumsum(kept.sum(axis=1))).astype(walk.indptr.dtype)
     return sp.csr_array((values[kept], columns[kept], indptr), shape=(n, n_groups))
 
 
-@kernel
+@inner_kernel
 def _smooth(
     start: int,
     stop: int,
     walk: Any,
-    n_groups: int,
     columns: Array,
     values: Array,
     new_columns: Array,
     new_values: Array,
+    totals: Array,
+    seen: Array,
+    touched: Array,
 ) -> None:
     indptr, indices, weights = walk
     width = columns.shape[1]
-    totals = np.zeros(n_groups, np.float32)
-    seen = np.full(n_groups, -1, np.int32)
-    touched = np.empty(n_groups + 1, np.uint32)
     for row in range(start, stop):
         entries = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))
         mass = spread = 0.0
@@ -121,21 +127,21 @@ def _smooth(
                     break
                 group = np.uint32(columns[source, slot])
                 touched[count] = group
-                count += np.uint64(seen[group] != row)
-                seen[group] = row
+                count += np.uint64(seen[group] == 0)
+                seen[group] = 1
                 totals[group] += weight * values[source, slot]
-        _keep_largest(totals, touched, count, new_columns, new_values, np.uint64(row))
+        _keep_largest(totals, seen, touched, count, new_columns, new_values, np.uint64(row))
 
 
 @inner_kernel
 def _keep_largest(
-    totals: Array, touched: Array, count: int, columns: Array, values: Array, row: int
+    totals: Array, seen: Array, touched: Array, count: int, columns: Array, values: Array, row: int
 ) -> None:
-    """Write a row, rescaled to sum to 1, and clear `totals`."""
+    """Write a row, rescaled to sum to 1, and clear `totals` and `seen`."""
     width, used = columns.shape[1], 0
     for index in range(count):
         group = touched[index]
-        value, totals[group] = totals[group], 0.0
+        value, totals[group], seen[group] = totals[group], 0.0, 0
         if value < SMALLEST_ENTRY or (used == width and value <= values[row, width - 1]):
             continue
         place = min(used, width - 1)

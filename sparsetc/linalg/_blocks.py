@@ -1,4 +1,4 @@
-"""Blocks of right-hand sides, and the sparse products over them, on all cores.
+"""Blocks of columns, and a sparse matrix times one, on all cores.
 
 A block is row-major and a fixed number of lanes wide, so that one row is one SIMD value and, at
 16 × float32, one cache line.
@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import kernel
-from sparsetc._runtime.matrix import Array, for_kernels
-from sparsetc._runtime.prefetch import CACHE_LINE
+from sparsetc._runtime.jit import inlined_kernel, inner_kernel
+from sparsetc._runtime.matrix import Array, aligned_zeros, for_kernels
 from sparsetc._runtime.simd import load, prefetch, store, zero
 from sparsetc._runtime.threads import ROWS_PER_TASK, run_kernel
 
@@ -25,45 +24,29 @@ def width_for(n_columns: int) -> int:
 
 
 def new_block(n_rows: int, width: int, dtype: Any) -> Array:
-    """Zeros that start on a cache line; NumPy's own arrays would put every row across two."""
-    size = n_rows * width * np.dtype(dtype).itemsize
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(n_rows, width)
+    return aligned_zeros((n_rows, width), dtype)
 
 
 def lanes_of(block: Array) -> tuple[int, ...]:
     return (0,) * block.shape[1]
 
 
-def multiply(matrix: Any, block: Array, out: Array) -> Array:
-    """out = matrix @ block, for a CSR array of the block's dtype."""
-    n = matrix.shape[0]
-    step = max(1, ENTRIES_PER_TASK * n // max(matrix.nnz, n))
-    run_kernel(_multiply, n, for_kernels(matrix), block, out, lanes_of(block), step=step)
+def multiply(
+    matrix: Any, block: Array, out: Array, gain: float = 1, plus: tuple[float, Array] | None = None
+) -> Array:
+    """out = gain × matrix @ block, `plus` a weight times another block.
+
+    The matrix is a CSR array of the blocks' dtype, or of float32 if they are float16.
+    """
+    n, (weight, other) = matrix.shape[0], plus or (0.0, out)
+    blocks = [each.view(np.uint16) if each.itemsize == 2 else each for each in (block, other, out)]
+    arguments = for_kernels(matrix), float(gain), float(weight), *blocks, lanes_of(block)
+    run_kernel(_multiply, n, *arguments, step=max(1, ENTRIES_PER_TASK * n // max(matrix.nnz, n)))
     return out
 
 
-def multiply_shifted(matrix: Any, block: Array, shift: Array, p: Array, out: Array) -> Array:
-    """out = matrix @ block + shift * p. Returns each column's p · out."""
-    arguments = for_kernels(matrix), block, shift, p, out, lanes_of(p)
-    return sum(run_kernel(_multiply_shifted, len(p), *arguments))[0]  # type: ignore[index]
-
-
-def advance(step: Array, p: Array, q: Array, x: Array, r: Array, jacobi: Array) -> Array:
-    """x += step * p and r −= step * q. Returns r · r, where jacobi > 0, and r · (jacobi * r)."""
-    steps = step.astype(p.dtype)[None]
-    return sum(run_kernel(_advance, len(p), steps, p, q, x, r, jacobi, lanes_of(p)))  # type: ignore[return-value]
-
-
-def redirect(keep: Array, p: Array, jacobi: Array, r: Array, basis: Any, coarse: Array) -> None:
-    """p = keep * p + jacobi * r + basis @ coarse."""
-    keeps = keep.astype(p.dtype)[None]
-    run_kernel(_redirect, len(p), keeps, p, jacobi, r, for_kernels(basis), coarse, lanes_of(p))
-
-
-@kernel
-def _row_product(matrix: Any, row: int, block: Array, lanes: Any) -> Any:
+@inlined_kernel
+def row_product(matrix: Any, row: int, block: Array, lanes: Any) -> Any:
     indptr, columns, values = matrix
     last = np.uint64(len(columns) - 1)
     total = zero(block, lanes)
@@ -74,66 +57,18 @@ def _row_product(matrix: Any, row: int, block: Array, lanes: Any) -> Any:
     return total
 
 
-@kernel
-def _multiply(start: int, stop: int, matrix: Any, block: Array, out: Array, lanes: Any) -> None:
-    for row in range(np.uint64(start), np.uint64(stop)):
-        store(out, row, _row_product(matrix, row, block, lanes))
-
-
-@kernel
-def _multiply_shifted(
-    start: int, stop: int, matrix: Any, block: Array, shift: Array, p: Array, out: Array, lanes: Any
-) -> Array:
-    sums = np.zeros((1, len(lanes)))
-    energy = zero(sums, lanes)
-    for row in range(np.uint64(start), np.uint64(stop)):
-        direction = load(p, row, lanes)
-        image = _row_product(matrix, row, block, lanes) + shift[row] * direction
-        store(out, row, image)
-        energy = energy + direction * image
-    store(sums, 0, energy)
-    return sums
-
-
-@kernel
-def _advance(
+@inner_kernel
+def _multiply(
     start: int,
     stop: int,
-    steps: Array,
-    p: Array,
-    q: Array,
-    x: Array,
-    r: Array,
-    jacobi: Array,
-    lanes: Any,
-) -> Array:
-    sums = np.zeros((2, len(lanes)))
-    plain, scaled, step = zero(sums, lanes), zero(sums, lanes), load(steps, 0, lanes)
-    for row in range(np.uint64(start), np.uint64(stop)):
-        store(x, row, load(x, row, lanes) + step * load(p, row, lanes))
-        residual = load(r, row, lanes) - step * load(q, row, lanes)
-        store(r, row, residual)
-        if jacobi[row] > 0:
-            plain = plain + residual * residual
-            scaled = scaled + (jacobi[row] * residual) * residual
-    store(sums, 0, plain)
-    store(sums, 1, scaled)
-    return sums
-
-
-@kernel
-def _redirect(
-    start: int,
-    stop: int,
-    keeps: Array,
-    p: Array,
-    jacobi: Array,
-    r: Array,
-    basis: Any,
-    coarse: Array,
+    matrix: Any,
+    gain: float,
+    weight: float,
+    block: Array,
+    other: Array,
+    out: Array,
     lanes: Any,
 ) -> None:
-    keep = load(keeps, 0, lanes)
     for row in range(np.uint64(start), np.uint64(stop)):
-        correction = _row_product(basis, row, coarse, lanes) + jacobi[row] * load(r, row, lanes)
-        store(p, row, correction + keep * load(p, row, lanes))
+        product = gain * row_product(matrix, row, block, lanes)
+        store(out, row, product + weight * load(other, row, lanes) if weight else product)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc.linalg._blocks import advance, new_block, redirect, width_for
+from sparsetc.linalg._blocks import new_block, width_for
 from sparsetc.linalg._layout import Operator
 from sparsetc.linalg._multigrid import Multigrid, NoCoarseSpace
+from sparsetc.linalg._passes import Passes
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,15 @@ class ConjugateGradients:
         self.prepared, self.operator = prepared, operator
         self.n_columns = targets.shape[1]
         n, width = len(prepared.shift), width_for(self.n_columns)
-        self.shift, self.jacobi = prepared.shift.astype(dtype), prepared.jacobi.astype(dtype)
-        self.x, self.r, self.p, self.q, self.spare = (new_block(n, width, dtype) for _ in range(5))
+        self.passes = Passes(
+            operator, prepared.shift, prepared.jacobi, prepared.coarse.basis, width
+        )
+        self.x, self.r, self.p = (new_block(n, width, dtype) for _ in range(3))
         self.coarse = new_block(prepared.coarse.basis.shape[1], width, dtype)
         self.guess = np.zeros((len(targets), width), dtype)
         self.guess[:, : self.n_columns] = (1 - prepared.free_weight)[:, None] * targets
         self._load()
-        self.first_norms = self.norms = self._measure()[0]
+        self.first_norms = self.norms
         self.energy = np.zeros(width)
         self.active = np.ones(width, bool)
 
@@ -44,29 +47,29 @@ class ConjugateGradients:
         """Continue from these scores, on the rows that are free."""
         self.x[:, : self.n_columns] = scores
         self.x[self.prepared.anchored] -= self.guess
-        self.x[self.jacobi == 0] = 0
+        self.x[self.passes.jacobi == 0] = 0
         self.check()
 
     def step(self) -> bool:
         """One iteration on the `active` columns. False if rounding has broken the recurrence."""
         last = self.energy
-        self.energy = self.scaled + self.prepared.coarse.correct(self.r, self.coarse)
+        self.energy = self.scaled + self.prepared.coarse.correct(self.loads, self.coarse)
         keep = np.divide(self.energy, last, out=np.zeros_like(last), where=self.active & (last > 0))
-        redirect(keep, self.p, self.jacobi, self.r, self.prepared.coarse.basis, self.coarse)
-        curvature = self.operator.apply(self.p, self.shift, self.spare, self.q)
+        self.passes.redirect(keep, self.p, self.r, self.coarse)
+        curvature = self.passes.apply(self.p)
         if not (np.isfinite(curvature) & (curvature > 0) & (self.energy > 0))[self.active].all():
             return False
-        self._measure(np.divide(self.energy, curvature, out=np.zeros_like(last), where=self.active))
+        step = np.divide(self.energy, curvature, out=np.zeros_like(last), where=self.active)
+        self._advance(step, step, self.p)
         return True
 
     def check(self) -> Array:
         """Replace the recurrence's residual by the true one, and restart. Returns the forces."""
         rows = self.prepared.anchored
-        forces = self._load()
-        self.operator.apply(self.x, self.shift, self.spare, self.q)
-        forces += self.q[rows] - self.shift[rows, None] * self.x[rows]
-        self.r -= self.q
-        self._measure()
+        self._load()
+        self.passes.apply(self.x)
+        forces = self.guess_forces + self._forces()
+        self._advance(1, 0, self.x)
         self.energy = np.zeros_like(self.energy)
         # One Jacobi step on the anchored rows takes their own residual out of the forces.
         return (forces + self.prepared.free_weight[:, None] * self.r[rows])[:, : self.n_columns]
@@ -76,19 +79,26 @@ class ConjugateGradients:
         self.x[self.prepared.anchored] += self.guess
         return self.x[:, : self.n_columns]
 
-    def _load(self) -> Array:
-        """Set r to the right-hand side, and return R @ guess on the anchored rows."""
+    def _load(self) -> None:
+        """Set r to the right-hand side, and `guess_forces` to R @ guess on the anchored rows."""
         rows = self.prepared.anchored
         self.p.fill(0)
-        self.p[rows] = -self.guess
-        self.operator.apply(self.p, np.zeros_like(self.shift), self.spare, self.r)
+        self.p[rows] = self.guess
+        self.passes.apply(self.p)
         self.p[rows] = 0
-        self.guess_forces = -self.r[rows].astype(np.float64)
-        self.r[rows] += self.prepared.diagonal[:, None] * self.guess
-        return self.guess_forces.copy()
+        self.guess_forces = self._forces()
+        self.r.fill(0)
+        self.r[rows] = self.prepared.diagonal[:, None] * self.guess
+        self._advance(1, 0, self.p)
 
-    def _measure(self, step: Array | None = None) -> tuple[Array, Array]:
-        step = np.zeros(self.x.shape[1]) if step is None else step
-        plain, self.scaled = advance(step, self.p, self.q, self.x, self.r, self.jacobi)
+    def _forces(self) -> Array:
+        """On the anchored rows, R times the block that was last applied."""
+        rows, spare = self.prepared.anchored, self.passes.spare
+        forces = self.operator.outer[rows] @ spare if self.operator.factored else spare[rows]
+        return forces.astype(np.float64)
+
+    def _advance(self, for_r: Array | float, for_x: Array | float, p: Array) -> None:
+        steps = np.empty((2, p.shape[1]))
+        steps[0], steps[1] = for_r, for_x
+        plain, self.scaled, self.loads = self.passes.advance(steps, p, self.x, self.r)
         self.norms = np.sqrt(plain)
-        return self.norms, self.scaled

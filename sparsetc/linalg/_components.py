@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.jit import inlined_kernel, inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 
 
 def components(edges: Any) -> Array:
     """For each row of a CSR array, the number of its component."""
-    return _union_find(*for_kernels(edges)[:2])
+    parents = np.arange(edges.shape[0], dtype=np.int32)
+    _union_find(*for_kernels(edges)[:2], parents)
+    return parents
 
 
-@kernel
+@inlined_kernel
 def _root(parents: Array, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
@@ -21,12 +23,12 @@ def _root(parents: Array, row: int) -> int:
     return row
 
 
-@kernel
-def _union_find(indptr: Array, indices: Array) -> Array:
-    parents = np.arange(len(indptr) - 1, dtype=np.int32)
+@inner_kernel
+def _union_find(indptr: Array, indices: Array, parents: Array) -> None:
     for row in range(len(parents)):
         own = _root(parents, row)
-        for other in indices[indptr[row] : indptr[row + 1]]:
+        for entry in range(indptr[row], indptr[row + 1]):
+            other = indices[entry]
             if parents[other] != own:
                 theirs = _root(parents, np.int64(other))
                 parents[max(own, theirs)] = min(own, theirs)
@@ -37,4 +39,3 @@ def _union_find(indptr: Array, indices: Array) -> Array:
         is_root = parents[row] == row
         parents[row] = count if is_root else parents[parents[row]]
         count += is_root
-    return parents

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
 from sparsetc.linalg._system import System
 
@@ -57,24 +57,30 @@ def colour(links: Any, n_rows: int, order: Array, n_colours: int) -> Array:
     """Give the rows in `order` the colour that weighs least around them, and the others −1."""
     if links is None:
         links = sp.csr_array((n_rows, n_rows))
-    walk = sp.csr_array(sp.diags_array(1 / np.maximum(links.sum(axis=1), 1e-300)) @ links)
+    walk = sp.csr_array(sp.diags_array(1 / links.sum(axis=1).astype(float).clip(1e-300)) @ links)
     two_hops = np.square(np.diff(walk.indptr), dtype=float).sum() <= TWO_HOP_WORK
-    return _colour_greedily(for_kernels(walk), order, n_colours, bool(two_hops))
-
-
-@kernel
-def _colour_greedily(walk: Any, order: Array, n_colours: int, two_hops: bool) -> Array:
-    indptr, indices, weights = walk
-    colours = np.full(len(indptr) - 1, -1)
+    colours = np.full(n_rows, -1)
     counts, costs = np.zeros(n_colours), np.zeros(n_colours + 1)  # the last takes the uncoloured
+    _colour_greedily(for_kernels(walk), order, bool(two_hops), counts, costs, colours)
+    return colours
+
+
+@inner_kernel
+def _colour_greedily(
+    walk: Any, order: Array, two_hops: bool, counts: Array, costs: Array, colours: Array
+) -> None:
+    indptr, indices, weights = walk
     for row in order:
-        costs[:n_colours] = 1e-9 * counts / len(order)
+        for colour in range(len(counts)):
+            costs[colour] = 1e-9 * counts[colour] / len(order)
         for entry in range(indptr[row], indptr[row + 1]):
             near = indices[entry]
             costs[colours[near]] += weights[entry]
             if two_hops:
                 for second in range(indptr[near], indptr[near + 1]):
                     costs[colours[indices[second]]] += weights[entry] * weights[second]
-        colours[row] = np.argmin(costs[:n_colours])
-        counts[colours[row]] += 1
-    return colours
+        best = 0
+        for colour in range(len(counts)):
+            best = colour if costs[colour] < costs[best] else best
+        colours[row] = best
+        counts[best] += 1

@@ -8,12 +8,11 @@ import scipy.sparse as sp
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.grouping import inverse_of
-from sparsetc._runtime.jit import kernel
-from sparsetc._runtime.matrix import Array, for_kernels
-from sparsetc._runtime.threads import run_kernel
+from sparsetc._runtime.matrix import Array
+from sparsetc._runtime.threads import map_ranges
 from sparsetc.linalg._aggregates import aggregate
 from sparsetc.linalg._basis import CoarseSpace, coarse_space
-from sparsetc.linalg._blocks import multiply, multiply_shifted
+from sparsetc.linalg._components import components
 
 
 class Operator:
@@ -25,11 +24,6 @@ class Operator:
     @cached_property
     def outer(self) -> Any:
         return self.matrix.T.tocsr() if self.factored else self.matrix
-
-    def apply(self, block: Array, shift: Array, spare: Array, out: Array) -> Array:
-        """out = (R + diag(shift)) @ block. Returns each column's block · out."""
-        source = multiply(self.matrix, block, spare) if self.factored else block
-        return multiply_shifted(self.outer, source, shift, block, out)
 
     def rows(self, rows: Array) -> Any:
         chosen = self.outer[rows]
@@ -68,6 +62,11 @@ class Layout:
         return self.operator(np.float32).diagonal()
 
     @cached_property
+    def components(self) -> Array:
+        """For each row in the original order. They are found far faster in this one."""
+        return components(self.walk)[self.position]
+
+    @cached_property
     def band(self) -> float:
         """About how many rows a cut across the graph meets."""
         return self.aggregates.front * len(self.order) / self.aggregates.count(0)
@@ -80,36 +79,16 @@ class Layout:
     def _reordered(self, dtype: Any) -> Any:
         counts = np.diff(self.matrix.indptr)[self.order] + int(self.factored)
         indptr = np.append(0, np.cumsum(counts))
-        index_type = np.int32 if indptr[-1] < 2**31 else np.int64
-        parts = (
-            np.empty(indptr[-1], dtype),
-            np.empty(indptr[-1], index_type),
-            indptr.astype(index_type),
-        )
-        arguments = for_kernels(self.matrix), self.order, self.position, self.factored, *parts
-        run_kernel(_reorder, len(counts), *arguments)
-        return sp.csr_array(parts, shape=self.matrix.shape)
+        indptr = indptr.astype(np.int32 if indptr[-1] < 2**31 else np.int64)
+        values, columns = np.empty(indptr[-1], dtype), np.empty(indptr[-1], indptr.dtype)
 
+        def fill(start: int, stop: int) -> None:
+            rows, entries = self.matrix[self.order[start:stop]], slice(indptr[start], indptr[stop])
+            data, indices = rows.data.astype(dtype, copy=False), self.position.take(rows.indices)
+            if self.factored:
+                data = np.insert(-data, rows.indptr[:-1], 1)
+                indices = np.insert(indices, rows.indptr[:-1], np.arange(start, stop))
+            values[entries], columns[entries] = data, indices
 
-@kernel
-def _reorder(
-    start: int,
-    stop: int,
-    matrix: Any,
-    order: Array,
-    position: Array,
-    from_identity: bool,
-    new_values: Array,
-    new_columns: Array,
-    new_indptr: Array,
-) -> None:
-    indptr, columns, values = matrix
-    sign = -1.0 if from_identity else 1.0
-    for row in range(start, stop):
-        place = new_indptr[row]
-        if from_identity:
-            new_columns[place], new_values[place] = row, 1.0
-            place += 1
-        for entry in range(indptr[order[row]], indptr[order[row] + 1]):
-            new_columns[place], new_values[place] = position[columns[entry]], sign * values[entry]
-            place += 1
+        map_ranges(fill, len(counts))
+        return sp.csr_array((values, columns, indptr), shape=self.matrix.shape)

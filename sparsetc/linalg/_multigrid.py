@@ -29,8 +29,8 @@ class NoCoarseSpace:
     def __init__(self, n_rows: int) -> None:
         self.basis = sp.csr_array((n_rows, 1), dtype=np.float32)
 
-    def correct(self, residual: Array, groups: Array) -> Array:
-        return np.zeros(residual.shape[1])
+    def correct(self, loads: Array, groups: Array) -> Array:
+        return np.zeros(loads.shape[1])
 
 
 class Multigrid:
@@ -41,7 +41,6 @@ class Multigrid:
         progress.report("factorising the coarse system")
         free_weight = free_weight.astype(np.float32)
         self.basis = _scaled(space.basis, np.repeat(free_weight, np.diff(space.basis.indptr)))
-        self.transpose = _scaled(space.transpose, free_weight[space.transpose.indices])
         ridges = FACTORED_RIDGES if layout.factored else ASSEMBLED_RIDGES
         self.solver: _Factorised | _TwoLevels
         if space.coarse is None:
@@ -50,9 +49,8 @@ class Multigrid:
             projected = on_large_groups(layout, self.basis, space.coarse, shift)
             self.solver = _TwoLevels(*projected, space.coarse, ridges)
 
-    def correct(self, residual: Array, groups: Array) -> Array:
-        """Write the correction's coefficients into `groups`. Returns residual · correction."""
-        loads = multiply(self.transpose, residual, np.empty_like(groups))
+    def correct(self, loads: Array, groups: Array) -> Array:
+        """From basisᵀ r, write the correction's coefficients into `groups`. Returns r · that."""
         self.solver.solve(loads, groups)
         return np.einsum("ij,ij->j", loads, groups, dtype=np.float64)
 

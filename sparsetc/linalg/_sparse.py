@@ -65,7 +65,9 @@ class SparseForm(Form):
 
     @cached_property
     def _component_numbers(self) -> Array:
-        return components(self._matrix)
+        if self.n_rows <= DENSE_ROWS:
+            return components(self._matrix)
+        return self.layout.components
 
     def components(self) -> Array:
         return self._component_numbers
@@ -94,7 +96,7 @@ class SparseForm(Form):
         self, anchors: Anchors, settings: Settings, rescue: Callable[[], System] | None
     ) -> System:
         operator = self.layout.operator(np.float32)
-        side_by_side(lambda: operator.outer, self.components)
+        side_by_side(lambda: operator.outer, lambda: self._diagonal(anchors))
         return IterativeSystem(self.layout, anchors, *self._diagonal(anchors), settings, rescue)
 
     def _direct(self, anchors: Anchors) -> System:

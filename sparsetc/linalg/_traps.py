@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array, for_kernels
-from sparsetc._runtime.threads import run_kernel
 
 LARGEST_SHARE = 0.05  # of all rows; a larger group is a cluster, not an accident
 LARGEST_TRAP = 300
@@ -25,25 +24,31 @@ def trap_pulls(edges: Any) -> tuple[Array, Array]:
     n = edges.shape[0]
     limit = int(min(LARGEST_TRAP, LARGEST_SHARE * n))
     # On all rows, SciPy's search would take a twentieth of a large fit, on one core.
-    confined = np.flatnonzero(_reaches_few(*for_kernels(edges)[:2], limit))
+    (few, many), visitor = np.zeros((2, n), bool), np.full(n, -1, np.int32)
+    _mark_reach(*for_kernels(edges)[:2], few, many, visitor, np.empty(limit + 1, np.intp))
+    confined = np.flatnonzero(few)
     if len(confined) == 0:
         return confined, np.zeros(0)
     count, numbers = connected_components(edges[confined][:, confined], connection="strong")
     groups = np.full(n, count, np.int32)
     groups[confined] = numbers
     leaves, entered = np.zeros(count + 1, bool), np.zeros(count + 1, bool)
-    run_kernel(_mark_crossings, n, for_kernels(edges), groups, leaves, entered)
+    # A confined row leads only to others, so every edge that matters ends in one.
+    entries = np.flatnonzero(few[edges.indices])
+    sources = groups[np.searchsorted(edges.indptr, entries, side="right") - 1]
+    is_crossing = sources != (targets := groups[edges.indices[entries]])
+    leaves[sources[is_crossing]] = entered[targets[is_crossing]] = True
     trapped = (entered & ~leaves)[numbers]
     return confined[trapped], PULL / np.bincount(numbers)[numbers[trapped]]
 
 
-@kernel
-def _reaches_few(indptr: Array, indices: Array, limit: int) -> Array:
-    """Which rows lead, by any path, to at most `limit` rows, themselves included."""
-    n = len(indptr) - 1
-    few, many = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
-    visitor, queue = np.full(n, -1, np.int32), np.empty(limit + 1, np.int64)
-    for source in range(n):
+@inner_kernel
+def _mark_reach(
+    indptr: Array, indices: Array, few: Array, many: Array, visitor: Array, queue: Array
+) -> None:
+    """Mark the rows that lead, by any path, to `few` rows: fewer than the queue holds."""
+    limit = len(queue) - 1
+    for source in range(len(few)):
         if few[source]:
             continue
         queue[0], visitor[source], head, size = source, source, 0, 1
@@ -62,15 +67,3 @@ def _reaches_few(indptr: Array, indices: Array, limit: int) -> Array:
         if not many[source]:
             for place in range(size):
                 few[queue[place]] = True
-    return few
-
-
-@kernel
-def _mark_crossings(
-    start: int, stop: int, edges: Any, groups: Array, leaves: Array, entered: Array
-) -> None:
-    indptr, indices, _ = edges
-    for row in range(start, stop):
-        for other in indices[indptr[row] : indptr[row + 1]]:
-            if groups[other] != groups[row]:
-                leaves[groups[row]] = entered[groups[other]] = True

@@ -217,12 +217,10 @@ def _emphasis(X: Matrix, labels: Classes) -> Array:
 
 def _diffused(walk: Any, values: Array, moving: float, steps: int) -> Array:
     """The values, averaged by a walk that moves on with the chance `moving`, and else restarts."""
-    now, spare = (new_block(len(values), FOLDS + 1, np.float32) for _ in range(2))
-    now[:], pull = values, np.float32(1 / moving - 1) * values.astype(np.float32)
+    start, now, spare = (new_block(len(values), FOLDS + 1, np.float32) for _ in range(3))
+    start[:] = now[:] = values
     for _ in range(steps):
-        now, spare = multiply(walk, now, spare), now
-        now += pull
-        now *= moving
+        now, spare = multiply(walk, now, spare, moving, (1 - moving, start)), now
     return now
 
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from sparsetc._runtime.dense import LANES, column_count, prefetch_values, put, value_at, values_at
 from sparsetc._runtime.jit import kernel, summing_kernel
 from sparsetc._runtime.lanes import in_float64
-from sparsetc._runtime.matrix import Array, Matrix, for_kernels
+from sparsetc._runtime.matrix import Array, Matrix, for_kernels, in_one_type
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.threads import map_ranges, thread_count
 
@@ -33,7 +33,7 @@ def local_weights(
     )
     alpha = np.empty(edges.nnz)
     settings = (float(reg), bool(relative), float(bandwidth))
-    arguments = (for_kernels(X), for_kernels(Q), edges.indptr, edges.indices, settings, alpha)
+    arguments = (*in_one_type(X, Q), *for_kernels(edges)[:2], settings, alpha)
 
     def fill(start: int, stop: int) -> None:
         if sp.issparse(X):

@@ -11,7 +11,7 @@ import sparsetc
 from sparsetc import AutoClassifier, PoissonClassifier, TransductiveClassifier, WeightedGraph
 from sparsetc.model.predictors._base import Convergence
 from sparsetc.model.predictors._graph_solve import GraphSolve
-from sparsetc.model.representations._smoothing import Walk
+from sparsetc.model.representations._walk import Walk
 from sparsetc.regularizers import Laplacian, NormalizedLaplacian
 from tests import reference
 from tests.samples import communities

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sparsetc import TransductiveClassifier, neighbor_graph
 from sparsetc.linalg._blocks import WIDTHS, multiply, new_block
-from sparsetc.linalg._components import components
 from sparsetc.linalg._layout import Layout
 from sparsetc.regularizers import Laplacian, LocalLinear, NormalizedLaplacian
 from tests import reference
@@ -160,7 +159,8 @@ def test_the_block_product_equals_scipys(n, width, dtype):
 @given(st.integers(2, 300), st.floats(0.2, 3))
 def test_components_equal_scipys_and_every_row_is_laid_out(n, degree):
     edges = sp.random_array((n, n), density=min(1, degree / n), format="csr", rng=n)
-    np.testing.assert_array_equal(components(edges), connected_components(edges, directed=False)[1])
+    found, true = Layout(edges, True).components, connected_components(edges, directed=False)[1]
+    np.testing.assert_array_equal(found[:, None] == found, true[:, None] == true)
     assert sorted(Layout(edges, factored=True).order) == list(range(n))
 
 

@@ -6,8 +6,8 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from sparsetc import neighbor_graph
-from sparsetc.model.representations._smoothing import Walk
 from sparsetc.model.representations._transforms import Principal
+from sparsetc.model.representations._walk import Walk
 from tests.samples import clouds
 
 X = clouds(90, 6)[0]

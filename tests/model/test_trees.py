@@ -1,7 +1,8 @@
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from sparsetc.model.predictors._growing import RANKS_PER_BIN, Growth, grow_trees, sum_trees
+from sparsetc.model.predictors._descending import leaves_of
+from sparsetc.model.predictors._growing import RANKS_PER_BIN, Growth, grow_trees
 
 
 def test_a_tree_fits_as_scikit_learns_does():
@@ -14,6 +15,5 @@ def test_a_tree_fits_as_scikit_learns_does():
         DecisionTreeRegressor(max_depth=3, min_samples_leaf=2).fit(ranks, codes).predict(ranks)
     )
     # The first round's leaves are Newton steps from the shares, whose curvature is their product.
-    np.testing.assert_allclose(
-        sum_trees(ranks, roots, nodes)[:, 1] * shares.prod() + shares[1], expected, atol=1e-6
-    )
+    steps = nodes[3][leaves_of(ranks, roots[0], *nodes[:3])[1]]
+    np.testing.assert_allclose(steps * shares.prod() + shares[1], expected, atol=1e-6)

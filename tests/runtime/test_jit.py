@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sparsetc._runtime import jit, kernel_cache
+from sparsetc._runtime import compiler, errors, jit, kernel_cache, progress
 
 CALLEE = "from sparsetc._runtime.jit import kernel\n@kernel\ndef inner(): return {}\n"
 CALLER = """from sparsetc._runtime.jit import kernel
@@ -33,7 +33,7 @@ def package(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     package = tmp_path / "sparsetc"
     (package / "_runtime").mkdir(parents=True)
-    for module in (jit, kernel_cache):
+    for module in (compiler, errors, jit, kernel_cache, progress):
         shutil.copy(Path(module.__file__), package / "_runtime")
     (package / "__init__.py").touch()
     (package / "doubling.py").write_text(DOUBLING)

@@ -10,7 +10,7 @@ from sparsetc.model._space import Space
 from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.predictors._base import scores_in_blocks
 from sparsetc.model.predictors._mixture import fit_discriminant
-from sparsetc.model.representations._smoothing import Walk
+from sparsetc.model.representations._walk import Walk
 
 FAR_SHARE, FAINTEST = 0.1, 0.01  # of the far spread beside the light one; and of the mean evidence
 REFINED_ROWS, REFINEMENTS = 30_000, 4

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, rows_as_stored, sample_rows
-from sparsetc.linalg._components import components
 from sparsetc.model._space import Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.representations._representations import N_NEIGHBORS
@@ -36,7 +35,7 @@ def _reached(space: Space, labels: Classes, hinted: Array) -> Array:
     reached = space.representations.reached_from(np.flatnonzero(served))
     if reached.all() or space.X is None or len(labels.rows) < 2:
         return reached
-    parts, rows = components(space.representations.links), np.flatnonzero(~reached)
+    parts, rows = space.representations.walk.components, np.flatnonzero(~reached)
     numbers, first = np.unique(parts[rows], return_index=True)
     typical = rows_as_stored(space.X, rows[first])
     assert space.graph is not None

@@ -17,7 +17,7 @@ from sparsetc.regularizers._alpha import local_weights
 from sparsetc.regularizers._base import weighted_scores
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
 
-ROWS_PER_BLOCK = 256  # their kernel values stay in the second-level cache
+ROWS_PER_BLOCK = 1024  # Python's part is then small, and their kernel values stay in the cache
 
 KINDS: dict[str, type["Predictor"]] = {}
 
@@ -140,9 +140,7 @@ def add_in_blocks(values: Callable[[slice], Array], out: Array, stage: str | Non
     """`out`, after adding `values(block)` to each block of its rows, on all threads."""
 
     def add(start: int, stop: int) -> None:
-        for first in range(start, stop, ROWS_PER_BLOCK):
-            block = slice(first, min(first + ROWS_PER_BLOCK, stop))
-            out[block] += values(block)
+        out[start:stop] += values(slice(start, stop))
 
-    map_blas_ranges(add, len(out), step=4 * ROWS_PER_BLOCK, stage=stage)
+    map_blas_ranges(add, len(out), step=ROWS_PER_BLOCK, stage=stage)
     return out

@@ -12,7 +12,8 @@ from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, Withheld
-from sparsetc.model.predictors._splitting import grow_forest, leaves_of
+from sparsetc.model.predictors._descending import leaves_of, summed_votes
+from sparsetc.model.predictors._splitting import grow_forest
 from sparsetc.model.predictors._supervised import RowsOf, Supervised, log_ratios
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._transforms import dense_columns, varied_columns
@@ -68,9 +69,7 @@ class Forest(Supervised, kind="forest"):
 
     def evidence(self, leaves: Array, counted: Array) -> Array:
         """The scores from those of each row's leaves that are `counted`."""
-        starts = np.append(0, counted.sum(axis=1).cumsum())
-        chosen = np.ones(starts[-1], np.float32), leaves[counted], starts
-        votes = (sp.csr_array(chosen, (len(leaves), len(self.columns))) @ self.votes).toarray()
+        votes = summed_votes(leaves, counted, self.votes)
         votes += 1e-6 * self.shares  # for a row that every tree drew
         return log_ratios(votes / votes.sum(axis=1, keepdims=True), self.shares)
 
@@ -147,7 +146,7 @@ def fit_forest(training: Training, _: None) -> Predictor:
     forest = Forest(
         RowsOf(training.space), None, table.used, *tree, votes, labels.counts / n_labels
     )
-    is_out = np.ones((n_labels, len(roots)), bool)
-    is_out[bags, np.arange(len(roots))[:, None]] = False
+    is_out = np.ones((len(roots), n_labels), bool)
+    is_out[np.arange(len(roots))[:, None], bags] = False
     withheld = forest.evidence(forest.leaves(rows), is_out)
     return replace(forest, validation=Withheld(labels.rows, withheld))

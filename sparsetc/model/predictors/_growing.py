@@ -1,4 +1,4 @@
-"""Grow and read regression trees on ranks.
+"""Grow regression trees on ranks.
 
 scikit-learn's boosting takes seconds for what must be fitted five times here, and cannot be saved
 without pickle.
@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsetc._runtime.jit import kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array
+from sparsetc.model.predictors._descending import descend
 from sparsetc.regularizers._ranks import QUANTILES
 
 RANKS_PER_BIN = 4
 BINS = 2 * QUANTILES // RANKS_PER_BIN + 1
+LUCK = 4099  # random numbers, used round and round; a prime, so that nodes do not repeat each other
 SMALLEST_LEAF = 2
 SMALLEST_GAIN = 1e-3
 
@@ -33,94 +35,78 @@ class Growth(NamedTuple):
     n_rows: int
 
 
-@kernel
+class Room(NamedTuple):
+    """`spans` has each node's start and stop in the drawn `rows`, and its depth."""
+
+    rows: Array
+    tried: Array
+    spans: Array
+    slopes: Array
+    histogram: Array
+    moving: Array
+    leaves: Array
+
+
 def grow_trees(ranks: Array, codes: Array, shares: Array, growth: Growth, seed: int) -> Any:
     """The roots and the nodes of boosted trees, one for each round and class."""
-    np.random.seed(seed)  # noqa: NPY002  (numba's own generator, of this thread alone)
-    n, n_classes = len(codes), len(shares)
+    (n, d), n_classes, generator = ranks.shape, len(shares), np.random.default_rng(seed)
     bins = np.ascontiguousarray((ranks // RANKS_PER_BIN).astype(np.uint8).T)
-    size = growth.rounds * n_classes * min(2 ** (growth.depth + 1), growth.n_rows + 1)
-    columns, cuts = np.empty(size, np.int16), np.empty(size, np.int16)
-    nodes = columns, cuts, np.empty(size, np.int32), np.empty(size, np.float32)
-    roots, used = np.empty((growth.rounds, n_classes), np.int32), 0
-    sums, chances = np.zeros((n, n_classes)), np.empty((n, n_classes))
-    order, slopes = np.arange(n), np.ones((n, 2))
-    for turn in range(growth.rounds):
-        _draw(order, growth.n_rows)
-        for row in range(n):
-            total = 0.0
-            for label in range(n_classes):
-                chances[row, label] = shares[label] * np.exp(sums[row, label])
-                total += chances[row, label]
-            for label in range(n_classes):
-                chances[row, label] /= total
-        for label in range(n_classes):
-            for row in range(n):
-                chance = chances[row, label]
-                slopes[row, 0] = (codes[row] == label) - chance
-                slopes[row, 1] = chance * (1 - chance)
-            roots[turn, label] = used
-            used = _grow(bins, slopes, order[: growth.n_rows].copy(), growth, nodes, used)
-            _add_leaves(ranks, order, roots[turn, label], nodes, sums[:, label])
-    kept = columns[:used].copy(), cuts[:used].copy(), nodes[2][:used].copy(), nodes[3][:used].copy()
-    return roots, kept
+    most = min(2 ** (growth.depth + 1), growth.n_rows + 1)
+    size = growth.rounds * n_classes * most
+    nodes = tuple(np.empty(size, kind) for kind in (np.int16, np.int16, np.int32, np.float32))
+    sums, roots, used = np.zeros((n_classes, n)), np.empty((growth.rounds, n_classes), np.int32), 0
+    truth = codes == np.arange(n_classes)[:, None]
+    lists = np.empty(growth.n_rows, np.intp), np.arange(d), np.zeros((most + 1, 3), np.intp)
+    room = Room(*lists, np.empty((n, 2)), np.zeros((BINS, 3)), *np.empty((2, n), np.uint32))
+    luck = generator.random(LUCK)
+    for own in roots:
+        chances = shares[:, None] * np.exp(sums)
+        chances /= chances.sum(axis=0)
+        drawn, slopes = generator.permutation(n)[: growth.n_rows], (truth - chances, chances)
+        used = _grow_round(ranks, bins, *slopes, drawn, luck, growth, room, nodes, used, own, sums)
+    return roots, tuple(part[:used].copy() for part in nodes)
 
 
-@kernel
-def sum_trees(ranks: Array, roots: Array, nodes: Any) -> Array:
-    sums, rows = np.zeros((len(ranks), roots.shape[1])), np.arange(len(ranks))
-    for turn in range(len(roots)):
-        for label in range(roots.shape[1]):
-            _add_leaves(ranks, rows, roots[turn, label], nodes, sums[:, label])
-    return sums
+@inner_kernel
+def _grow_round(
+    ranks: Array,
+    bins: Array,
+    misses: Array,
+    chances: Array,
+    drawn: Array,
+    luck: Array,
+    growth: Growth,
+    room: Room,
+    nodes: Any,
+    used: int,
+    roots: Array,
+    sums: Array,
+) -> int:
+    """Grow a tree for each class, and add its leaves to `sums`. Returns the nodes now used."""
+    for label in range(len(sums)):
+        for place in range(len(drawn)):
+            row = room.rows[place] = drawn[place]
+            room.slopes[row, 0] = misses[label, row]
+            room.slopes[row, 1] = chances[label, row] * (1 - chances[label, row])
+        roots[label], root = used, used
+        used = _grow(bins, luck, growth, room, nodes, root)
+        descend(ranks, root, nodes[:3], room.moving, room.leaves)
+        for row in range(len(ranks)):
+            sums[label, row] += nodes[3][room.leaves[row]]
+    return used
 
 
-@kernel
-def _add_leaves(ranks: Array, rows: Array, root: int, nodes: Any, sums: Array) -> None:
-    """Add one tree's value for each of the rows to `sums`.
-
-    All rows descend a level at a time, with no branch that could be mispredicted.
-    """
-    columns, cuts, children, values = nodes
-    room = np.empty((2, len(rows)), np.uint32)
-    moving, at = room[0], room[1]
-    for first in range(len(rows)):
-        moving[first], at[first] = first, root
-    count = np.uint64(len(rows) if columns[root] >= 0 else 0)
-    while count:
-        still = np.uint64(0)
-        for turn in range(count):
-            place = moving[turn]
-            node, row = at[place], np.uint64(rows[place])
-            child = np.uint32(children[node] + (ranks[row, np.uint16(columns[node])] > cuts[node]))
-            at[place], moving[still] = child, place
-            still += np.uint64(columns[child] >= 0)
-        count = still
-    for last in range(len(rows)):
-        sums[np.uint64(rows[last])] += values[at[last]]
-
-
-@kernel
-def _draw(items: Array, count: int) -> None:
-    """Bring a random `count` of the items to the front."""
-    for place in range(count):
-        other = place + int(np.random.random() * (len(items) - place))  # noqa: NPY002
-        items[place], items[other] = items[other], items[place]
-
-
-@kernel
-def _grow(bins: Array, slopes: Array, rows: Array, growth: Growth, nodes: Any, root: int) -> int:
+@inner_kernel
+def _grow(bins: Array, luck: Array, growth: Growth, room: Room, nodes: Any, root: int) -> int:
     """Grow one tree from the node `root`, and return the first node that is still free.
 
     `slopes` holds each row's negative gradient and its curvature; a leaf is their Newton step.
     """
-    columns, cuts, children, values = nodes
-    spans = np.zeros((len(rows) + 1, 3), np.int64)  # start, stop and depth
+    (columns, cuts, children, values), (rows, tried, spans, slopes, histogram) = nodes, room[:5]
     spans[0, 1] = len(rows)
-    tried, histogram = np.arange(len(bins)), np.zeros((BINS, 3))
     node, free = root, root + 1
     while node < free:
-        start, stop, depth = spans[node - root]
+        start, stop, depth = spans[node - root, 0], spans[node - root, 1], spans[node - root, 2]
         own = rows[start:stop]
         pull, weight, squares = 0.0, 0.0, 0.0
         for row in own:
@@ -131,8 +117,12 @@ def _grow(bins: Array, slopes: Array, rows: Array, growth: Growth, nodes: Any, r
         best = pull**2 / (weight + growth.ridge) + SMALLEST_GAIN
         # No split can gain more than a leaf for each row would.
         if depth < growth.depth and len(own) >= 2 * SMALLEST_LEAF and squares > best:
-            _draw(tried, growth.n_columns)
-            for column in tried[: growth.n_columns]:
+            for turn in range(growth.n_columns):  # a shuffle, as far as it is needed
+                other = turn + int(
+                    luck[(node * growth.n_columns + turn) % LUCK] * (len(tried) - turn)
+                )
+                column, tried[other] = tried[other], tried[turn]
+                tried[turn] = column
                 gain, cut = _best_cut(bins[column], slopes, own, pull, weight, growth, histogram)
                 if gain > best * (1 + 1e-9):
                     best, columns[node], cuts[node] = gain, column, cut
@@ -150,7 +140,7 @@ def _grow(bins: Array, slopes: Array, rows: Array, growth: Growth, nodes: Any, r
     return free
 
 
-@kernel
+@inner_kernel
 def _best_cut(
     bins: Array,
     slopes: Array,

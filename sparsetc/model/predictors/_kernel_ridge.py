@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -14,6 +14,7 @@ from sparsetc.linalg._direct import cholesky
 from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._base import Predictor, Withheld
+from sparsetc.model.predictors._kernel_sums import KernelSums
 from sparsetc.model.predictors._landmarks import SHAPES, Landmarks
 from sparsetc.model.predictors._supervised import RowsOf, Supervised, means_of_others
 from sparsetc.model.predictors._training import Training
@@ -40,8 +41,22 @@ class KernelRidge(Supervised, kind="kernel-ridge"):
     bias: Array
 
     def evaluate(self, rows: Matrix) -> Array:
-        kernel = self.landmarks.kernels(rows)
+        points = self.landmarks.placed(rows)
+        if isinstance(points, np.ndarray) and points.dtype == np.float32:
+            return self.bias + sum(term(points) for term in self._terms)
+        kernel = self.landmarks.between(points, None)
         return self.bias + sum(kernel(shape) @ part for shape, part in self.coefficients.items())
+
+    @cached_property
+    def _terms(self) -> list[Callable[[Array], Array]]:
+        """The same sum, made quick for many dense rows."""
+        points = self.landmarks.points
+        return [
+            (points.T.astype(float) @ part).astype(np.float32).__rmatmul__
+            if shape == "linear"
+            else KernelSums.of(points, part, shape)
+            for shape, part in self.coefficients.items()
+        ]
 
     def state(self) -> State:
         transform, points = values_of(self.landmarks.transform), self.landmarks.points
@@ -71,7 +86,7 @@ def fit_kernel_ridge(
     (source, transform), rows = points, training.sample.rows
     landmarks = Landmarks.of(transform, source[training.judged.rows])
     responses, fitted = training.sample.responses(), dict[str, Predictor]()
-    seen = source[rows] if transform is None else transform(source[rows])
+    seen = landmarks.placed(source[rows])
     is_exact = len(rows) == landmarks.points.shape[0]
     kernel = landmarks.between(seen if is_exact else landmarks.points, np.float64)
     for shape in dict.fromkeys(each.shape for each in kernels.values()):

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.jit import inlined_kernel, summing_kernel
 from sparsetc._runtime.matrix import Array, Matrix, squared_norms
 from sparsetc.model.representations._transforms import MOST_FLOAT64_VALUES, Affine, Ranks, Transform
 from sparsetc.regularizers._ranks import rank_distances
 
 SHAPES = ("linear", "gaussian", "exponential")
+MOST_DECAY = 20.0  # smaller kernel values count for nothing, and their products can be slow
 GAUSSIAN_BANDWIDTH = 4.0  # twice the mean squared distance, at a radius of 1
 
 
@@ -33,33 +33,40 @@ class Landmarks:
 
     def kernels(self, rows: Matrix, dtype: Any = None) -> Callable[[str], Array]:
         """A function from a shape to the kernel values between the rows and the landmarks."""
-        return self.between(rows if self.transform is None else self.transform(rows), dtype)
+        return self.between(self.placed(rows), dtype)
+
+    def placed(self, rows: Matrix) -> Matrix:
+        return rows if self.transform is None else self.transform(rows)
 
     def between(self, points: Matrix, dtype: Any) -> Callable[[str], Array]:
         """As `kernels`, for rows that have been transformed already."""
         if isinstance(self.transform, Ranks):
             distances = rank_distances(points, self._by_column)
-            values = _decayed(distances, np.float32(1 / self._mean_distance))
+            values = _decayed(distances, 1 / self._mean_distance)
             usual = np.float64 if len(self.points) ** 2 <= MOST_FLOAT64_VALUES else np.float32
             return lambda _: values.astype(dtype or usual, copy=False)
         dtype = dtype or points.dtype
-        products, own, theirs = self._products(points, dtype), self._norms(points), self._own_norms
+        products = self._products(points, dtype)
 
         def of_shape(shape: str) -> Array:
             if shape == "linear":
                 return products
-            return _radial(
-                products, own.astype(dtype), theirs.astype(dtype), shape == "exponential"
-            )
+            squares = self._squares(points, products)
+            if shape == "gaussian":
+                return _decayed(squares, 1 / GAUSSIAN_BANDWIDTH)
+            # Rounding can take a square below zero.
+            return _decayed(np.sqrt(np.abs(squares, out=squares), out=squares), 1.0)
 
         return of_shape
 
     def squared_distances(self, rows: Matrix) -> Array:
-        points = rows if self.transform is None else self.transform(rows)
-        squares = self._products(points, points.dtype)
-        squares *= -2
-        squares += self._own_norms.astype(points.dtype)
-        squares += self._norms(points).astype(points.dtype)[:, None]
+        points = self.placed(rows)
+        return self._squares(points, self._products(points, points.dtype))
+
+    def _squares(self, points: Matrix, products: Array) -> Array:
+        squares = -2 * products
+        squares += self._own_norms.astype(squares.dtype)
+        squares += self._norms(points).astype(squares.dtype)[:, None]
         return squares
 
     def _products(self, points: Matrix, dtype: Any) -> Array:
@@ -98,37 +105,7 @@ class Landmarks:
         return squared_norms(points) - 2 * self._along_origin(points) + self._origin @ self._origin
 
 
-@summing_kernel
-def _radial(products: Array, own: Array, theirs: Array, is_exponential: bool) -> Array:
-    """exp(−d) or exp(−d²/γ), from inner products and squared lengths, in one pass."""
-    values = np.empty(products.shape, products.dtype)
-    for row in range(len(values)):
-        for other in range(len(theirs)):
-            # Rounding can take a square below zero.
-            square = abs(own[row] + theirs[other] - np.float32(2) * products[row, other])
-            size = np.sqrt(square) if is_exponential else square / np.float32(GAUSSIAN_BANDWIDTH)
-            values[row, other] = _decay(size)
-    return values
-
-
-@summing_kernel
-def _decayed(distances: Array, rate: Any) -> Array:
-    for row in range(len(distances)):
-        for other in range(distances.shape[1]):
-            distances[row, other] = _decay(rate * distances[row, other])
-    return distances
-
-
-@inlined_kernel
-def _decay(size: Any) -> Any:
-    """exp(−size), to 2e-7. Unlike the library's, it compiles to vector code.
-
-    This is a series for expm1 of a 32nd of the argument, which is then doubled five times.
-    """
-    one, two = np.float32(1), np.float32(2)
-    x = (size if size < np.float32(20) else np.float32(20)) * np.float32(-1 / 32)
-    tail = np.float32(1 / 6) + x * (np.float32(1 / 24) + x * np.float32(1 / 120))
-    less_one = x * (one + x * (np.float32(1 / 2) + x * tail))
-    for _ in range(5):
-        less_one *= two + less_one
-    return one + less_one
+def _decayed(sizes: Array, rate: float) -> Array:
+    """exp(−rate × sizes), in place."""
+    sizes *= -rate
+    return np.exp(sizes.clip(-MOST_DECAY, out=sizes), out=sizes)

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.jit import inner_kernel, kernel
+from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array
 
 DRAWS_PER_TRIAL = 5  # a column that is constant in a node is drawn again, this often at most
 
 
-@kernel
 def grow_forest(
     orders: Array, codes: Array, bags: Array, drawn: Array, n_tried: int, smallest_leaf: int
 ) -> Any:
@@ -23,11 +22,34 @@ def grow_forest(
     holds a tree's rows, and is reordered. The columns are tried in the order `drawn`, round and
     round. A node is its column or −1, its first child, and the places on either side of its cut.
     """
+    nodes, roots = np.zeros((2 * bags.size, 4), np.int32), np.empty(len(bags), np.int32)
+    homes, gains, size = np.empty(bags.shape, np.int32), np.zeros(len(orders)), 2 * bags.shape[1]
+    spans, counts = np.zeros((size, 2), np.intp), np.zeros((2, codes.max() + 1), np.intp)
+    given, room = (
+        (orders, codes, bags, drawn, n_tried, smallest_leaf),
+        np.empty((3, size), np.int32),
+    )
+    n_nodes = _grow_forest(*given, spans, counts, room, roots, nodes, homes, gains)
+    return roots, nodes[:n_nodes], homes, gains
+
+
+@inner_kernel
+def _grow_forest(
+    orders: Array,
+    codes: Array,
+    bags: Array,
+    drawn: Array,
+    n_tried: int,
+    smallest_leaf: int,
+    spans: Array,
+    counts: Array,
+    room: Array,
+    roots: Array,
+    nodes: Array,
+    homes: Array,
+    gains: Array,
+) -> int:
     n_trees, n_rows = bags.shape
-    nodes, spans = np.zeros((2 * bags.size, 4), np.int32), np.zeros((2 * n_rows, 2), np.int64)
-    roots, homes = np.empty(n_trees, np.int32), np.empty(bags.shape, np.int32)
-    gains, room = np.zeros(len(orders)), np.empty((3, 2 * n_rows), np.int32)
-    counts = np.zeros((2, codes.max() + 1), np.int64)
     node, free, turn = 0, 0, 0
     for tree in range(n_trees):
         root = roots[tree] = free
@@ -62,7 +84,7 @@ def grow_forest(
                 for place in range(start, stop):
                     homes[tree, place] = node
             node += 1
-    return roots, nodes[:free], homes, gains
+    return free
 
 
 @inner_kernel
@@ -124,17 +146,3 @@ def _partition(orders: Array, rows: Array, below: int) -> tuple[int, int]:
         else:
             above = min(above, orders[rows[at]])
     return middle, above
-
-
-@kernel
-def leaves_of(values: Array, roots: Array, columns: Array, cuts: Array, children: Array) -> Array:
-    """The leaf of each row in each tree."""
-    leaves = np.empty((len(values), len(roots)), np.int32)
-    for tree in range(len(roots)):
-        for row in range(len(values)):
-            node = np.uint32(roots[tree])
-            while columns[node] >= 0:
-                is_above = values[row, np.uint32(columns[node])] > cuts[node]
-                node = np.uint32(children[node] + is_above)
-            leaves[row, tree] = node
-    return leaves

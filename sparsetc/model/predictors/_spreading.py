@@ -22,7 +22,7 @@ from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._score_table import ScoreTable
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import N_NEIGHBORS, Representations
-from sparsetc.model.representations._smoothing import Walk
+from sparsetc.model.representations._walk import Walk
 from sparsetc.regularizers._laplacian import Laplacian
 
 NEAR_WALK, FAR_WALK, SETTLING_WALK = (

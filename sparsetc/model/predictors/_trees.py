@@ -11,7 +11,8 @@ from sparsetc._runtime.saved import State, are_below, require, values_of
 from sparsetc.model._space import Space
 from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._base import Predictor
-from sparsetc.model.predictors._growing import Growth, grow_trees, sum_trees
+from sparsetc.model.predictors._descending import leaves_of
+from sparsetc.model.predictors._growing import Growth, grow_trees
 from sparsetc.model.predictors._supervised import RowsOf, Supervised, log_ratios, validated_on_folds
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import Points
@@ -22,6 +23,7 @@ MOST_ROWS_PER_TREE, MOST_TRIED_COLUMNS = 3000, 16  # so that a tree's cost is bo
 ROUNDS, RATE, FASTEST_RATE = 30, 0.2, 0.6
 # Judged labels × classes. Beyond it, the rounds and the tried columns shrink, and the time stays.
 FULL_EFFORT = 20_000
+TREES_AT_ONCE = 1000
 NODE_TYPES = {"columns": np.int16, "cuts": np.int16, "children": np.int32, "values": np.float32}
 
 
@@ -44,8 +46,13 @@ class Trees(Supervised, kind="trees"):
     boosted: bool
 
     def evaluate(self, rows: Matrix) -> Array:
-        nodes = self.columns, self.cuts, self.children, self.values
-        sums = sum_trees(self.transform(rows), self.roots, nodes)
+        ranks, nodes = self.transform(rows), (self.columns, self.cuts, self.children)
+        sums = np.zeros((len(ranks), self.roots.shape[1]))
+        for roots in np.array_split(
+            self.roots, min(len(self.roots), -(-self.roots.size // TREES_AT_ONCE))
+        ):
+            values = self.values.take(leaves_of(ranks, roots.ravel(), *nodes))
+            sums += values.reshape(*roots.shape, len(ranks)).sum(axis=0, dtype=float).T
         if self.boosted:
             chances = softmax(sums + np.log(self.shares), axis=1)
         else:
@@ -88,7 +95,7 @@ def fit_boosting(training: Training, points: Points) -> Predictor:
         growth = Growth(
             rounds, rate, 8, 0.5, min(tried, seen.shape[1]), min(n_rows, MOST_ROWS_PER_TREE)
         )
-        roots, nodes = grow_trees(seen[kept], labels.codes, shares, growth, training.seed % 2**32)
+        roots, nodes = grow_trees(seen[kept], labels.codes, shares, growth, training.seed)
         return Trees(X, None, ranks, roots, *nodes, shares, True)  # type: ignore[call-arg]
 
     return validated_on_folds(fit, sample, BOOSTING_FOLDS, training.seed)

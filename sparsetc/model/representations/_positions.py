@@ -5,7 +5,8 @@ import numpy as np
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, Matrix, row_blocks, sample_rows
 from sparsetc.linalg._blocks import WIDTHS
-from sparsetc.model.representations._smoothing import Walk, new_table, readable
+from sparsetc.model.representations._smoothing import new_table, readable
+from sparsetc.model.representations._walk import Walk
 
 MOST_LANDMARKS, FEWEST_LANDMARKS, MOST_VALUES = 256, 64, 128_000_000
 MOVING, STEPS = 0.9, 12

@@ -5,21 +5,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix
-from sparsetc._runtime.stored import StoredRows
-from sparsetc.graph._graph import NeighborGraph, edges_of
+from sparsetc.graph._graph import NeighborGraph, weighted_edges
 from sparsetc.graph._lists import first
 from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.linalg._components import components
 from sparsetc.model.representations._positions import positions
-from sparsetc.model.representations._smoothing import Smoothed, Walk
+from sparsetc.model.representations._smoothing import Averages, Smoothed
 from sparsetc.model.representations._transforms import (
     Principal,
     Ranks,
     Transform,
     softly_unit,
 )
+from sparsetc.model.representations._walk import Walk
 
 N_NEIGHBORS = 10
 SMOOTHED_AXES = 128
@@ -57,19 +58,26 @@ class Representations:
         if self._graph is None:
             assert self._network is not None
             return self._network.adjacency
-        edges = edges_of(first(self._graph, N_NEIGHBORS), len(self._graph.indices))
-        edges.data = np.ones(edges.nnz, np.float32)
+        edges = self._edges()
         return edges + edges.T
+
+    def _edges(self) -> Any:
+        assert self._graph is not None
+        lists = first(self._graph, N_NEIGHBORS).indices
+        return weighted_edges(lists, np.ones(lists.shape, np.float32), len(lists))
 
     def reached_from(self, rows: Array) -> Array:
         """A mask of the rows that a path of neighbours and edges connects to one of `rows`."""
-        links = self.links + self._along_edges.links if self._along_edges else self.links
-        numbers = components(links)
+        numbers = self.walk.components
+        if self._along_edges:
+            theirs = numbers.max() + 1 + self._along_edges.walk.components
+            pairs = np.ones(len(numbers), bool), (numbers, theirs)
+            numbers = components(sp.csr_array(pairs, (theirs.max() + 1,) * 2))[numbers]
         return np.bincount(numbers[rows], minlength=len(numbers))[numbers] > 0
 
     @cached_property
     def walk(self) -> Walk:
-        return Walk(self.links)
+        return Walk(self.links) if self._graph is None else Walk(self._edges(), one_way=True)
 
     @property
     def has_walk(self) -> bool:
@@ -99,7 +107,7 @@ class Representations:
     def smoothed(self) -> Points:
         """Each row averaged with those a few steps away."""
         light = self.averages.light
-        some = light[:: 1 + len(light) // 1000]
+        some = light[:: 1 + light.shape[0] // 1000]
         radius = float(np.sqrt(np.square(some).sum(axis=1).mean()))
         return Points(_Directions(light, 1 / (radius or 1.0)))
 
@@ -128,7 +136,7 @@ class Representations:
 class _Directions:
     """A table of averages, whose rows are scaled to about unit length as they are read."""
 
-    table: Array | StoredRows
+    table: Averages
     scale: float
 
     def __getitem__(self, rows: Any) -> Array:

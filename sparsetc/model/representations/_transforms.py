@@ -35,9 +35,20 @@ class Affine:
         if sp.issparse(rows):
             points = (rows * self.scale).astype(self.precision)
             return points if self.axes is None else points @ self.axes - self._placed_origin
-        points = np.clip((rows[:] - self.origin) * self.scale, -FARTHEST, FARTHEST)
-        points = points.astype(self.precision, copy=False)
+        rows = rows[:]
+        # Rounding the origin moves all rows alike, by less than their own rounding.
+        dtype = np.result_type(rows.dtype, self.precision, self._range)
+        with np.errstate(over="ignore"):
+            points = np.subtract(rows, self.origin.astype(dtype), order="C")
+            points *= np.asarray(self.scale, dtype)
+        points = points.clip(-FARTHEST, FARTHEST, out=points).astype(self.precision, copy=False)
         return points if self.axes is None else points @ self.axes
+
+    @cached_property
+    def _range(self) -> type:
+        """The narrower type that holds the origin and the scale."""
+        sizes = np.abs(self.origin).max(), np.max(self.scale), 1 / np.min(self.scale)
+        return np.float32 if max(sizes) < 1e30 else np.float64
 
     @cached_property
     def _placed_origin(self) -> Array:
