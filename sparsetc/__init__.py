@@ -7,6 +7,8 @@ The public names are those below, and in `regularizers`, `kernel_check`, `report
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sparsetc._runtime.startup import importing as _importing
+
 if TYPE_CHECKING:
     from sparsetc.estimators._auto import AutoClassifier
     from sparsetc.estimators._poisson import PoissonClassifier
@@ -74,7 +76,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"sparsetc.{_HOMES[name]}"), name)
+        with _importing():
+            return getattr(import_module(f"sparsetc.{_HOMES[name]}"), name)
     if name in ("regularizers", "kernel_check", "report", "results", "exceptions"):
         return import_module(f"sparsetc.{name}")
     raise AttributeError(f"module 'sparsetc' has no attribute {name!r}")

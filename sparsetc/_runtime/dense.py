@@ -18,6 +18,7 @@ from sparsetc._runtime.simd import Vector, as_vector
 
 LANES = 16  # one AVX-512 register of float32, or two of AVX2
 KINDS = (np.float16, np.int8, np.uint8, np.float32, np.float64)
+HALF, SIGNED, UNSIGNED = range(3)
 _INDEX = ir.IntType(32)
 _UNSCALED = np.ones(1, np.float32)
 
@@ -129,6 +130,38 @@ def column_count(_: Any, X: Any) -> Any:
         return _Fields(context, builder, X, arguments[0]).n_columns
 
     return types.intp(X), generate
+
+
+@intrinsic
+def packed_kind(_: Any, X: Any) -> Any:
+    """The kind of `AnyRows` whose values lie side by side; otherwise −1."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fields = _Fields(context, builder, X, arguments[0])
+        found = index = fields.stride.type(-1)
+        for number, kind in enumerate(() if isinstance(X, types.Array) else KINDS):
+            is_it = builder.icmp_signed("==", fields.kind, index.type(number))
+            is_packed = builder.icmp_signed("==", fields.stride, index.type(kind().itemsize))
+            found = builder.select(builder.and_(is_it, is_packed), index.type(number), found)
+        return found
+
+    return types.intp(X), generate
+
+
+@intrinsic
+def packed_as(_: Any, X: Any, kind: Any) -> Any:
+    """X, whose `packed_kind` is this constant. Inlined code then reads it with no branches."""
+    if not isinstance(kind, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, index = arguments[0], context.get_value_type(types.intp)
+        known = {"kind": kind.literal_value, "stride": KINDS[kind.literal_value]().itemsize}
+        for name, value in {} if isinstance(X, types.Array) else known.items():
+            rows = builder.insert_value(rows, index(value), AnyRows._fields.index(name))
+        return rows
+
+    return X(X, kind), generate
 
 
 @intrinsic

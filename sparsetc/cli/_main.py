@@ -4,6 +4,7 @@ The commands are imported only when one runs, so that `--help` does not wait for
 """
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -17,6 +18,7 @@ from sparsetc import __version__
 from sparsetc._runtime.atomic import WriteError
 from sparsetc._runtime.errors import InputError, quoted, shortened
 from sparsetc._runtime.options import spelt_as_flags
+from sparsetc._runtime.startup import importing
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
 
@@ -173,7 +175,11 @@ def _run(arguments: argparse.Namespace) -> None:
         warnings.showwarning = show_warning
         _warn_of_repeats(arguments)
         module = OWN_MODULES.get(arguments.command, "_commands")
-        import_module(f"sparsetc.cli.{module}").run(arguments)
+        with importing():
+            command = import_module(f"sparsetc.cli.{module}")
+            if arguments.owns_process:  # nor need it search them at exit
+                gc.freeze()
+        command.run(arguments)
     sys.stdout.flush()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, Matrix, squared_norms, stored_like
 from sparsetc._runtime.memory import require_memory
+from sparsetc.graph._cells import Cells
 from sparsetc.graph._engines import Arrangement, arrange, exact_is_cheap, filled, search_all
 from sparsetc.graph._exact import search_exact
 from sparsetc.graph._graph import NeighborGraph, unchecked_graph
@@ -58,6 +59,17 @@ class Index:
         return _as_graph(
             task, _search(task, self.arranged(min(k, len(self.members) - 1))), self.metric
         )
+
+    def query_among(self, rows: Matrix, k: int, members: Array) -> NeighborGraph:
+        """As `query`, among the rows `members` of X. The cells serve if those are most rows."""
+        cells, searchable = self.arrangement, _searchable(self.X, self.metric, members)
+        task = _new_task(self.X, searchable, rows, k, self.metric)
+        is_most = 2 * len(members) > len(self.members)
+        if not (isinstance(cells, Cells) and is_most and k <= self.width) or exact_is_cheap(task):
+            return nearest_rows(self.X, rows, k, self.metric, members)
+        kept = np.zeros(self.X.shape[0], bool)
+        kept[searchable] = True
+        return _as_graph(task, _search(task, cells.only(kept)), self.metric)
 
     def _own_task(self, k: int) -> Task:
         return Task(self.X, self.members, self.X, self.members, k, skip_self=True, stage=STAGE)

@@ -8,7 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from sparsetc._runtime.dense import LANES, column_count, value_at, values_at
+from sparsetc._runtime.dense import (
+    HALF,
+    LANES,
+    SIGNED,
+    UNSIGNED,
+    column_count,
+    packed_as,
+    packed_kind,
+    value_at,
+    values_at,
+)
 from sparsetc._runtime.jit import inlined_kernel, inner_kernel
 from sparsetc._runtime.lanes import in_float64, lane_sum, spread
 from sparsetc._runtime.matrix import Array
@@ -46,6 +56,19 @@ def is_listed(ids: Array, query: int, row: int) -> bool:
 
 @inner_kernel
 def dense_distance(Q: Any, query: int, X: Any, row: int) -> float:
+    # Telling the kinds apart for each vector would triple the time.
+    kind = packed_kind(X) if packed_kind(X) == packed_kind(Q) else -1
+    if kind == HALF:
+        return _distance(packed_as(Q, HALF), query, packed_as(X, HALF), row)
+    if kind == SIGNED:
+        return _distance(packed_as(Q, SIGNED), query, packed_as(X, SIGNED), row)
+    if kind == UNSIGNED:
+        return _distance(packed_as(Q, UNSIGNED), query, packed_as(X, UNSIGNED), row)
+    return _distance(Q, query, X, row)
+
+
+@inlined_kernel
+def _distance(Q: Any, query: int, X: Any, row: int) -> float:
     squares, whole = spread(0.0), column_count(X) // LANES * LANES
     for column in range(0, whole, LANES):
         offsets = in_float64(values_at(Q, query, column)) - values_at(X, row, column)

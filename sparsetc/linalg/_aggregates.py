@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from sparsetc._runtime.grouping import grouped, inverse_of, membership
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.threads import map_ranges
+from sparsetc.linalg._blocks import ENTRIES_PER_TASK
 
 STRONGEST_LINKS = 2  # merging along two links makes each level about a quarter of the last
 FEWEST_GROUPS = 32
@@ -91,7 +92,8 @@ def links_between(edges: Any, groups: Array, *, weighted: bool = False) -> Any:
         links.data[links.indices == np.repeat(np.arange(start, stop), np.diff(links.indptr))] = 0
         return links
 
-    links = sp.vstack(map_ranges(links_from, n_groups, step=max(2048, n_groups // 16)), "csr")
+    step = -(-n_groups * ENTRIES_PER_TASK // max(edges.nnz, 1))
+    links = sp.vstack(map_ranges(links_from, n_groups, step=step), "csr")
     return links + links.T
 
 

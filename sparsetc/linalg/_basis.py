@@ -19,8 +19,9 @@ DAMPING = 0.75
 SMALLEST_ENTRY = 0.01
 COARSE_PER_ROOT = 2  # times √n; a space four times as large saved no iterations
 MOST_COARSE = 4000
-FINE_PASSES, FINE_WIDTH = 2, 4
-COARSE_WIDTH = 4
+# Passes, and entries in a row. More of either save steps, but cost as much as they save.
+FACTORED_FINE, ASSEMBLED_FINE = (2, 4), (1, 3)
+COARSE_WIDTH, ASSEMBLED_COARSE_WIDTH = 4, 2
 SAMPLED_ROWS, LONGEST_STRIDE = 100, 32  # for each large group
 # A flat graph's modes are far smoother, and its groups have few links.
 FLAT_PASSES, FLAT_WIDTH = 6, 8
@@ -48,10 +49,10 @@ def coarse_space(walk: Any, aggregates: Aggregates, order: Array, factored: bool
     most = int(min(COARSE_PER_ROOT * np.sqrt(len(order)), MOST_COARSE))
     counts = [aggregates.count(level) for level in range(len(aggregates.levels))]
     level = next((level for level, count in enumerate(counts) if count <= most), len(counts) - 1)
-    # A Laplacian is of second order: smoothing saves it steps, but makes each cost as much more.
-    basis = smooth_basis(walk, small, *((FINE_PASSES, FINE_WIDTH) if factored else (0, 1)))
+    basis = smooth_basis(walk, small, *(FACTORED_FINE if factored else ASSEMBLED_FINE))
     large = _largest(aggregates.of_groups(level), most)
-    coarse = smooth_basis(aggregates.links, large, level, COARSE_WIDTH)
+    shape = (level, COARSE_WIDTH) if factored else (min(level, 1), ASSEMBLED_COARSE_WIDTH)
+    coarse = smooth_basis(aggregates.links, large, *shape)
     sizes = np.bincount(large[small] + 1)
     sizes[0] = 0  # the rows in no group
     strides = np.clip(sizes // SAMPLED_ROWS, 1, LONGEST_STRIDE).astype(np.uint8)[large + 1][small]

@@ -66,6 +66,8 @@ class ConjugateGradients:
     def check(self) -> Array:
         """Replace the recurrence's residual by the true one, and restart. Returns the forces."""
         rows = self.prepared.anchored
+        self.p.fill(0)
+        self.r.fill(0)
         self._load()
         self.passes.apply(self.x)
         forces = self.guess_forces + self._forces()
@@ -80,14 +82,12 @@ class ConjugateGradients:
         return self.x[:, : self.n_columns]
 
     def _load(self) -> None:
-        """Set r to the right-hand side, and `guess_forces` to R @ guess on the anchored rows."""
+        """From zeros in p and r: r is the right-hand side, and `guess_forces` is R @ guess."""
         rows = self.prepared.anchored
-        self.p.fill(0)
         self.p[rows] = self.guess
         self.passes.apply(self.p)
         self.p[rows] = 0
         self.guess_forces = self._forces()
-        self.r.fill(0)
         self.r[rows] = self.prepared.diagonal[:, None] * self.guess
         self._advance(1, 0, self.p)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc._runtime.threads import blas_threads
+from sparsetc._runtime.threads import blas_threads, map_ranges, thread_count
 from sparsetc.linalg._blocks import WIDTHS
 from sparsetc.linalg._cg import ConjugateGradients, Prepared
 from sparsetc.linalg._layout import Layout
@@ -30,6 +30,7 @@ NEGLIGIBLE_IMBALANCE = 1e-4
 MOST_ITERATIONS = {"auto": 3000, "amg": 3000, "cg": 20_000}
 ITERATIONS_BEFORE_RESCUE = 600
 MOST_RESTARTS = 5
+BLOCKS_PER_THREAD = 4
 
 
 class IterativeSystem(System):
@@ -76,13 +77,20 @@ class IterativeSystem(System):
         scores = np.empty(
             (len(self.layout.order), targets.shape[1]), float if tight else np.float32
         )
-        parts = []
-        for columns in np.array_split(np.arange(targets.shape[1]), n_blocks):
-            block = slice(columns[0], columns[-1] + 1)
+        blocks = np.array_split(np.arange(targets.shape[1]), n_blocks)
+
+        def solve(place: int, _: int) -> Solution:
+            block = slice(blocks[place][0], blocks[place][-1] + 1)
             begin = None if start is None else start[:, block]
             part = self._solve_block(targets[:, block], begin, stop and stop(n_blocks > 1), True)
             scores[:, block] = part.scores
-            parts.append(replace(part, scores=scores))
+            return replace(part, scores=scores)
+
+        # A block for each thread keeps them all busy, but needs room beside the scores.
+        if n_blocks >= BLOCKS_PER_THREAD * thread_count() and self.rescue is None:
+            parts = map_ranges(solve, n_blocks, step=1, stage="solving")
+        else:
+            parts = [solve(place, 0) for place in range(n_blocks)]
         return Solution(
             scores,
             np.hstack([part.forces for part in parts]),

@@ -30,6 +30,7 @@ class Passes:
         self.shift, self.jacobi = shift.astype(dtype), jacobi.astype(dtype)
         self.spare = new_block(n, width, dtype)
         self.step = max(ROWS_PER_TASK, -(-n // MOST_PARTS))
+        self.small_step = max(ROWS_PER_TASK, self.step // 2)
         self.loads = [new_block(basis.shape[1], width, dtype) for _ in range(0, n, self.step)]
 
     def apply(self, p: Array) -> Array:
@@ -41,7 +42,7 @@ class Passes:
             return sums[0]
 
         lanes = lanes_of(p)
-        return np.sum(map_ranges(part, len(p)), axis=0)
+        return np.sum(map_ranges(part, len(p), step=self.small_step), axis=0)
 
     def advance(self, steps: Array, p: Array, x: Array, r: Array) -> tuple[Array, Array, Array]:
         """After `apply(p)`: r −= steps[0] × (R + C) p, and x += steps[1] × p.
@@ -58,14 +59,18 @@ class Passes:
             return sums
 
         plain, scaled = np.sum(map_ranges(part, len(p), step=self.step), axis=0)
-        for other in self.loads[1:]:
-            self.loads[0] += other
+
+        def gather(start: int, stop: int) -> None:
+            for other in self.loads[1:]:
+                self.loads[0][start:stop] += other[start:stop]
+
+        map_ranges(gather, len(self.loads[0]))
         return plain, scaled, self.loads[0]
 
     def redirect(self, keep: Array, p: Array, r: Array, coarse: Array) -> None:
         """p = keep × p + jacobi × r + basis @ coarse."""
-        keeps = keep.astype(p.dtype)[None]
-        run_kernel(_redirect, len(p), keeps, p, self.jacobi, r, self.basis, coarse, lanes_of(p))
+        arguments = keep.astype(p.dtype)[None], p, self.jacobi, r, self.basis, coarse, lanes_of(p)
+        run_kernel(_redirect, len(p), *arguments, step=self.small_step)
 
 
 @inner_kernel

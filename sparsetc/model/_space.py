@@ -157,9 +157,11 @@ class Space:
 
     def nearest(self, rows: Matrix, k: int, members: Array | None = None) -> NeighborGraph:
         """The k nearest fitted rows of each new row, from among any `members`."""
-        if self.index is not None and members is None:
+        if self.index is None:
+            return nearest_rows(self.X, rows, k, self.metric, members)
+        if members is None:
             return self.index.query(rows, k)
-        return nearest_rows(self.X, rows, k, self.metric, members)
+        return self.index.query_among(rows, k, members)
 
     def nearest_among(self, members: Array, rows: Array) -> Array:
         """For each of `rows`, its nearest row where `members` is true; −1 if there is none."""

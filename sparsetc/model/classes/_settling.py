@@ -25,11 +25,16 @@ class SettledClasses(Watch):
         return np.hstack([scores, -scores]) if scores.shape[1] == 1 else scores
 
     def _is_still(self, before: Array, now: Array, balanced: bool) -> bool:
-        changed = (before.argmax(axis=1) != now.argmax(axis=1)) | ~now.any(axis=1)
-        weights = now.sum(axis=1).clip(1e-30, 1) if self.partial else None
+        codes = now.argmax(axis=1)
+        changed = codes != before.argmax(axis=1)
+        changed[codes == 0] |= ~now[codes == 0].any(axis=1)
+        weights = (now @ np.ones(now.shape[1], now.dtype)).clip(1e-30, 1) if self.partial else None
         share = np.average(changed, weights=weights)
-        spread = np.abs(now - np.median(now, axis=0)).max(axis=1).mean()
-        moved = np.quantile(np.abs(now - before).max(axis=1), 0.9)
-        if balanced and share <= CHANGED_DECISIONS and moved <= MOVED_SCORES * spread:
+        if share > (CHANGED_DECISIONS if balanced else STILL_DECISIONS):
+            return False
+        before, now = (np.ascontiguousarray(each.T) for each in (before, now))  # to reduce quickly
+        spread = np.abs(now - np.median(now, axis=1, keepdims=True)).max(axis=0).mean()
+        moved = np.quantile(np.abs(now - before).max(axis=0), 0.9)
+        if balanced and moved <= MOVED_SCORES * spread:
             return True
         return bool(share <= STILL_DECISIONS and moved <= STILL_SCORES * spread)

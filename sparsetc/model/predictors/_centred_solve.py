@@ -19,17 +19,20 @@ def centred(solve: GraphSolve) -> ScoreTable:
     """Each class's score as a share, less that class's share of the labels."""
     targets, reached, responses = solve.targets, solve.reached, solve.targets.responses()
     shares = responses.mean(axis=0)
-    scores = (solve.solve() / 2 + 0.5 - shares).astype(np.float32)
-    # Few labels shift each class's scores by more than they shape them. Without that shift, this
-    # is close to Poisson learning.
-    shift = scores[reached].mean(axis=0) * (len(shares) / len(responses)) ** 0.5
-    scores -= shift
-    scores[~reached] = 0
-    withheld = np.zeros_like(responses)
+    solved, own = solve.solve(), np.zeros_like(responses)
     if targets.usable.any():
         method = "auto" if solve.system.exact_is_cheap() else "stochastic"
         own = solve.leave_one_out(Request(method, seed=solve.seed, decisions=False)).scores
-        withheld[:] = own / 2 + 0.5 - means_of_others(responses) - shift
-        withheld[~own.any(axis=1)] = 0
     solve.release(scores=True)
+    scores = solved.astype(np.float32, copy=False)
+    scores *= 0.5
+    scores += 0.5 - shares
+    # Few labels shift each class's scores by more than they shape them. Without that shift, this
+    # is close to Poisson learning.
+    means = scores.mean(axis=0, where=reached[:, None], dtype=float)
+    scores -= (shift := means * (len(shares) / len(responses)) ** 0.5).astype(np.float32)
+    scores[~reached] = 0
+    withheld = np.zeros_like(responses)
+    if (has_scores := own.any(axis=1)).any():
+        withheld[has_scores] = (own / 2 + 0.5 - means_of_others(responses) - shift)[has_scores]
     return ScoreTable(scores, Withheld(targets.rows, withheld), solve.convergence)
