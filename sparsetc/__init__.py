@@ -7,7 +7,7 @@ The public names are those below, and in `regularizers`, `kernel_check`, `report
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparsetc._runtime.startup import importing as _importing
+from sparsetc._runtime.startup import imported as _imported
 
 if TYPE_CHECKING:
     from sparsetc.estimators._auto import AutoClassifier
@@ -76,8 +76,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        with _importing():
-            return getattr(import_module(f"sparsetc.{_HOMES[name]}"), name)
+        return getattr(_imported(f"sparsetc.{_HOMES[name]}"), name)
     if name in ("regularizers", "kernel_check", "report", "results", "exceptions"):
         return import_module(f"sparsetc.{name}")
     raise AttributeError(f"module 'sparsetc' has no attribute {name!r}")

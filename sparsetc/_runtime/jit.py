@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,8 +41,7 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
     # names cache entries after the function, so a changed source gets a new entry.
     function.__qualname__ += f"_{source_digest(function.__module__)}"
     compiled: Any = Dispatcher(function, **options)
-    with suppress(RuntimeError):  # numba found no writable folder for its cache
-        compiled._cache = CheckedCache(function)  # noqa: SLF001
+    compiled._cache = CheckedCache(function)  # noqa: SLF001
     return compiled
 
 

@@ -4,14 +4,16 @@ import pickle
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, ClassVar
 
-from numba.core import caching, dispatcher, serialize
+from numba.core import caching, config, dispatcher, serialize
 from numba.core.runtime import rtsys
 
 
 class ForgivingCache(caching.FunctionCache):
     """It goes on if the disk is full, and starts anew if a file cannot be read."""
+
+    last_failure: ClassVar[Exception | None] = None  # to save, for 'sparsetc compile' to report
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -25,22 +27,52 @@ class ForgivingCache(caching.FunctionCache):
         return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # it reads the index again, which may still be damaged
+        try:
             super().save_overload(sig, data)
+        except Exception as error:  # it reads the index again, which may still be damaged
+            ForgivingCache.last_failure = error
+
+
+class _Locations(caching.CompileResultCacheImpl):
+    """numba's folders in its order, and then the first choice even if it is read-only."""
+
+    class _ReadOnly:
+        @staticmethod
+        def from_function(function: Any, path: str) -> Any:
+            return _first_choice(function, path)
+
+    _locator_classes: Any = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnly)  # noqa: SLF001
+
+
+def _first_choice(function: Any, path: str) -> Any:
+    given, in_tree, *_ = _Locations._locator_classes  # noqa: SLF001
+    return (given if config.CACHE_DIR else in_tree)(function, path)  # type: ignore[attr-defined]
 
 
 class CheckedCache(ForgivingCache):
-    """It never runs damaged code. Only for our own kernels: plain numba cannot read its entries."""
+    """It never runs damaged code. Only for our own kernels: plain numba cannot read its entries.
+
+    It also reads what was compiled into a folder that is now read-only, as in a container image.
+    """
+
+    _impl_class: Any = _Locations
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFile(self.cache_path, self._impl.filename_base, stamp)
+        # An entry's name has a digest of its source. A file's time may not survive being packed.
+        name, stamp = self._impl.filename_base, None
+        self._cache_file = _CheckedFile(self.cache_path, name, stamp)
+        folder = _first_choice(function, function.__code__.co_filename).get_cache_path()
+        self._others = [] if folder == self.cache_path else [_CheckedFile(folder, name, stamp)]
 
     def _load(self, sig: Any, target_context: Any) -> Any:
         """numba would first import all that it can compile, which a small job notices."""
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        key = self._index_key(sig, target_context.codegen())
+        for entries in (self._cache_file, *self._others):
+            if (data := entries.load(key)) is not None:
+                return self._impl.rebuild(target_context, data)
+        return None
 
 
 class _CheckedFile(caching.IndexDataCacheFile):

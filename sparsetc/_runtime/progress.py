@@ -58,7 +58,7 @@ class _Display:
 
     def _show(self, stage: str, detail: str, after: float) -> None:
         elapsed = time.monotonic() - self.started
-        if elapsed < max(self.delay, self.shown_at + after):
+        if elapsed < max(0.0 if stage == COMPILING[0] else self.delay, self.shown_at + after):
             return
         self.shown.add(stage)
         self.shown_at = elapsed

@@ -1,17 +1,19 @@
 """Shorten the imports, which take most of a small job's time."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from importlib import import_module
+from types import ModuleType
 
 
-@contextmanager
-def importing() -> Iterator[None]:
-    """Pause the garbage collector. Our dependencies make many objects, and keep them all."""
-    was_enabled = gc.isenabled()
+def imported(name: str) -> ModuleType:
+    """The module. Our dependencies keep the many objects that they make, so none are searched."""
+    if name in sys.modules or not gc.isenabled() or gc.get_freeze_count():
+        return import_module(name)
     gc.disable()
     try:
-        yield
+        return import_module(name)
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.freeze()
+        gc.unfreeze()  # they are now in the oldest generation
+        gc.enable()

@@ -26,11 +26,14 @@ ROWS_PER_TASK = 16_384
 SMALL_FACTORISATION = 3000
 
 _thread_count: ContextVar[int | None] = ContextVar("sparsetc_threads", default=None)
+_in_background: ContextVar[tuple[threading.Thread, ...]] = ContextVar("sparsetc_busy", default=())
 _core_count = cache(joblib.cpu_count)
 
 
 def thread_count() -> int:
-    return _thread_count.get() or _core_count()
+    """The threads that this one may use, itself included."""
+    busy = sum(thread.is_alive() for thread in _in_background.get())
+    return max(1, (_thread_count.get() or _core_count()) - busy)
 
 
 @cache
@@ -100,6 +103,15 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
         _thread_count.reset(token)
 
 
+@contextmanager
+def at_most_threads(count: float) -> Iterator[None]:
+    token = _thread_count.set(int(min(_thread_count.get() or _core_count(), count)))
+    try:
+        yield
+    finally:
+        _thread_count.reset(token)
+
+
 def map_ranges(
     task: Callable[[int, int], T], n: int, *, step: int = ROWS_PER_TASK, stage: str | None = None
 ) -> list[T]:
@@ -145,6 +157,35 @@ def per_thread(make: Callable[[], T]) -> Callable[[], T]:
 def side_by_side(*jobs: Callable[[], object]) -> None:
     """Run jobs that each use one core and release the GIL."""
     map_ranges(lambda index, _: jobs[index](), len(jobs), step=1)
+
+
+@contextmanager
+def meanwhile(*jobs: Callable[[], object]) -> Iterator[None]:
+    """Give one thread to jobs that could not use more, and the others to the code within."""
+    if thread_count() == 1 or not jobs:
+        side_by_side(*jobs)
+        yield
+        return
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        _thread_count.set(1)
+        try:
+            with progress.hidden():
+                side_by_side(*jobs)
+        except BaseException as error:
+            errors.append(error)
+
+    helper = threading.Thread(target=copy_context().run, args=(work,))
+    helper.start()
+    token = _in_background.set((*_in_background.get(), helper))
+    try:
+        yield
+    finally:
+        _in_background.reset(token)
+        helper.join()
+    if errors:
+        raise errors[0]
 
 
 def map_blas_ranges(

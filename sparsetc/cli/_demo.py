@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
-import sparsetc
+from sparsetc._runtime import progress
+from sparsetc.estimators._auto import AutoClassifier
 
 LABELS_PER_CLASS = 3  # so few that the unlabelled rows have to help
 
@@ -26,7 +27,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
     started = time.perf_counter()
-    model = sparsetc.AutoClassifier(random_state=arguments.seed).fit(X, np.where(hidden, -1, truth))
+    with progress.showing(True, delay=progress.QUIET_SECONDS):
+        model = AutoClassifier(random_state=arguments.seed).fit(X, np.where(hidden, -1, truth))
     seconds = time.perf_counter() - started
     baseline = LogisticRegression(max_iter=1000).fit(X[~hidden], truth[~hidden])
 

@@ -11,14 +11,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 from enum import IntEnum
-from importlib import import_module
 from typing import Any, NoReturn
 
 from sparsetc import __version__
 from sparsetc._runtime.atomic import WriteError
 from sparsetc._runtime.errors import InputError, quoted, shortened
 from sparsetc._runtime.options import spelt_as_flags
-from sparsetc._runtime.startup import importing
+from sparsetc._runtime.startup import imported
 from sparsetc.cli import _options
 from sparsetc.cli._signals import exit_on_signals
 
@@ -36,7 +35,8 @@ class Exit(IntEnum):
 
 # joblib, Arrow, OpenMP and BLAS read these as they load, so --jobs reaches every stage.
 THREAD_VARIABLES = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-OWN_MODULES = {"demo": "_demo", "check-kernel": "_check_kernel"}  # these need no Labeler
+# The commands that do not print the summary of a Labeler.
+OWN_MODULES = {"demo": "_demo", "check-kernel": "_check_kernel", "compile": "_compile"}
 MOST_MESSAGE_CHARACTERS = 2000  # above any message of ours; a library's may quote a whole cell
 EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
@@ -127,6 +127,8 @@ def build_parser() -> argparse.ArgumentParser:
     _options.add_seed_option(check)
     _options.add_json_option(check)
 
+    command("compile", "compile every kernel now, so that no later job does")
+
     return parser
 
 
@@ -175,10 +177,9 @@ def _run(arguments: argparse.Namespace) -> None:
         warnings.showwarning = show_warning
         _warn_of_repeats(arguments)
         module = OWN_MODULES.get(arguments.command, "_commands")
-        with importing():
-            command = import_module(f"sparsetc.cli.{module}")
-            if arguments.owns_process:  # nor need it search them at exit
-                gc.freeze()
+        command = imported(f"sparsetc.cli.{module}")
+        if arguments.owns_process:  # or its objects would all be searched at exit
+            gc.freeze()
         command.run(arguments)
     sys.stdout.flush()
 

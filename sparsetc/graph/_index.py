@@ -71,6 +71,14 @@ class Index:
         kept[searchable] = True
         return _as_graph(task, _search(task, cells.only(kept)), self.metric)
 
+    def row_order(self) -> Array | None:
+        """All rows, with near ones together, if the search has left such an order."""
+        if not isinstance(cells := self.arrangement, Cells):
+            return None
+        is_left_out = np.ones(self.X.shape[0], bool)
+        is_left_out[cells.members] = False
+        return np.append(cells.members, np.flatnonzero(is_left_out)).astype(np.int32)
+
     def _own_task(self, k: int) -> Task:
         return Task(self.X, self.members, self.X, self.members, k, skip_self=True, stage=STAGE)
 

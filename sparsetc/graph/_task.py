@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix, in_one_type, sample_rows
-from sparsetc._runtime.threads import map_blas_ranges
+from sparsetc._runtime.threads import ROWS_PER_TASK, map_blas_ranges, map_ranges
 from sparsetc.graph._offers import rank_dense, rank_sparse
 
 # Row numbers and squared distances, nearest first, padded with −1 and infinity.
@@ -34,7 +34,13 @@ class Task:
         return replace(self, queries=self.queries[chosen], stage=None)
 
     def nothing_found(self, n_queries: int) -> Found:
-        return np.full((n_queries, self.k), -1, np.int32), np.full((n_queries, self.k), np.inf)
+        ids, keys = np.empty((n_queries, self.k), np.int32), np.empty((n_queries, self.k))
+
+        def fill(start: int, stop: int) -> None:  # the first touch of memory is slow
+            ids[start:stop], keys[start:stop] = -1, np.inf
+
+        map_ranges(fill, n_queries, step=4 * ROWS_PER_TASK)
+        return ids, keys
 
     def for_all_rows(self, found: Found) -> Found:
         """One list for each row of Q, which is empty where the row is not a query."""

@@ -81,7 +81,7 @@ def strongest_lists(network: WeightedGraph, k: int) -> NeighborGraph:
     adjacency = network.adjacency
     n = adjacency.shape[0]
     indices = np.full((n, min(k, n - 1)), -1, np.int32)
-    run_kernel(_strongest, n, for_kernels(adjacency), adjacency.sum(axis=1), indices)
+    run_kernel(_strongest, n, for_kernels(adjacency), adjacency.sum(axis=1).astype(float), indices)
     distances = np.where(indices < 0, np.float32(np.inf), np.float32(1))
     return unchecked_graph(indices, distances, "euclidean")
 

@@ -40,7 +40,7 @@ def expand_sparse(X: Matrix) -> Matrix:
     starts, columns = U.indptr.astype(np.int64), U.indices.astype(np.int64)
     indptr = np.append(0, np.cumsum(count_terms(np.diff(starts) - 1)))
     indices, data = np.empty(indptr[-1], np.int64), np.empty(indptr[-1], np.float32)
-    _fill_sparse(starts, columns, U.data, width + 1, indices, data)
+    _fill_sparse(starts, columns, U.data.astype(float), width + 1, indices, data)
     return sp.csr_array((data, indices, indptr), shape=(n, count_terms(width)))
 
 

@@ -10,7 +10,7 @@ from sparsetc._runtime import progress
 from sparsetc._runtime.grouping import inverse_of
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.threads import map_ranges
-from sparsetc.linalg._aggregates import aggregate
+from sparsetc.linalg._aggregates import Aggregates, aggregate
 from sparsetc.linalg._basis import CoarseSpace, coarse_space
 from sparsetc.linalg._components import components
 
@@ -39,13 +39,16 @@ class Operator:
 class Layout:
     """All that iteration needs and that labels do not change. Row i here is row `order[i]`."""
 
-    def __init__(self, matrix: Any, factored: bool) -> None:
+    def __init__(self, matrix: Any, factored: bool, order: Array | None = None) -> None:
         progress.report("ordering the rows")
         self.matrix, self.factored = matrix, factored
-        self.aggregates = aggregate(matrix)
-        self.order = self.aggregates.row_order()
+        self.order = self.aggregates.row_order() if order is None else order
         self.position = inverse_of(self.order)
         self._operators: dict[Any, Operator] = {}
+
+    @cached_property
+    def aggregates(self) -> Aggregates:
+        return aggregate(self.matrix)
 
     def operator(self, dtype: Any) -> Operator:
         if dtype not in self._operators:

@@ -74,13 +74,12 @@ class _TwoLevels:
         matrix *= scales
         matrix *= scales[:, None]
         np.fill_diagonal(matrix, 1.0)
-        factor = cholesky(matrix.T, ridges)
-        self.factors = {factor.dtype: factor, np.dtype(np.float32): factor.astype(np.float32)}
+        self.factor = cholesky(matrix.T, ridges).astype(np.float32)
         self.coarse = _scaled(coarse, scales[coarse.indices].astype(np.float32))
         self.transpose = self.coarse.T.tocsr()
 
     def solve(self, loads: Array, out: Array) -> None:
-        factor = self.factors[loads.dtype]
+        factor = self.factor.astype(loads.dtype, copy=False)
         divide = get_blas_funcs("trsm", (factor,))
         columns = multiply(self.transpose, loads, np.empty((len(factor), out.shape[1]), out.dtype))
         for transposed in (0, 1):

@@ -15,7 +15,7 @@ from sparsetc._runtime.threads import ROWS_PER_TASK, map_ranges, run_kernel
 from sparsetc.linalg._blocks import lanes_of, new_block, row_product
 from sparsetc.linalg._layout import Operator
 
-MOST_PARTS = 8  # each has its own sums for the groups, which do not then depend on the threads
+MOST_PARTS = 4  # each has its own sums for the groups, which do not then depend on the threads
 
 
 class Passes:
@@ -30,7 +30,7 @@ class Passes:
         self.shift, self.jacobi = shift.astype(dtype), jacobi.astype(dtype)
         self.spare = new_block(n, width, dtype)
         self.step = max(ROWS_PER_TASK, -(-n // MOST_PARTS))
-        self.small_step = max(ROWS_PER_TASK, self.step // 2)
+        self.small_step = max(ROWS_PER_TASK, self.step // 4)
         self.loads = [new_block(basis.shape[1], width, dtype) for _ in range(0, n, self.step)]
 
     def apply(self, p: Array) -> Array:

@@ -139,7 +139,7 @@ class Space:
         """No label changes them, so every fit in this space shares them."""
         if self.views:
             return self.by_view[self.leading].representations
-        return Representations(self.X, self.graph, self.network)
+        return Representations(self.X, self.graph, self.network, self.index)
 
     def release(self) -> None:
         """Free the representations. They are made again if they are needed."""

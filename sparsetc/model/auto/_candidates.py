@@ -89,7 +89,7 @@ def _spread(name: str, prior: float, way: Spread) -> CandidateSpec:
 
 def _solve(name: str, prior: float, recipe: Recipe, takes: Any, is_required: Any) -> CandidateSpec:
     def prepare(training: Training, recipe: Recipe) -> object:
-        return training.graph_solve(recipe).reached  # for which it orders the rows
+        return training.graph_solve(recipe).system
 
     build = singly(fit_centred_solve)
     return CandidateSpec(name, prior, SOLVE, takes, build, None, recipe, is_required, prepare)

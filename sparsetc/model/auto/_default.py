@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
-from sparsetc._runtime.threads import blas_threads, side_by_side
+from sparsetc._runtime.threads import blas_threads, meanwhile, side_by_side
 from sparsetc.graph._graph import narrowed
 from sparsetc.model._fit import Fit
 from sparsetc.model._learner import Learner
@@ -104,13 +104,13 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
     trainings = {view: training_of(own, labels, seed) for view, own in spaces.items()}
     candidates = candidates_for(space, labels, hints.specs)
     required = [each for each in candidates if each.spec.is_required(space, labels)]
-    if space.X is not None and space.n_rows > MANY_ROWS:  # ordering a graph takes only one thread
-        walks = [partial(getattr, own.representations, "walk") for own in space.by_view.values()]
-        early = [] if space.views else required  # only the trial shows which views count
-        side_by_side(
-            *walks, *(partial(each.prepare, trainings[view], each.options) for view, each in early)
-        )
-    trial = try_candidates(candidates, trainings)
+    # Preparing a solve takes mostly one thread. With views, only the trial shows which count.
+    early = required if space.n_rows > MANY_ROWS and not space.views else []
+    if space.X is not None and space.n_rows > MANY_ROWS and space.views:
+        views = space.by_view.values()
+        side_by_side(*(partial(getattr, own.representations, "walk") for own in views))
+    with meanwhile(*(partial(each.prepare, trainings[view], each.options) for view, each in early)):
+        trial = try_candidates(candidates, trainings)
     finalists = finalists_of(trial, trainings, required)
 
     evidence = {

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from sparsetc._runtime import memory
-from sparsetc._runtime.threads import map_blas_ranges, thread_count, use_threads
+from sparsetc._runtime.threads import at_most_threads, map_blas_ranges
 from sparsetc.model._space import NO_VIEW, Space
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
@@ -119,7 +119,7 @@ def fit_candidates(
             found |= job()
         else:
             jobs.append(job)
-    with use_threads(int(min(thread_count(), 1 + max(memory.room(), 0) / SIDE_BY_SIDE_BYTES))):
+    with at_most_threads(1 + max(memory.room(), 0) / SIDE_BY_SIDE_BYTES):
         stage = "fitting the candidates" if jobs else None
         for result in map_blas_ranges(lambda at, _: jobs[at](), len(jobs), step=1, stage=stage):
             found |= result

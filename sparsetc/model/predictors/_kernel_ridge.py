@@ -126,7 +126,9 @@ def _exact(
 ) -> Iterator[tuple[Array, Array, Array]]:
     """For each ridge: the coefficients, the unpenalised intercept, and the leave-one-out fits."""
     for ridge in ridges:
-        root = _inverse_root(K + ridge * np.eye(len(K)))
+        matrix = K.copy()
+        matrix.flat[:: len(K) + 1] += ridge
+        root = _inverse_root(matrix)
         loads, unit = root.T @ (root @ targets), root.T @ root.sum(axis=1)
         intercept = unit @ targets / unit.sum()
         coefficients = loads - np.outer(unit, intercept)
@@ -176,5 +178,5 @@ def _on_landmarks(
 
 def _inverse_root(matrix: Array) -> Array:
     """L⁻¹, where the matrix is L Lᵀ."""
-    factor = cholesky(matrix, (0.0, 1e-12, 1e-9, 1e-6, 1e-3))
+    factor = cholesky(matrix.T, (0.0, 1e-12, 1e-9, 1e-6, 1e-3))
     return scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]

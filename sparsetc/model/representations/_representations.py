@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc.graph._graph import NeighborGraph, weighted_edges
+from sparsetc.graph._index import Index
 from sparsetc.graph._lists import first
 from sparsetc.graph._weighted import WeightedGraph
 from sparsetc.linalg._components import components
@@ -42,9 +43,13 @@ class Representations:
     """
 
     def __init__(
-        self, X: Matrix, graph: NeighborGraph | None, network: WeightedGraph | None
+        self,
+        X: Matrix,
+        graph: NeighborGraph | None,
+        network: WeightedGraph | None,
+        index: Index | None = None,
     ) -> None:
-        self._X, self._network = X, network
+        self._X, self._network, self._index = X, network, index
         self._graph = None if X is None and network else graph
         self._along_edges = Representations(X, None, network) if self._graph and network else None
 
@@ -77,7 +82,9 @@ class Representations:
 
     @cached_property
     def walk(self) -> Walk:
-        return Walk(self.links) if self._graph is None else Walk(self._edges(), one_way=True)
+        if self._graph is None:
+            return Walk(self.links)
+        return Walk(self._edges(), self._index.row_order() if self._index else None, one_way=True)
 
     @property
     def has_walk(self) -> bool:

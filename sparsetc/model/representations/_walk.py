@@ -18,11 +18,12 @@ MOVING, LIGHT_STEPS, FAR_STEPS = 0.7, 4, 16
 class Walk:
     """It follows symmetric `links`, or the `one_way` ones in both directions.
 
-    A row with no link stays where it is. Row i of `matrix`, and of a block, is row `order[i]`.
+    A row with no link stays where it is. Row i of `matrix`, and of a block, is row `order[i]`,
+    which keeps neighbours close in memory; unless it is given, it is found from the links.
     """
 
-    def __init__(self, links: Any, *, one_way: bool = False) -> None:
-        layout = Layout(links, factored=False)
+    def __init__(self, links: Any, order: Array | None = None, *, one_way: bool = False) -> None:
+        layout = Layout(links, False, order)
         self.order, self.position = layout.order, layout.position
         self.components = layout.components
         W = layout.walk + layout.walk.T if one_way else layout.walk
