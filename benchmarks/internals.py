@@ -1,15 +1,11 @@
 """Ratios that need no peer package: python -m benchmarks.internals [PART ...]"""
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits, make_moons
@@ -28,28 +24,8 @@ from sparsetc import (
     neighbor_graph,
     novelty_scores,
 )
-from sparsetc._runtime.threads import map_ranges
-from sparsetc.estimators._base import fit_of
-from sparsetc.linalg._blocks import multiply, new_block
-from sparsetc.linalg._sparse import SparseForm
-from sparsetc.model.predictors._graph_solve import GraphSolve
 
 TIGHT = 1e-6
-DIGITS_JOB = """
-import numpy as np
-from sklearn.datasets import load_digits
-from sparsetc import TransductiveClassifier
-X, y = load_digits(return_X_y=True)
-y[50:] = -1
-TransductiveClassifier().fit(X, y)
-"""
-MID_SIZED_JOB = """
-from benchmarks.data.generated import mixture
-from sparsetc import TransductiveClassifier
-X, y = mixture(70_000)
-y[1000:] = -1
-TransductiveClassifier().fit(X, y)
-"""
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -87,45 +63,6 @@ def small() -> dict[str, Any]:
     return {"digits_accuracy": float(digits), "moons": moons}
 
 
-def startup() -> dict[str, float]:
-    def seconds(code: str, **environment: str) -> float:
-        command = [sys.executable, "-W", "ignore", "-c", code]
-        return timed(lambda: subprocess.run(command, check=True, env=os.environ | environment))[1]
-
-    pairs = [(seconds(DIGITS_JOB), seconds("import pynndescent")) for _ in range(4)][1:]
-    digits, descent = np.median(pairs, axis=0)
-    with tempfile.TemporaryDirectory() as empty:
-        first, second = (seconds(MID_SIZED_JOB, NUMBA_CACHE_DIR=empty) for _ in range(2))
-    return {
-        "digits_s": digits,
-        "import_pynndescent_s": descent,
-        "first_70k_s": first,
-        "second_70k_s": second,
-    }
-
-
-def bandwidth(model: Any) -> dict[str, float]:
-    """GB/s, read and written, of (I − A) times a block, and of a copy on as many threads."""
-    matrix = cast(SparseForm, cast(GraphSolve, fit_of(model).predictor).form).layout.walk
-    block, out = (new_block(matrix.shape[0], 16, np.float32) for _ in range(2))
-    block[:] = 1
-    source, target = np.ones(1 << 26), np.ones(1 << 26)
-
-    def copy() -> None:
-        map_ranges(lambda a, b: np.copyto(target[a:b], source[a:b]), len(source), step=1 << 23)
-
-    product_s = min(timed(lambda: multiply(matrix, block, out))[1] for _ in range(20))
-    moved = matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes + 2 * block.nbytes
-    return {
-        "product_gb_s": moved / product_s / 1e9,
-        "copy_gb_s": 2 * source.nbytes / min(timed(copy)[1] for _ in range(5)) / 1e9,
-        "one_thread_copy_gb_s": 2
-        * source.nbytes
-        / min(timed(lambda: np.copyto(target, source))[1] for _ in range(5))
-        / 1e9,
-    }
-
-
 def on_fashion(data: Data, *, exact: bool, n_additions: int) -> dict[str, Any]:
     X, truth = data
     y = keeping(truth, labelled_rows(truth, 100, 0))
@@ -134,7 +71,7 @@ def on_fashion(data: Data, *, exact: bool, n_additions: int) -> dict[str, Any]:
     model, fit_s = timed(lambda: TransductiveClassifier(random_state=0).fit(X, y, graph))
     loo, loo_s = timed(lambda: leave_one_out(model, "stochastic"))
     results = {"search_s": search_s, "fit_s": fit_s, "loo_s": loo_s, "loo_error": loo.error}
-    results |= {"error": 1 - accuracy(model, truth, y)} | bandwidth(model)
+    results |= {"error": 1 - accuracy(model, truth, y)}
 
     tight = TransductiveClassifier(tol=TIGHT).fit(X, y, graph)
     same = float(np.mean(tight.transduction_ == model.transduction_))
@@ -212,7 +149,6 @@ def growth() -> dict[str, float]:
 
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "small": small,
-    "startup": startup,
     "threads": threads,
     "calls": calls_on_fashion,
     "growth": growth,

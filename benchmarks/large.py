@@ -86,7 +86,7 @@ def fashion() -> Results:
 def passages() -> Results:
     workload = WORKLOADS["passages-1m"]
     X, truth = workload.build()
-    labelled = workload.draw(truth, workload.n_labels)
+    labelled = workload.draw(truth, workload.n_labels, 0)
     data = parquet_folder("passages-1m-parts", lambda: _blocks(X, truth), labelled)
     wrong = np.delete(kernel_ridge(X, labelled, truth[labelled]) != truth, labelled)
     yield "passages-1m, kernel ridge", {"error": round(100 * float(wrong.mean()), 2)}

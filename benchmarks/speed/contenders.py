@@ -10,10 +10,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from benchmarks.accuracy.supervised import kernel_ridge
+
 K, C, C_UNLABELED = 10, 10.0, 1e-12
 PEER_TOLERANCE = 1e-4  # loose, in the peers' favour: the table shows the error that it leaves
 TIGHT_TOLERANCE = 1e-6
 PEER_ITERATIONS = 100_000
+# Our kernels without vector extensions, and BLAS without FMA.
+PORTABLE = {"NUMBA_CPU_NAME": "generic", "OPENBLAS_CORETYPE": "Nehalem"}
 
 Search = tuple[Any, np.ndarray]
 
@@ -73,6 +77,10 @@ def label_spreading(X: Any, y: np.ndarray, _: None) -> np.ndarray:
     from sklearn.semi_supervised import LabelSpreading
 
     return LabelSpreading(kernel="knn", n_jobs=-1).fit(_floats(X), y).transduction_
+
+
+def ridge_fit(X: Any, y: np.ndarray, _: None) -> np.ndarray:
+    return kernel_ridge(_dense(X), np.flatnonzero(y >= 0), y[y >= 0])
 
 
 def faiss_search(X: Any, n_probes: int = 8) -> Search:
@@ -149,6 +157,9 @@ CONTENDERS: dict[str, tuple[Any, Any]] = {
     "sparsetc": (no_search, our_fit),
     "sparsetc-1-thread": (no_search, partial(our_fit, n_jobs=1)),
     "sparsetc-auto": (no_search, partial(our_fit, name="AutoClassifier")),
+    "sparsetc-auto-portable": (no_search, partial(our_fit, name="AutoClassifier")),
+    "sparsetc-portable": (no_search, our_fit),
+    "kernel-ridge": (no_search, ridge_fit),
     "sparsetc-on-graph": (our_search, our_fit),
     "graphlearning": (graphlearning_search, graphlearning_fit),
     "LabelSpreading": (no_search, label_spreading),

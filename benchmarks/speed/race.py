@@ -1,12 +1,15 @@
 """Run the contenders on one workload, and judge what they leave behind."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 import numpy as np
@@ -14,42 +17,59 @@ import scipy.sparse as sp
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
-from benchmarks.speed.contenders import K
+from benchmarks.speed.contenders import PORTABLE, K
 from benchmarks.speed.workloads import Workload
 
 RECALL_QUERIES = 500
 TIE_MARGIN = 1 + 1e-4  # a neighbour as near as the true tenth is a true neighbour
+LONGEST_REPEATED = 75  # seconds; a slower contender has only the first draw
 OUTPUTS = ("record.json", "neighbors.npy", "labels.npy")
 
 
-def race(workload: Workload, runs: Sequence[tuple[str, float]]) -> Iterator[tuple[str, dict]]:
+def race(
+    workload: Workload, runs: Sequence[tuple[str, float]], n_draws: int = 1
+) -> Iterator[tuple[str, dict]]:
+    """Each contender's record so far, after each of its runs. They take turns in each draw."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        truth, scored, queries, radii = _stage(workload, folder)
-        for contender, limit in runs:
-            record = {"rows": len(truth)} | _run(contender, folder, limit)
-            if (folder / "labels.npy").exists():
-                wrong = np.load(folder / "labels.npy") != truth
-                record["error"] = round(100 * float(wrong[scored].mean()), 2)
-            if (folder / "neighbors.npy").exists():
-                record["recall"] = _recall(folder, queries, radii)
-            yield contender, record
+        folder, draws = Path(name), defaultdict[str, list[dict]](list)
+        truth, queries, radii = _stage(workload, folder)
+        for seed in range(n_draws):
+            y, rows = np.full(len(truth), -1), workload.draw(truth, workload.n_labels, seed)
+            y[rows] = truth[rows]
+            np.save(folder / "y.npy", y)
+            for contender, limit in runs:
+                if seed and draws[contender][0].get("process_s", np.inf) > LONGEST_REPEATED:
+                    continue
+                record = {"rows": len(truth)} | _run(contender, folder, limit)
+                if (folder / "labels.npy").exists():
+                    wrong = np.load(folder / "labels.npy") != truth
+                    record["error"] = round(100 * float(wrong[(y < 0) & (truth >= 0)].mean()), 2)
+                if (folder / "neighbors.npy").exists():
+                    record["recall"] = _recall(folder, queries, radii)
+                draws[contender].append(record)
+                yield contender, _summary(draws[contender])
+
+
+def _summary(draws: list[dict]) -> dict:
+    """The mean error, the highest peak and the median times. One run that failed stands for all."""
+    if unfinished := [record for record in draws if "process_s" not in record]:
+        return unfinished[0]
+    ways: dict[str, Any] = {"rows": max, "peak_gb": max, "error": mean}
+    summary = {key: round(ways.get(key, median)(d[key] for d in draws), 3) for key in draws[0]}
+    return summary | {"errors": [record["error"] for record in draws if "error" in record]}
 
 
 def _stage(workload: Workload, folder: Path) -> tuple[np.ndarray, ...]:
     X, truth = workload.build()
-    y, rows = np.full(len(truth), -1), workload.draw(truth, workload.n_labels)
-    y[rows] = truth[rows]
-    queries = np.random.default_rng(0).choice(len(y), RECALL_QUERIES, replace=False)
+    queries = np.random.default_rng(0).choice(len(truth), RECALL_QUERIES, replace=False)
     wide = X.astype(np.result_type(X.dtype, np.float32), copy=False)
     radii = NearestNeighbors(algorithm="brute").fit(wide).kneighbors(wide[queries], K + 1)[0][:, -1]
     if sp.issparse(X):
         sp.save_npz(folder / "X.npz", X, compressed=False)
     else:
         np.save(folder / "X.npy", X)
-    np.save(folder / "y.npy", y)
     np.save(folder / "queries.npy", queries)
-    return truth, (y < 0) & (truth >= 0), queries, radii
+    return truth, queries, radii
 
 
 def _run(contender: str, folder: Path, limit: float) -> dict[str, Any]:
@@ -58,7 +78,10 @@ def _run(contender: str, folder: Path, limit: float) -> dict[str, Any]:
     command = [sys.executable, "-m", "benchmarks.speed.child", contender, str(folder)]
     started, record = time.perf_counter(), dict[str, Any]()
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
+        environment = os.environ | (PORTABLE if contender.endswith("portable") else {})
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=limit, env=environment
+        )
         if done.returncode:
             record["failed"] = (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]
         else:

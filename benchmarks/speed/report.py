@@ -9,7 +9,10 @@ from benchmarks.record import markdown
 
 Results = dict[str, dict[str, dict[str, Any]]]
 
-HEADER = "workload, contender, graph s, solve s, process s, × sparsetc, peak GB, error %, recall"
+HEADER = (
+    "workload, contender, graph s, solve s, process s, × the first, peak GB, error %, "
+    "in each draw, recall"
+)
 
 
 def table(results: Results) -> str:
@@ -20,10 +23,12 @@ def table(results: Results) -> str:
             seconds = record.get("process_s") or record.get("stopped_at_s")
             bound = "over " if "stopped_at_s" in record else ""
             total = f"{bound}{seconds:.1f}" if seconds else f"failed: {record['failed']}"
-            ratio = f"{bound}{seconds / ours:.1f}" if seconds and ours else ""
+            ratio = f"{bound}{seconds / ours:.2f}" if seconds and ours else ""
             stages = (f"{record[k]:.1f}" if record.get(k) else "" for k in ("graph_s", "solve_s"))
             peak = record["peak_gb"] if "process_s" in record else ""
-            quality = (record.get(key, "") for key in ("error", "recall"))
+            errors = ", ".join(map(str, record.get("errors", ())))
+            error = f"{record['error']:.2f}" if "error" in record else ""
+            quality = error, errors, record.get("recall", "")
             rows.append([workload, contender, *stages, total, ratio, peak, *quality])
     return markdown(HEADER.split(", "), rows)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.matrix import Array, for_kernels, in_one_type, squared_norms
+from sparsetc._runtime.matrix import Array, for_kernels, in_one_type, read_only, squared_norms
 from sparsetc._runtime.threads import per_thread, thread_count
 from sparsetc.graph._scan import new_tiles, scan_dense, scan_sparse
 from sparsetc.graph._task import Found, Task
@@ -46,7 +46,7 @@ def search_exact(task: Task) -> Found:
 def scanner(task: Task) -> Callable[[Array], Found]:
     """A function from query rows to their exact neighbours."""
     X, Q = in_one_type(task.X, task.Q)
-    members = task.members.astype(np.intp, copy=False)
+    members = read_only(task.members.astype(np.intp, copy=False))
     room = per_thread(lambda: new_tiles(task.X.shape[1]))
 
     def search_dense(rows: Array) -> Found:

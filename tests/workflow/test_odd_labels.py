@@ -92,7 +92,7 @@ def test_many_numbered_classes_are_no_quantities(n_classes, first, per_class, se
     ]
 
 
-def classes_apart(gap, shares, n_labels=120, seed=0):
+def classes_apart(gap, shares, n_labels=120, seed=1):
     generator = np.random.default_rng(seed)
     codes = generator.choice(len(shares), 600, p=shares)
     rows = generator.normal(size=(600, 4)) + gap * np.eye(4)[codes]
@@ -107,6 +107,14 @@ def test_useless_columns_are_named_and_no_audit_is_advised(run, shares, method):
     outcome = run(f"fit rows.csv --label-column kind --method {method} -o out.csv")
     assert outcome.code == 0 and "the columns tell little about the labels" in outcome.err
     assert "audit" not in outcome.out + outcome.err
+
+
+@pytest.mark.slow
+def test_useless_columns_are_named_in_nine_draws_of_ten(recwarn):
+    warnings.simplefilter("always")
+    for seed in range(30):
+        Labeler(classes_apart(0, (0.5, 0.5), seed=seed), label_column="kind").estimate_error()
+    assert sum(each.category is WeakModelWarning for each in recwarn) >= 27
 
 
 @pytest.mark.parametrize("step", ["results", "audit", "suggest", "estimate_error"])
