@@ -1,7 +1,7 @@
 """Each stage's speed as a share of its limit: python -m benchmarks.stages
 
 A limit is the longer of two times: the stage's multiply-adds at the cores' peak, and the bytes that
-it must move at the speed of a copy. Both rates are measured here, on all cores.
+it must move at the speed of an update in place. Both rates are measured here, on all cores.
 """
 
 import time
@@ -16,6 +16,7 @@ from benchmarks.data.fashion import fashion_1m
 from benchmarks.data.passages import passages
 from benchmarks.record import RESULTS, markdown, update
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix
+from sparsetc._runtime.stored import StoredRows
 from sparsetc._runtime.threads import blas_threads, map_blas_ranges, map_ranges
 from sparsetc.graph._cells import Cells
 from sparsetc.graph._index import Index
@@ -40,7 +41,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 @dataclass(frozen=True)
 class Peak:
-    """Each second: float32 multiply-adds by BLAS, and bytes read and written by a copy."""
+    """Each second: float32 multiply-adds by BLAS, and bytes read and written in place."""
 
     products: float
     traffic: float
@@ -52,15 +53,15 @@ class Peak:
 
 
 def peak() -> Peak:
-    square, (source, target) = np.ones((3000, 3000), np.float32), np.ones((2, 1 << 26))
+    square, values = np.ones((3000, 3000), np.float32), np.ones(1 << 27)
 
-    def copy() -> None:
-        map_ranges(lambda a, b: np.copyto(target[a:b], source[a:b]), len(source), step=1 << 23)
+    def negate() -> None:
+        map_ranges(lambda a, b: np.negative(values[a:b], values[a:b]), len(values), step=1 << 24)
 
-    product_s, copy_s = (
-        min(timed(work)[1] for _ in range(5)) for work in (lambda: square @ square, copy)
+    product_s, update_s = (
+        min(timed(work)[1] for _ in range(5)) for work in (lambda: square @ square, negate)
     )
-    return Peak(len(square) ** 3 / product_s, 2 * source.nbytes / copy_s)
+    return Peak(len(square) ** 3 / product_s, 2 * values.nbytes / update_s)
 
 
 def size_of(matrix: Any) -> int:
@@ -86,7 +87,7 @@ def stages(X: Matrix, n_classes: int, rates: Peak) -> dict[str, Any]:
     found = {"search": rates.share(seconds, pairs * d / BYTE_PRODUCTS)}
 
     form, seconds = timed(lambda: LocalLinear(K).penalty(X, graph).form)
-    row_bytes = getattr(X, "values", X)[0].nbytes
+    row_bytes = d * (X.values if isinstance(X, StoredRows) else X).itemsize
     grams = 2 * n * d * K * (K + 1) / 2  # float64 takes twice as long
     found["local models"] = rates.share(seconds, grams, n * (K + 1) * row_bytes)
 

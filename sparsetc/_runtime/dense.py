@@ -17,7 +17,7 @@ from sparsetc._runtime.prefetch import CACHE_LINE, emit_prefetch
 from sparsetc._runtime.simd import Vector, as_vector
 
 LANES = 16  # one AVX-512 register of float32, or two of AVX2
-KINDS = (np.float16, np.int8, np.uint8, np.float32, np.float64)
+KINDS: tuple[Any, ...] = (np.float16, np.int8, np.uint8, np.float32, np.float64)
 HALF, SIGNED, UNSIGNED = range(3)
 _INDEX = ir.IntType(32)
 _UNSCALED = np.ones(1, np.float32)
@@ -44,7 +44,8 @@ def any_rows(values: Any, scales: Any, precision: Any) -> AnyRows:
     own = _UNSCALED.view() if scales is None else scales.view(np.ndarray)
     first.flags.writeable = own.flags.writeable = False
     layout = values.shape[1], *values.strides, KINDS.index(values.dtype.type)
-    return AnyRows(first, *layout, own, int(scales is not None), np.dtype(precision).type(1))
+    fields: Any = first, *layout, own, int(scales is not None), np.dtype(precision).type(1)
+    return AnyRows(*fields)
 
 
 class _Fields:
@@ -141,7 +142,9 @@ def packed_kind(_: Any, X: Any) -> Any:
         found = index = fields.stride.type(-1)
         for number, kind in enumerate(() if isinstance(X, types.Array) else KINDS):
             is_it = builder.icmp_signed("==", fields.kind, index.type(number))
-            is_packed = builder.icmp_signed("==", fields.stride, index.type(kind().itemsize))
+            is_packed = builder.icmp_signed(
+                "==", fields.stride, index.type(np.dtype(kind).itemsize)
+            )
             found = builder.select(builder.and_(is_it, is_packed), index.type(number), found)
         return found
 
@@ -203,7 +206,7 @@ def prefetch_values(_: Any, X: Any, row: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         fields, index = _Fields(context, builder, X, arguments[0]), arguments[1].type
-        first = address_of(context, builder, X, *arguments, index(0))
+        first = address_of(context, builder, X, arguments[0], arguments[1], index(0))
         line = index(CACHE_LINE)
         is_dense = builder.icmp_unsigned("<=", fields.stride, index(8))
         size = builder.select(is_dense, builder.mul(fields.n_columns, fields.stride), index(0))

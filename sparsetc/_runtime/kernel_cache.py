@@ -10,9 +10,26 @@ from numba.core import caching, config, dispatcher, serialize
 from numba.core.runtime import rtsys
 
 
+class _Locations(caching.CompileResultCacheImpl):
+    """numba's folders in its order, and then the first choice even if it is read-only."""
+
+    class _ReadOnly:
+        @staticmethod
+        def from_function(function: Any, path: str) -> Any:
+            return _first_choice(function, path)
+
+    _locator_classes: Any = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnly)  # noqa: SLF001
+
+
+def _first_choice(function: Any, path: str) -> Any:
+    given, in_tree, *_ = _Locations._locator_classes  # noqa: SLF001
+    return (given if config.CACHE_DIR else in_tree)(function, path)  # type: ignore[attr-defined]
+
+
 class ForgivingCache(caching.FunctionCache):
     """It goes on if the disk is full, and starts anew if a file cannot be read."""
 
+    _impl_class: Any = _Locations
     last_failure: ClassVar[Exception | None] = None  # to save, for 'sparsetc compile' to report
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -33,29 +50,11 @@ class ForgivingCache(caching.FunctionCache):
             ForgivingCache.last_failure = error
 
 
-class _Locations(caching.CompileResultCacheImpl):
-    """numba's folders in its order, and then the first choice even if it is read-only."""
-
-    class _ReadOnly:
-        @staticmethod
-        def from_function(function: Any, path: str) -> Any:
-            return _first_choice(function, path)
-
-    _locator_classes: Any = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnly)  # noqa: SLF001
-
-
-def _first_choice(function: Any, path: str) -> Any:
-    given, in_tree, *_ = _Locations._locator_classes  # noqa: SLF001
-    return (given if config.CACHE_DIR else in_tree)(function, path)  # type: ignore[attr-defined]
-
-
 class CheckedCache(ForgivingCache):
     """It never runs damaged code. Only for our own kernels: plain numba cannot read its entries.
 
     It also reads what was compiled into a folder that is now read-only, as in a container image.
     """
-
-    _impl_class: Any = _Locations
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)

@@ -218,7 +218,7 @@ def in_one_type(*matrices: Matrix) -> list[Any]:
     parts = [(X.values, X.scales) if isinstance(X, StoredRows) else (X, None) for X in matrices]
     if all(values.dtype == precision and values.flags.c_contiguous for values, _ in parts):
         return [read_only(values) for values, _ in parts]
-    return [any_rows(*each, precision) for each in parts]
+    return [any_rows(values, scales, precision) for values, scales in parts]
 
 
 def _rounded(X: Matrix, dtype: Any) -> Matrix:

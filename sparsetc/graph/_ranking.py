@@ -140,7 +140,7 @@ def take(keys: Keys, slot: int, n_members: int, bound: Any) -> int:
             mask &= mask - np.uint64(1)
             keys.taken[0, count], values[row, place] = values[row, place], np.inf
             count += np.uint64(1)
-    return np.intp(count)
+    return np.intp(count)  # type: ignore[return-value]
 
 
 @inner_kernel

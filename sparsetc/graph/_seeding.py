@@ -49,7 +49,7 @@ def seed_cell(
         for slot in range(count):
             prefetch_list(ids, keys, visitors[min(first + slot + 2, len(visitors) - 1)])
             visitor = np.intp(visitors[first + slot])
-            limit = np.float64(np.float32(2 * LARGEST_KEY))
+            limit: Any = np.float64(np.float32(2 * LARGEST_KEY))
             while True:
                 bound = limit
                 if keys[visitor, last] == np.inf:

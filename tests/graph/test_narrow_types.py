@@ -52,3 +52,14 @@ def test_a_mapped_array_is_never_widened_whole(tmp_path):
     tracemalloc.stop()
     assert peak < 1.5 * X.nbytes  # a float32 copy alone would be twice its size
     assert np.mean(model.transduction_ == truth) > 0.98
+
+
+@pytest.mark.parametrize("query_type", [np.float64, np.float32, np.uint8])
+def test_any_layout_of_rows_and_type_of_queries_gives_the_same_labels(query_type):
+    X, truth = digits(500)
+    X, y = X.astype(np.float32), hide(truth, 5)
+    wanted = TransductiveClassifier().fit(X, y).decision_function(X[:30])
+    for rows in (np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2], X[::-1].copy()[::-1]):
+        model = TransductiveClassifier().fit(rows, y)
+        found = model.decision_function(rows[:30].astype(query_type))
+        np.testing.assert_allclose(found, wanted, atol=1e-4)

@@ -80,3 +80,11 @@ def test_a_damaged_or_misplaced_kernel_is_compiled_anew(package):
     shutil.copy(whole, real)
     assert printed(package, code) == "4 0.5 1"
     assert printed(package, code) == "4 0.5 2"
+
+
+def test_kernels_are_read_from_a_folder_that_can_no_longer_be_written(package):
+    code = "from sparsetc.doubling import *; print(twice(2), len(twice.stats.cache_hits))"
+    assert printed(package, code) == "4 0"
+    (package / "doubling.py").touch()  # as unpacking an image may
+    read_only = "import tempfile; tempfile.TemporaryFile = lambda dir: open('/')"
+    assert printed(package, f"{read_only}; {code}") == "4 1"

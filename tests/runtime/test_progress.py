@@ -30,3 +30,19 @@ def test_a_silent_stage_is_repeated_and_no_thread_is_left(monkeypatch):
         progress.report("factorising")
         assert repeated.wait(60)
     assert set(threading.enumerate()) <= before
+
+
+def test_compiling_is_announced_whatever_the_stage(monkeypatch):
+    announced = threading.Event()
+
+    class Log(io.StringIO):
+        def flush(self):
+            if "sparsetc compile" in self.getvalue():
+                announced.set()
+
+    monkeypatch.setattr(sys, "stderr", Log())
+    with progress.showing(True):
+        progress.report("solving")
+        assert not announced.is_set()
+        with progress.compiling():
+            assert announced.wait(60)

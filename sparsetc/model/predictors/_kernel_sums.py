@@ -47,7 +47,7 @@ class KernelSums:
         strips = (aligned_zeros((size, LANES), np.float32) for size in sizes)
         out = np.empty((len(points), self.n_classes), np.float32)
         terms = self.landmarks, self.coefficients, self.is_exponential
-        _sum_kernels(np.require(points, np.float32, "CW"), *terms, *strips, out)
+        _sum_kernels(np.require(points, np.float32, ["C", "W"]), *terms, *strips, out)
         return out
 
 

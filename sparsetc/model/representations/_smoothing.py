@@ -54,11 +54,13 @@ class Smoothed:
     def of(cls, X: Matrix, transform: Affine, walk: Walk) -> Self:
         shape = X.shape[0], transform(X[:1]).shape[1]
         far, light = _components(X, transform, walk.position, shape), []
-        spare = new_block(*far[0].shape, far[0].dtype)
+        spare = new_block(shape[0], far[0].shape[1], far[0].dtype)
         roots = FAR_ROOTS if spare.dtype == np.float16 else np.zeros(FAR_STEPS)
         for place, block in enumerate(far):
             progress.report(STAGE, f"{place / len(far):.0%}")
-            light.append(walk.lightly(block, new_block(*block.shape, block.dtype), spare))
+            light.append(
+                walk.lightly(block, new_block(shape[0], block.shape[1], block.dtype), spare)
+            )
             walk.filtered(light[-1], roots, block, spare)
         plain = Averages(far, walk.position, shape)
         whitening = replace(Principal.of(plain).leading(shape[1], 0.25, 1e-3), precision="float32")
