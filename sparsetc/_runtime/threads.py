@@ -121,11 +121,19 @@ def map_ranges(
     """
     starts = range(0, n, step)
     waiting, results, errors = iter(starts), dict[int, T](), list[BaseException]()
+    outer, helpers = copy_context(), list[threading.Thread]()
 
-    def work() -> None:
+    def recruit() -> None:
+        """Before each task, as a thread may have come free from `meanwhile`."""
+        while len(helpers) + 1 < min(outer.run(thread_count), len(starts) - len(results)):
+            helpers.append(threading.Thread(target=outer.copy().run, args=(work, lambda: None)))
+            helpers[-1].start()
+
+    def work(before_task: Callable[[], None]) -> None:
         _thread_count.set(1)
         try:
             for start in waiting:
+                before_task()
                 if errors:  # Ctrl-C too must stop the other threads
                     return
                 if stage:
@@ -136,11 +144,7 @@ def map_ranges(
             errors.append(error)
 
     # The caller works too. A pool of futures would add a millisecond to each call.
-    n_helpers = min(thread_count(), len(starts)) - 1
-    helpers = [threading.Thread(target=copy_context().run, args=(work,)) for _ in range(n_helpers)]
-    for helper in helpers:
-        helper.start()
-    copy_context().run(work)
+    outer.copy().run(work, recruit)
     for helper in helpers:
         helper.join()
     if errors:

@@ -30,3 +30,18 @@ def test_an_error_on_another_thread_reaches_the_caller():
         pass
     with pytest.raises(ZeroDivisionError):
         map_ranges(lambda start, _: 1 / (start - 7), 10, step=1)
+
+
+def test_a_thread_that_comes_free_joins_the_work_under_way():
+    may_end, background, both = threading.Event(), [], threading.Barrier(2, timeout=60)
+
+    def task(start, _):
+        if start:
+            return both.wait()
+        may_end.set()
+        while not background:
+            pass
+        return background[0].join()
+
+    with meanwhile(lambda: (may_end.wait(60), background.append(threading.current_thread()))):
+        assert set(map_ranges(task, 3, step=1)) == {None, 0, 1}

@@ -7,9 +7,7 @@ from functools import partial
 import numpy as np
 
 from sparsetc.model._space import NO_VIEW
-from sparsetc.model.auto._candidates import (
-    FALLBACK,
-)
+from sparsetc.model.auto._candidates import FALLBACK
 from sparsetc.model.auto._spec import Candidate, Trial, fit_candidates, view_shares
 from sparsetc.model.auto._trial import TrialResult, specs_by_view
 from sparsetc.model.predictors._base import Predictor
@@ -18,6 +16,8 @@ from sparsetc.model.predictors._training import Training
 # Above this, a candidate needs all of its `least_share`, both in the trial and after it. Fewer rows
 # ask for less.
 MANY_ROWS = 60_000
+# With this many, scoring the rows outweighs all else that a kernel costs, and each needs this share.
+MOST_ROWS, LEAST_OF_MOST_ROWS = 1_000_000, 0.2
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 LEAST_COVERED = 0.75  # of the pool, or costly candidates that share the weight would all be dropped
 REFITTED = (Trial.FEW_LABELS_FIRST, Trial.AFTER_SCOUT)
@@ -60,9 +60,10 @@ def earning_their_cost(shares: dict[Candidate, float], n_rows: int) -> list[Cand
     for each, share in shares.items():
         earned[payer(each)] += share
     strictness = np.clip((n_rows / MANY_ROWS) ** 2, 0.05, 1)
+    least = LEAST_OF_MOST_ROWS * min(1, n_rows / MOST_ROWS) ** 2
 
     def worth(each: Candidate) -> float:
-        return float(earned[payer(each)] / (strictness * each.spec.cost.least_share))
+        return float(earned[payer(each)] / max(strictness * each.spec.cost.least_share, least))
 
     kept, covered = set(), 0.0
     for each in sorted(shares, key=worth, reverse=True):
