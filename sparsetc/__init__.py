@@ -11,8 +11,11 @@ from sparsetc._runtime.startup import imported as _imported
 
 if TYPE_CHECKING:
     from sparsetc.estimators._auto import AutoClassifier
+    from sparsetc.estimators._multi_label import AutoMultiLabelClassifier
     from sparsetc.estimators._poisson import PoissonClassifier
+    from sparsetc.estimators._regressors import AutoRegressor, TransductiveRegressor
     from sparsetc.estimators._search import LeaveOneOutSearch
+    from sparsetc.estimators._solve import solve
     from sparsetc.estimators._transductive import TransductiveClassifier
     from sparsetc.graph._graph import NeighborGraph
     from sparsetc.graph._search import neighbor_graph
@@ -32,11 +35,14 @@ __version__ = "0.2.0"
 
 __all__ = [
     "AutoClassifier",
+    "AutoMultiLabelClassifier",
+    "AutoRegressor",
     "Labeler",
     "LeaveOneOutSearch",
     "NeighborGraph",
     "PoissonClassifier",
     "TransductiveClassifier",
+    "TransductiveRegressor",
     "WeightedGraph",
     "audit_labels",
     "certify",
@@ -48,12 +54,17 @@ __all__ = [
     "neighbor_graph",
     "novelty_scores",
     "save",
+    "solve",
     "suggest_queries",
 ]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "AutoClassifier": "estimators._auto",
+    "AutoMultiLabelClassifier": "estimators._multi_label",
+    "AutoRegressor": "estimators._regressors",
+    "TransductiveRegressor": "estimators._regressors",
+    "solve": "estimators._solve",
     "Labeler": "workflow._labeler",
     "LeaveOneOutSearch": "estimators._search",
     "NeighborGraph": "graph._graph",

@@ -31,12 +31,17 @@ def passages(n: int = N_ROWS) -> Data:
     return X[:n], truth[:n]
 
 
-def _folders() -> list[Path]:
+def corpora() -> Path:
     root = Path(os.environ.get("NLTK_CORPORA", Path.home() / "nltk_data" / "corpora"))
     if not (root / "europarl_raw").is_dir():
         raise SystemExit(
             f"{root} lacks NLTK's corpora; install conda-forge's nltk_data, and set NLTK_CORPORA"
         )
+    return root
+
+
+def _folders() -> list[Path]:
+    root = corpora()
     languages = sorted(filter(Path.is_dir, (root / "europarl_raw").iterdir()))
     return [*(root / name for name in CORPORA), *languages]
 

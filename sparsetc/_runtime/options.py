@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+TASKS = ("classes", "tags", "number")
 SWITCHES = ("impute", "no_header")
 SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([kmgt])(i?)b?")
 

@@ -34,6 +34,7 @@ from sparsetc.linalg._blocks import WIDTHS, multiply, new_block
 from sparsetc.linalg._diagonal import colour
 from sparsetc.linalg._sparse import SparseForm
 from sparsetc.linalg._system import Anchors, Settings
+from sparsetc.model.predictors._random_trees import Shape, grow_bagged
 from sparsetc.regularizers._alpha import local_weights
 
 N_ROWS, N_COLUMNS, K = 8000, 20, 10  # enough rows for every level of the multigrid
@@ -102,6 +103,7 @@ def _pool(X: Array) -> None:
     y = np.where(np.arange(len(X)) < 200, X[:, 0] > 0, -1)
     model = AutoClassifier(random_state=0, verbose=False).fit(X, y)
     model.predict(X[:10])
+    grow_bagged(X[:100], X[:100, 0], 1, 0.5, Shape(2, 1, 1), seed=0)
     StoredRows(X.astype(np.float16))[:1]
     strongest_lists(WeightedGraph(np.ones((2, 2))), 1)
 

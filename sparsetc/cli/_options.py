@@ -3,7 +3,7 @@
 import argparse
 from contextlib import suppress
 
-from sparsetc._runtime.options import size_in_bytes
+from sparsetc._runtime.options import TASKS, size_in_bytes
 from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF
 from sparsetc.regularizers._registry import METHODS
 
@@ -106,6 +106,18 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model")
+    group.add_argument(
+        "--task",
+        choices=TASKS,
+        default="classes",
+        help="what a row's label is: one class (the default), any number of tags, or a number",
+    )
+    group.add_argument(
+        "--tag-separator",
+        metavar="TEXT",
+        default=";",
+        help="between a row's tags; ; by default. [] is no tag, and a blank is unlabelled",
+    )
     group.add_argument(
         "--method",
         choices=METHODS,

@@ -33,7 +33,9 @@ from sparsetc.data.side_files._edges import is_adjacency, read_edges
 from sparsetc.data.side_files._label_file import from_array
 from sparsetc.data.side_files._label_values import MEANS_UNLABELED, report_look_alikes
 from sparsetc.data.side_files._labels import is_labeled, read_labels, refusal_without_labels
+from sparsetc.data.side_files._tasks import real_labels
 from sparsetc.graph._weighted import WeightedGraph
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._reading import check_not_quantities, labels_of, natural_type
 from sparsetc.model.classes._targets import Classes
 
@@ -69,7 +71,7 @@ class Dataset(Rows):
     """
 
     y: Array
-    labels: Classes
+    labels: Targets
     preprocessing: Preprocessing
     left_out: dict[str, str]
     n_imputed: int
@@ -96,7 +98,7 @@ class Draft:
     """
 
     outline: Matrix
-    labels: Classes
+    labels: Targets
     view_widths: list[int]
     extra_bytes: float
     finish: Callable[[], Dataset]
@@ -120,7 +122,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
     shown = _shown(batch, settings)
     labels = encoded_labels(y, batch.path, settings, needs_labels, batch.notes)
     edges = _edges(batch, ids, settings)
-    longest = max((len(str(each)) for each in labels.classes.tolist()), default=0)
+    longest = max((len(str(each)) for each in getattr(labels, "classes", ())), default=0)
     make_X: Callable[[], Matrix]
     partly_filled = []
     if isinstance(batch, Table):
@@ -263,9 +265,11 @@ def _shown(batch: Batch, settings: Settings) -> dict[str, Cells]:
 
 def encoded_labels(
     y: Array, path: str, settings: Settings, needed: bool, notes: Sequence[str] = ()
-) -> Classes:
-    """The labels in y. Unless they are `needed`, they may have fewer than two classes."""
+) -> Targets:
+    """The labels in y. Unless they are `needed`, they may be too few to fit."""
     rows, path = np.flatnonzero(is_labeled(y)), " with ".join(settings.labels) or path
+    if settings.task != "classes":
+        return real_labels(rows, y, path, settings, needed)
     classes = set(y[rows])
     if len(classes) < 2 and not needed:
         return Classes(natural_type(np.array(list(classes), object)), rows, np.zeros_like(rows))
@@ -280,7 +284,8 @@ def encoded_labels(
     if is_text and len(classes) > max(FEW_CLASSES, len(y) / 2):
         raise Place(path).error(
             f"has {len(classes):,} different labels in {len(y):,} rows, like identifiers; "
-            "a classifier needs classes"
+            f"a classifier needs classes. For amounts add {option('task', 'number')}, and for "
+            f"lists {option('task', 'tags')}"
         )
     report_look_alikes(classes)
     labels = labels_of(rows, y[rows])

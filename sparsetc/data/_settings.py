@@ -17,6 +17,8 @@ class Settings:
     label_column: str | None = None
     labels: Sequence[str] = ()
     unlabeled: str | None = None
+    task: str = "classes"
+    tag_separator: str = ";"
     id_column: str | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()

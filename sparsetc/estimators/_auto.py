@@ -7,10 +7,11 @@ import numpy as np
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._base import Classifier, learner_of, note_columns
+from sparsetc.estimators._base import learner_of, note_columns
+from sparsetc.estimators._classifier import Classifier
 from sparsetc.estimators._transductive import TransductiveClassifier
+from sparsetc.model._class_learner import ClassLearner
 from sparsetc.model._fit import Fit
-from sparsetc.model._learner import Learner
 from sparsetc.model._views import checked_views
 from sparsetc.model.auto._default import DefaultLearner
 from sparsetc.model.auto._stacking import StackingLearner
@@ -98,22 +99,14 @@ class AutoClassifier(Classifier):
             raise InputError("hints are weighed among the default candidates; pass candidates=None")
         if self.views is not None and self.candidates is not None:
             raise InputError("views are weighed among the default candidates; pass candidates=None")
-        if self.views is not None and X is None:
-            raise InputError("views are columns of X, but X is None")
-        note_columns(self, X)
+        note_view_columns(self, X)
         return self._fitted(X, y, graph, hints)
 
-    def _learner(self) -> Learner:
+    def _learner(self) -> ClassLearner:
         shared = self._shared_parameters()
         if self.candidates is None:
-            return DefaultLearner(*shared, self._view_columns())
+            return DefaultLearner(*shared, view_columns(self))
         return StackingLearner(*shared, _given_recipes(self.candidates), self.n_jobs)
-
-    def _view_columns(self) -> dict[str, Array] | None:
-        if self.views is None:
-            return None
-        names = getattr(self, "feature_names_in_", None)
-        return checked_views(self.views, self.n_features_in_, names)
 
     def _publish(self, fit: Fit) -> None:
         super()._publish(fit)
@@ -123,6 +116,19 @@ class AutoClassifier(Classifier):
             self.loo_error_ = predictor.loo_error(fit.decided.offsets)
         else:
             self.weights_, self.loo_error_ = {predictor.kind: 1.0}, np.nan
+
+
+def note_view_columns(model: Any, X: Any) -> None:
+    if model.views is not None and X is None:
+        raise InputError("views are columns of X, but X is None")
+    note_columns(model, X)
+
+
+def view_columns(model: Any) -> dict[str, Array] | None:
+    if model.views is None:
+        return None
+    names = getattr(model, "feature_names_in_", None)
+    return checked_views(model.views, model.n_features_in_, names)
 
 
 def _given_recipes(candidates: Any) -> dict[str, Recipe]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparsetc.estimators._base import Classifier
+from sparsetc.estimators._classifier import Classifier
 from sparsetc.model._single import PoissonLearner
 from sparsetc.model.predictors._poisson import poisson_recipe
 from sparsetc.model.predictors._recipe import checked_settings

@@ -15,7 +15,7 @@ from sparsetc._runtime.pairing import computed_together
 from sparsetc.estimators._base import learner_of, note_columns, publish, working
 from sparsetc.estimators._transductive import TransductiveClassifier
 from sparsetc.model._batches import run_batches
-from sparsetc.model._learner import Learner
+from sparsetc.model._class_learner import ClassLearner
 from sparsetc.model._space import Space
 from sparsetc.model.classes._odd_classes import warn_of_ordered_classes
 from sparsetc.model.classes._targets import Classes
@@ -173,7 +173,7 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
 
 def _assess(
-    learners: list[Learner], prepared: dict[str, tuple[Space, Classes]], seed: int
+    learners: list[ClassLearner], prepared: dict[str, tuple[Space, Classes]], seed: int
 ) -> list[tuple[float, float, bool]]:
     """Each candidate's error, its squared error, and whether it converged."""
     space, labels = prepared[learners[0].metric]

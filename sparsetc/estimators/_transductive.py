@@ -4,13 +4,41 @@ from typing import Any, Self
 
 from sparsetc._runtime.checks import check_positive, is_auto
 from sparsetc._runtime.errors import InputError
-from sparsetc.estimators._base import Classifier
+from sparsetc.estimators._classifier import Classifier
 from sparsetc.model._single import SingleLearner
 from sparsetc.model.predictors._recipe import Recipe, checked_regularizer, checked_settings
 from sparsetc.regularizers._local_linear import LocalLinear
 
 
-class TransductiveClassifier(Classifier):
+class OneModel:
+    """The parameters of eq. 3, which the classifier and the regressor share."""
+
+    regularizer: Any
+    C: float
+    C_unlabeled: float | str
+    solver: str
+    tol: float | str
+    max_iter: int | None
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. ``regularizer__reg`` and the like also work on the default."""
+        nested = any(name.startswith("regularizer__") for name in params)
+        if nested and params.get("regularizer", self.regularizer) is None:
+            params["regularizer"] = LocalLinear()
+        return super().set_params(**params)  # type: ignore[misc]
+
+    def _recipe(self) -> Recipe:
+        C, C_u = check_positive("C", self.C, infinite=True), None
+        if not is_auto(self.C_unlabeled):
+            C_u = check_positive("C_unlabeled, unless it is 'auto',", self.C_unlabeled, zero=True)
+            if C_u > C:
+                raise InputError(f"C_unlabeled={C_u:g} must not exceed C={C:g}")
+        regularizer = LocalLinear() if self.regularizer is None else self.regularizer
+        settings = checked_settings(self.solver, self.tol, self.max_iter)
+        return Recipe(checked_regularizer(regularizer), C, C_u, settings)
+
+
+class TransductiveClassifier(OneModel, Classifier):
     """Label all rows by solving (R + C) f = C y (eq. 3), one class against all.
 
     Parameters
@@ -91,20 +119,6 @@ class TransductiveClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. ``regularizer__reg`` and the like also work on the default."""
-        nested = any(name.startswith("regularizer__") for name in params)
-        if nested and params.get("regularizer", self.regularizer) is None:
-            params["regularizer"] = LocalLinear()
-        return super().set_params(**params)
-
     def _learner(self) -> SingleLearner:
-        C, C_u = check_positive("C", self.C, infinite=True), None
-        if not is_auto(self.C_unlabeled):
-            C_u = check_positive("C_unlabeled, unless it is 'auto',", self.C_unlabeled, zero=True)
-            if C_u > C:
-                raise InputError(f"C_unlabeled={C_u:g} must not exceed C={C:g}")
-        regularizer = LocalLinear() if self.regularizer is None else self.regularizer
-        settings = checked_settings(self.solver, self.tol, self.max_iter)
-        recipe = Recipe(checked_regularizer(regularizer), C, C_u, settings)
+        recipe = self._recipe()
         return SingleLearner(*self._shared_parameters(), recipe)

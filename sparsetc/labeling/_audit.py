@@ -9,12 +9,14 @@ import pandas as pd
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import AnyFit, using_any_fit
 from sparsetc.labeling._noise import judge
 from sparsetc.labeling._opinions import opinions_of
+from sparsetc.labeling._real_audit import judge_numbers, judge_tags
 from sparsetc.labeling._usefulness import warn_if_weak
-from sparsetc.model._fit import Fit
 from sparsetc.model.classes._targets import Classes
+from sparsetc.model.numbers._fit import NumberFit
+from sparsetc.model.real._fit import RealFit
 
 # Where the typical label's class has this many, a class of one is more likely a misspelling.
 WELL_KNOWN_CLASS = 20
@@ -29,7 +31,8 @@ class LabelAudit:
     rows : integer array of shape (n_labels,)
         Positions among the fitted rows.
     given, suggested : arrays of shape (n_labels,)
-        The label, and the class that the rest of the data favours. They mostly agree.
+        The label, and the class that the rest of the data favours. They mostly agree. For a
+        number, the second is its withheld value. Tags are joined into one text.
     score : array of shape (n_labels,)
         The estimated chance that the label is wrong; 0 for a label that cannot be checked.
     flagged : boolean array of shape (n_labels,)
@@ -63,7 +66,7 @@ def audit_labels(model: Any) -> LabelAudit:
 
     Parameters
     ----------
-    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    model : a fitted estimator of sparsetc, or a search or pipeline that ends in one
 
     Examples
     --------
@@ -75,19 +78,21 @@ def audit_labels(model: Any) -> LabelAudit:
     >>> int(audit.rows[0]), int(audit.given[0]), int(audit.suggested[0])
     (7, 2, 0)
     """
-    with using_fit(model, "audit_labels") as fit:
+    with using_any_fit(model, "audit_labels") as fit:
         result = checked_audit(fit)
         warn_if_weak(fit)
         return replace(result, rows=fit.space.numbered(result.rows))
 
 
-def checked_audit(fit: Fit) -> LabelAudit:
+def checked_audit(fit: AnyFit) -> LabelAudit:
     if len(fit.targets.rows) == 0:
         raise InputError("there are no labels to audit, only hints")
     return audit(fit)
 
 
-def audit(fit: Fit) -> LabelAudit:
+def audit(fit: AnyFit) -> LabelAudit:
+    if isinstance(fit, RealFit):
+        return _real_audit(fit)
     labels = fit.targets
     score, suggested = np.zeros(len(labels.rows)), labels.codes.copy()
     checked = _class_allows_check(labels)
@@ -106,6 +111,14 @@ def audit(fit: Fit) -> LabelAudit:
     order = np.argsort(-score, kind="stable")
     columns = labels.rows, labels.classes[labels.codes], labels.classes[suggested], score, flagged
     return LabelAudit(*(column[order] for column in columns))
+
+
+def _real_audit(fit: Any) -> LabelAudit:
+    if not fit.targets.are_enough:
+        warn("so few labels cannot be checked, and have a score of 0. Label more rows")
+    judged = judge_numbers(fit) if isinstance(fit, NumberFit) else judge_tags(fit)
+    order = np.argsort(-judged.score, kind="stable")
+    return LabelAudit(*(own[order] for own in (fit.targets.rows, *judged, judged.score > 0.5)))
 
 
 def _class_allows_check(labels: Classes) -> Array:

@@ -1,34 +1,19 @@
 """`estimate_error`: the error on the unlabelled rows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import AnyFit, using_any_fit
+from sparsetc.labeling._estimate import ErrorEstimate
+from sparsetc.labeling._real_error import number_error, tag_error
 from sparsetc.model._fit import Fit
+from sparsetc.model.numbers._fit import NumberFit
+from sparsetc.model.tags._fit import TagFit
 from sparsetc.selection._calibration import SAMPLED_VALUES
 
 FEWEST_SAMPLED = 10_000  # their mean confidence is then known to a third of a point
-
-
-@dataclass(frozen=True)
-class ErrorEstimate:
-    """The share of the unlabelled rows that are wrong, and a 90% interval for it.
-
-    A model of hints alone has an error of NaN, between 0 and 1.
-    """
-
-    error: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        if np.isnan(self.error):
-            return "unknown (no label has checked the hints)"
-        error = f"{self.error:.1%}" if self.error >= 0.001 else "under 0.1%"
-        return f"{error} (90% interval: {self.low:.1%} to {max(self.high, 0.001):.1%})"
 
 
 def estimate_error(model: Any) -> ErrorEstimate:
@@ -39,9 +24,12 @@ def estimate_error(model: Any) -> ErrorEstimate:
     the others if they were suggested. Neither knows of classes that have no label: see
     `novelty_scores`. For a guarantee, see `certify`.
 
+    For a number it is a `NumberError`, in the target's own units. For tags it is a `TagError`, with
+    precision and recall.
+
     Parameters
     ----------
-    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    model : a fitted estimator of sparsetc, or a search or pipeline that ends in one
 
     Examples
     --------
@@ -54,11 +42,16 @@ def estimate_error(model: Any) -> ErrorEstimate:
     >>> bool(estimate.low < np.mean(model.transduction_ != truth) < estimate.high)
     True
     """
-    with using_fit(model, "estimate_error") as fit:
+    with using_any_fit(model, "estimate_error") as fit:
         return error_estimate(fit)
 
 
-def error_estimate(fit: Fit) -> ErrorEstimate:
+def error_estimate(fit: AnyFit) -> ErrorEstimate:
+    if isinstance(fit, NumberFit):
+        return number_error(fit)
+    if isinstance(fit, TagFit):
+        return tag_error(fit)
+    assert isinstance(fit, Fit)
     if len(fit.targets.rows) == 0:
         return ErrorEstimate(np.nan, 0.0, 1.0)
     rows = sampled_unlabeled(fit)

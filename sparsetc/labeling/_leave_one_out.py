@@ -6,7 +6,7 @@ from typing import Any
 from sparsetc._runtime.checks import check_choice, check_count, draw_seed
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import using_any_fit
 from sparsetc.model.predictors._pool import Pool
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
 
@@ -16,9 +16,12 @@ def leave_one_out(
 ) -> LeaveOneOut:
     """Score every labelled row as if its label were withheld, without refitting (eq. 24).
 
+    For a number, the scores are its values and the error is their root mean square. For tags, they
+    are probabilities, and the error is 1 − F1.
+
     Parameters
     ----------
-    model : a fitted TransductiveClassifier or AutoClassifier, or a search or pipeline of one
+    model : a fitted estimator other than PoissonClassifier, or a search or pipeline of one
     method : {"auto", "exact", "stochastic"}
         "exact" takes one solve for every 16 labels, unless the system is factorised.
         "stochastic" estimates every m_ii from `n_probes` columns, and then refines the rows whose
@@ -38,7 +41,7 @@ def leave_one_out(
     check_choice("method", method, ("auto", "exact", "stochastic"))
     if check_count("n_probes", n_probes) < 2:
         raise InputError("n_probes must be at least 2, for the probes to give a standard error")
-    with using_fit(model, "leave_one_out") as fit:
+    with using_any_fit(model, "leave_one_out") as fit:
         if method != "auto" and isinstance(fit.predictor, Pool) and not fit.predictor.can_refit:
             warn(
                 f"method={method!r} has no effect on the default candidates of AutoClassifier: "

@@ -15,6 +15,7 @@ from sparsetc.graph._index import Index
 from sparsetc.graph._lists import first, squared_radii
 from sparsetc.labeling._regions import N_NEIGHBORS, unit_edges
 from sparsetc.model._fit import Fit
+from sparsetc.model.real._fit import RealFit
 
 SEARCHED_ROWS = 10_000  # labelled, and as many unlabelled, for a model that has no graph
 OUTLYING_RADIUS = 2.0  # times both the neighbours' usual radius and the whole graph's
@@ -76,7 +77,7 @@ class QueryPool:
         return float(np.median(positive)) if len(positive) else 0.0
 
 
-def pool_of(fit: Fit, n_queries: int, asked: Array, barred_rows: Array) -> QueryPool:
+def pool_of(fit: Fit | RealFit, n_queries: int, asked: Array, barred_rows: Array) -> QueryPool:
     """All rows, or for a model with no graph, a sample on which one is quickly made.
 
     The rows `asked` for already count as labelled.

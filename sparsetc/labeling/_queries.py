@@ -3,19 +3,23 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from sparsetc._runtime import progress
 from sparsetc._runtime.checks import check_count
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc._runtime.threads import blas_threads
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import AnyFit, using_any_fit
 from sparsetc.labeling._batch import choose_batch
 from sparsetc.labeling._covering import covering_rows
 from sparsetc.labeling._first_queries import NO_ROWS
 from sparsetc.labeling._pool import pool_of
 from sparsetc.model._fit import Fit
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._targets import Classes
+from sparsetc.model.numbers._fit import NumberFit
+from sparsetc.model.tags._fit import TagFit
 
 # A model of few labels is often sure and wrong, so its leads count for half at this many.
 HALF_TRUSTED_LABELS = 20
@@ -32,7 +36,7 @@ def suggest_queries(model: Any, n: int) -> Array:
 
     Parameters
     ----------
-    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    model : a fitted estimator of sparsetc, or a search or pipeline that ends in one
     n : int
         At most the number of unlabelled rows.
 
@@ -55,11 +59,11 @@ def suggest_queries(model: Any, n: int) -> Array:
     >>> bool(np.mean(model.transduction_ == truth) > 0.95)
     True
     """
-    with using_fit(model, "suggest_queries") as fit:
+    with using_any_fit(model, "suggest_queries") as fit:
         return fit.space.numbered(queries(fit, check_count("n", n)))
 
 
-def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
+def queries(fit: AnyFit, n: int, barred: Array = NO_ROWS) -> Array:
     """The `barred` rows are chosen only when nothing else is left."""
     n_unlabeled = len(fit.scores) - len(fit.targets.rows)
     if n_unlabeled == 0:
@@ -74,20 +78,33 @@ def queries(fit: Fit, n: int, barred: Array = NO_ROWS) -> Array:
     if len(explored) == n:
         return explored
     pool = pool_of(fit, n, explored, barred)
-    doubts = _doubts(fit)[pool.rows]
+    doubts = (_doubts(fit) if isinstance(fit, Fit) else _real_doubts(fit))[pool.rows]
     with blas_threads(1):  # the matrices are small, and threads would make ties fall differently
         chosen = pool.rows[choose_batch(pool, doubts, n - len(explored), fit.seed)]
     return np.append(chosen, explored)
 
 
-def _unexplored(labels: Classes) -> float:
+def _unexplored(labels: Targets) -> float:
     """The share of a batch that looks for new classes.
 
     The share of labels that are alone in their class estimates that of the rows whose class has
     none (Good, 1953).
     """
+    if not isinstance(labels, Classes):  # a few labels cannot show where the model is in doubt
+        return float(not labels.are_enough)
     alone = np.count_nonzero(labels.counts == 1) + np.count_nonzero(labels.counts == 0)
     return min(1.0, EXPLORATION * alone / max(len(labels.rows), 1))
+
+
+def _real_doubts(fit: Any) -> Array:
+    """As `_doubts`, from the width of a row's interval, or the variance of its tags."""
+    if isinstance(fit, NumberFit):
+        sizes = fit.estimates().spreads
+    else:
+        assert isinstance(fit, TagFit)
+        parts = (fit.probabilities(fit.scores[rows]) for rows in row_blocks(fit.scores))
+        sizes = np.concatenate([(chances * (1 - chances)).sum(axis=1) for chances in parts])
+    return np.where(fit.reached, 0.5 + 0.5 * rankdata(sizes) / len(sizes), 1.0)
 
 
 def _doubts(fit: Fit) -> Array:

@@ -8,6 +8,7 @@ from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc._runtime.notices import WeakModelWarning, warn
 from sparsetc.labeling._error import error_estimate
 from sparsetc.model._fit import Fit
+from sparsetc.model.real._fit import RealFit
 
 JUDGED_LABELS = 5000
 FEWEST_UNLABELED = 20  # fewer may well be of one class
@@ -20,15 +21,17 @@ USEFUL_AREA = 0.7
 USEFUL_ERROR = 0.8
 
 
-def warn_if_weak(fit: Fit) -> None:
+def warn_if_weak(fit: Fit | RealFit) -> None:
     if problem := weakness(fit):
         source = "edges" if fit.space.X is None else "columns"
         cure = f"check that the labels belong to these rows, or add better {source} or more labels"
         warn(WeakModelWarning(f"{problem}, so the {source} tell little about the labels", cure))
 
 
-def weakness(fit: Fit) -> str | None:
-    """How the model fails to beat the commonest class, if it does."""
+def weakness(fit: Fit | RealFit) -> str | None:
+    """How the model fails to beat the commonest class, or the mean, if it does."""
+    if isinstance(fit, RealFit):
+        return _real_weakness(fit)
     labels, codes = fit.targets, fit.decided.codes
     if (codes == codes[0]).all():
         return f"the model gives every row the class {quoted(labels.classes.tolist()[codes[0]])}"
@@ -53,6 +56,16 @@ def weakness(fit: Fit) -> str | None:
         name = quoted(labels.classes.tolist()[others[0]])
         return f"the model gives every unlabelled row the class {name}"
     return None
+
+
+def _real_weakness(fit: RealFit) -> str | None:
+    table = fit.targets.table
+    if len(table) < FEWEST_UNLABELED or not np.nanmax(np.abs(table)):
+        return None
+    gains = np.nansum(np.square(table) - np.square(table - fit.withheld()), axis=1)
+    if gains.mean() > gains.std() / np.sqrt(len(gains)):
+        return None
+    return "the model is no better than giving every row the same answer"
 
 
 def _area_under_roc(scores: Array, codes: Array) -> float:

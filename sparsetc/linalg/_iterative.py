@@ -164,7 +164,7 @@ class _Run:
         floor = FLOAT32_FLOOR if dtype == np.float32 else FLOAT64_FLOOR
         goal = floor * cg.first_norms
         if self.tol is not None:
-            loads = min(system.anchors.C, 1e100) * np.linalg.norm(self.targets, axis=0)
+            loads = np.linalg.norm(np.c_[np.minimum(system.anchors.C, 1e40)] * self.targets, axis=0)
             goal = self.tol * cg.first_norms
             goal[: len(loads)] = np.minimum(goal[: len(loads)], self.tol * loads)
 

@@ -75,7 +75,7 @@ class SparseForm(Form):
     def system(self, anchors: Anchors, settings: Settings) -> System:
         n, solver = self.n_rows, settings.solver
         if n <= DENSE_ROWS and solver in ("auto", "direct"):
-            green = self._green_for(anchors.C_u)
+            green = self._green_for(anchors.C_u) if anchors.are_uniform else None
             return GreenSystem(green, anchors) if green else self._direct(anchors)
         if solver in ("cg", "amg"):
             return self._iterative(anchors, settings, None)

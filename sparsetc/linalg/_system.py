@@ -7,6 +7,7 @@ Unlike eq. 24's own terms, both keep their precision for a large C, and exist fo
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +23,24 @@ DENSE_ROWS = 2000  # a Cholesky factorisation of this size takes about 50 ms
 class Anchors:
     """The diagonal matrix C of eq. 2: `C` on `rows`, ascending, and `C_u` on every other row.
 
+    Each is a number. For a sparse R, `C` may also have one for each of `rows`, and `C_u` one for
+    each of all rows.
+
     With `holds_traps`, the other rows of traps get a little more than `C_u`: see `_traps`.
     """
 
     rows: Array
-    C: float
-    C_u: float
+    C: Any
+    C_u: Any
     holds_traps: bool = False
 
     @property
     def clamped(self) -> bool:
-        return bool(np.isinf(self.C))
+        return bool(np.isinf(self.C).all())
+
+    @property
+    def are_uniform(self) -> bool:
+        return np.ndim(self.C) == np.ndim(self.C_u) == 0
 
     def free_weight(self, diagonal: Array) -> Array:
         """R_ii / (R_ii + C): how far an anchored row follows its neighbours, not its target."""

@@ -11,6 +11,7 @@ from sparsetc._runtime.saved import values_of
 from sparsetc.graph._index import Index
 from sparsetc.model._novelty import Novelty
 from sparsetc.model._space import Space
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._decisions import Decided
 from sparsetc.model.classes._targets import Classes
@@ -32,18 +33,42 @@ class AllRows:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """The `predictor`'s `scores` for the rows of the `space`, and the classes `decided` from them.
+class BaseFit:
+    """The `predictor`'s `scores` for the rows of the `space`, whatever the targets are.
 
-    A row is `reached` if a label has any bearing on it; the others have zero scores. If the space
-    is a core, `beyond_core` may hold the results of all rows.
+    A row is `reached` if a label has any bearing on it.
     """
 
     space: Space
-    targets: Classes
+    targets: Targets
     predictor: Predictor
     scores: Array
     reached: Array
+
+    @property
+    def n_neighbors(self) -> int:
+        """How many neighbours a new row needs."""
+        return min(self.predictor.n_neighbors, self.space.n_rows - 1)
+
+    def withheld(self) -> Array:
+        """Each labelled row's scores without its own label, exact enough to learn from."""
+        return self.predictor.withheld(self.targets.rows)
+
+    def release(self) -> None:
+        """Free what is large, and is made again if it is needed."""
+        self.space.release()
+        vars(self).pop("distributions", None)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(BaseFit):
+    """A fit of classes, which are `decided` from the scores.
+
+    Rows that are not reached have zero scores. If the space is a core, `beyond_core` may hold the
+    results of all rows.
+    """
+
+    targets: Classes
     decided: Decided
     calibration: Calibration
     seed: int
@@ -53,18 +78,9 @@ class Fit:
         return values_of(self)  # without the cached properties, which are large
 
     @property
-    def n_neighbors(self) -> int:
-        """How many neighbours a new row needs."""
-        return min(self.predictor.n_neighbors, self.space.n_rows - 1)
-
-    @property
     def all_rows(self) -> "Fit | AllRows":
         """What has `scores`, `reached` and `decided` for every row that results are kept for."""
         return self.beyond_core or self
-
-    def withheld(self) -> Array:
-        """Each labelled row's scores without its own label, exact enough to learn from."""
-        return self.predictor.withheld(self.targets.rows)
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:
         """Eq. 24, with the error under the class prior."""
@@ -96,11 +112,6 @@ class Fit:
             space = Space(space.X, index.graph(N_NEIGHBORS), space.metric, index)
         novelty = Novelty.of(space, labels, self.scores, self.reached)
         return replace(novelty, labelled=self.targets.rows)
-
-    def release(self) -> None:
-        """Free what is large, and is made again if it is needed."""
-        self.space.release()
-        vars(self).pop("distributions", None)
 
 
 def _with_surest(labels: Classes, scores: Array) -> Classes:

@@ -15,15 +15,15 @@ from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
 from sparsetc.model._plan import Plan
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._decisions import Decided
-from sparsetc.model.classes._reading import encode_labels
-from sparsetc.model.classes._targets import Classes
+from sparsetc.model.real._fit import Estimates, RealFit, RealInference
 
 MOST_NEIGHBORS = 200  # with more, it is they that do not fit, and a core would hide the mistake
 BYTES_PER_RESULT, BYTES_PER_SCORE = 60, 8  # both in pieces and joined
 
 
-def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints: Any) -> Fit:
+def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints: Any) -> Any:
     # A graph and hints are for all rows, so they leave no choice.
     may_sample = graph is None and hints is None and learner.n_neighbors <= MOST_NEIGHBORS
     if may_sample and is_dask(X):
@@ -32,7 +32,7 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
         n_bytes = 2 * rows.n_rows * rows.row_bytes + learner.memory_needed(rows.n_rows, 2)
         if n_bytes > memory.room():
             X, y = in_fixed_order(X, y)
-            labels = encode_labels(y, learner.unlabeled, rows.n_rows)
+            labels = learner.read_targets(y, None, rows.n_rows)[1]
             return _fit_core(learner, LazyRows(X), labels, seed)
     X, y = computed_together(X, y)
     space, labels = learner.check(X, y, graph, hints)
@@ -43,7 +43,7 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
     )
 
 
-def _fit_core(learner: Learner, rows: LazyRows, labels: Classes, seed: int) -> Fit:
+def _fit_core(learner: Learner, rows: LazyRows, labels: Targets, seed: int) -> Any:
     n_rows, n_classes, n_labels = rows.n_rows, labels.n_columns, len(labels.rows)
     results = n_rows * (BYTES_PER_RESULT + BYTES_PER_SCORE * n_classes)
     work = f"holding the scores of {n_rows:,} rows and {n_classes:,} classes"
@@ -58,14 +58,15 @@ def _fit_core(learner: Learner, rows: LazyRows, labels: Classes, seed: int) -> F
     progress.report("taking a core of the rows")
     space = replace(learner.space_of(rows.taken(core.rows), None), core=core)
     labels = labels.renumbered(core.rows)
-    # A core holds every label, so a class's share of its rows is no sign of a placeholder.
-    fit = learner.fit(replace(learner, unlabeled=None).search(space, labels, seed), labels, seed)
+    fit = learner.fit(learner.search(space, labels, seed), labels, seed)
     problem = (
         f"all {n_rows:,} rows do not fit in memory, so the model was solved on a core of "
         f"{len(core.rows):,}, with every label; the others were labelled from their neighbours "
         "in it"
     )
     warn(SolvedOnCoreWarning(problem, n_rows=n_rows - len(core.rows)))
+    if isinstance(fit, RealFit):
+        return replace(fit, beyond_core=_all_estimates(fit, rows, core.rows))
     return replace(fit, beyond_core=_all_rows(fit, rows, core.rows))
 
 
@@ -81,6 +82,22 @@ def _all_rows(fit: Fit, rows: LazyRows, chosen: Array) -> AllRows:
     warn_of_guesses(fit, count, first, rows.n_rows - len(chosen), "other")
     all_decided = Decided(informed, decided.offsets, new.codes)
     return AllRows(new.scores, new.reached, new.novelty, all_decided)
+
+
+def _all_estimates(fit: RealFit, rows: LazyRows, chosen: Array) -> Estimates:
+    inference, own = RealInference.ready(fit), fit.estimates()
+    fit.release()
+    new = Estimates.joined(rows.mapped(_compact_estimates, inference))
+    new.scores[chosen], new.spreads[chosen] = own.scores, own.spreads
+    new.reached[chosen], new.guessed[chosen] = own.reached, False
+    count, first = int(new.guessed.sum()), int(new.guessed.argmax())
+    warn_of_guesses(fit, count, first, rows.n_rows - len(chosen), "other")
+    return new
+
+
+def _compact_estimates(inference: RealInference, rows: Matrix) -> Estimates:
+    new = inference.label(rows)
+    return replace(new, scores=new.scores.astype(np.float32))
 
 
 def _compact(inference: Inference, rows: Matrix) -> NewRows:

@@ -2,29 +2,26 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from sparsetc._runtime.errors import InputError
-from sparsetc._runtime.matrix import Array, in_metric
+from sparsetc._runtime.matrix import in_metric
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import NotConvergedWarning, UnreachedRowsWarning, warn
 from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.linalg._system import DENSE_ROWS
-from sparsetc.model._fit import Fit
-from sparsetc.model._input_checks import warn_of_index, warn_of_placeholder, warn_of_units
+from sparsetc.model._fit import BaseFit
+from sparsetc.model._input_checks import warn_of_index, warn_of_units
 from sparsetc.model._space import Hints, Space, unsearched_space
+from sparsetc.model._targets import Targets
 from sparsetc.model._views import JOINT
-from sparsetc.model.classes._calibration import Calibration
-from sparsetc.model.classes._hints import read_hints
-from sparsetc.model.classes._prior import class_shares
-from sparsetc.model.classes._reading import encode_labels
-from sparsetc.model.classes._targets import Classes
-from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._recipe import Recipe, follows_edges
-from sparsetc.selection._calibration import usual_temperature
+
+T = TypeVar("T", bound=Targets)
+F = TypeVar("F", bound=BaseFit)
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_EDGE, BYTES_PER_MODEL_EDGE, BYTES_PER_ROW, BYTES_PER_SCORE = 12, 32, 700, 8
@@ -32,12 +29,12 @@ BYTES_PER_LABEL_SCORE, BYTES_PER_DENSE_VALUE, BYTES_PER_LINK = 32, 16, 32
 
 
 @dataclass(frozen=True)
-class Learner(ABC):
-    """`class_prior` and `unlabeled` are as the user gave them, since only y can check them."""
+class Learner(ABC, Generic[T, F]):
+    """It fits targets of the type T, and makes a fit of the type F."""
+
+    single_model: ClassVar[str] = "TransductiveClassifier"  # the estimator that takes a solver
 
     metric: str
-    class_prior: Any
-    unlabeled: Any
 
     @property
     @abstractmethod
@@ -45,7 +42,7 @@ class Learner(ABC):
         """Every model of eq. 3 that a fit may solve."""
 
     @abstractmethod
-    def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
+    def solve(self, space: Space, labels: T, seed: int, last: F | None) -> F:
         """The fit. `last` is one of other labels in the same space, whose work may be reused."""
 
     def check_edges_are_used(self) -> None:
@@ -73,7 +70,7 @@ class Learner(ABC):
     def space_of(self, X: Any, graph: Any) -> Space:
         return unsearched_space(X, graph, self.metric)
 
-    def check(self, X: Any, y: Any, graph: Any, hints: Any = None) -> tuple[Space, Classes]:
+    def check(self, X: Any, y: Any, graph: Any, hints: Any = None) -> tuple[Space, T]:
         """The space, not yet searched, and the labels, after every check that needs no search."""
         space = self.space_of(X, graph)
         if space.network:
@@ -83,22 +80,21 @@ class Learner(ABC):
         if hints is not None:
             warn_of_index(X, hints)
         hints, labels = self.read_targets(y, hints, space.n_rows)
-        warn_of_index(X, y)
+        if labels is not y:
+            warn_of_index(X, y)
         return replace(space, hints=hints), labels
 
-    def read_targets(self, y: Any, hints: Any, n_rows: int) -> tuple[Hints | None, Classes]:
-        hints = None if hints is None else read_hints(hints, n_rows)
-        labels = encode_labels(y, self.unlabeled, n_rows, hinted=hints and hints.classes)
-        if hints and not len(labels.rows) and not hints.evidence.any():
-            raise InputError("there are no labels, and the hints favour no class in any row")
-        class_shares(self.class_prior, labels.classes)
-        return hints, labels
+    @abstractmethod
+    def read_targets(self, y: Any, hints: Any, n_rows: int) -> tuple[Hints | None, T]: ...
 
-    def bytes_for(self, space: Space, labels: Classes) -> float:
+    @abstractmethod
+    def fate_of_unreached(self, space: Space) -> str: ...
+
+    def bytes_for(self, space: Space, labels: T) -> float:
         n_bytes = self.memory_needed(space.n_rows, labels.n_columns, len(labels.rows))
         return n_bytes + BYTES_PER_LINK * (space.network.adjacency.nnz if space.network else 0)
 
-    def search(self, space: Space, labels: Classes, seed: int, names: Any = None) -> Space:
+    def search(self, space: Space, labels: T, seed: int, names: Any = None) -> Space:
         """The space that `check` gave, in its metric and with a graph. `names` are X's columns."""
         require_memory(
             self.bytes_for(space, labels),
@@ -123,53 +119,27 @@ class Learner(ABC):
 
         if space.X is not None:
             space = space.with_each_view(searched)
-        if self.unlabeled is not None:
-            warn_of_placeholder(space, labels)
         return space
 
-    def prepare(
-        self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None
-    ) -> tuple[Space, Classes]:
+    def prepare(self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None) -> tuple[Space, T]:
         """The searched space of all rows, and the labels."""
         space, labels = self.check(X, y, graph, hints)
         return self.search(space, labels, seed, getattr(X, "columns", None)), labels
 
-    def fit(self, space: Space, labels: Classes, seed: int, last: Fit | None = None) -> Fit:
+    def fit(self, space: Space, labels: T, seed: int, last: F | None = None) -> F:
         """The result of `solve`, after a warning of whatever is wrong with it."""
-        class_shares(self.class_prior, labels.classes)
         fit = self.solve(space, labels, seed, last)
         converged, n_iter = fit.predictor.convergence
         if not converged:
             problem = f"the solve did not converge in {n_iter:,} iterations"
-            cure = "use TransductiveClassifier with a larger max_iter or tol, or solver='direct'"
+            cure = f"use {self.single_model} with a larger max_iter or tol, or solver='direct'"
             warn(NotConvergedWarning(f"{problem}, so labels may be wrong", cure))
         if count := int(np.count_nonzero(~fit.reached)):
-            guess = "the nearest reached row" if space.X is not None else "the most labels"
             problem = (
-                f"{count:,} of {space.n_rows:,} rows are not reached by any label; they have "
-                f"zero scores and the class of {guess}"
+                f"{count:,} of {space.n_rows:,} rows are not reached by any label; "
+                + self.fate_of_unreached(space)
             )
             cure = "see reached_, and label some of them"
             cure += "" if space.network else ", or raise n_neighbors"
             warn(UnreachedRowsWarning(problem, cure, n_rows=count))
         return fit
-
-    def offsets(self, space: Space, labels: Classes, scores: Array) -> Array:
-        """What is added to each class's scores where there is no prior."""
-        return np.zeros(labels.n_columns)
-
-    def decide(
-        self,
-        space: Space,
-        labels: Classes,
-        predictor: Predictor,
-        scores: Array,
-        reached: Array,
-        seed: int,
-    ) -> Fit:
-        """The fit of these scores, under the class prior."""
-        prior = class_shares(self.class_prior, labels.classes)
-        kept = labels.rows if predictor.keeps_labels else labels.rows[:0]
-        decided = labels.decide(space, scores, prior, kept, self.offsets(space, labels, scores))
-        calibration = Calibration(predictor, labels, usual_temperature(scores), decided.offsets)
-        return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

@@ -8,9 +8,16 @@ import numpy as np
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.notices import SparsetcWarning, warn
 from sparsetc._runtime.threads import blas_threads
-from sparsetc.model._fit import Fit
+from sparsetc.graph._graph import NeighborGraph
+from sparsetc.model._fit import BaseFit, Fit
 from sparsetc.model._novelty import Novelty
 from sparsetc.model.classes._decisions import is_informed
+
+GUESSES = {
+    "classes": "their class is a guess",
+    "number": "their value is a guess",
+    "tags": "their tags are guesses",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,54 @@ class NewRows:
 
 
 @dataclass(frozen=True, eq=False)
+class Placed:
+    """New rows in each view that a fit reads, with their nearest fitted rows there."""
+
+    fit: BaseFit
+    by_view: dict[str, tuple[Matrix, NeighborGraph | None]]
+
+    @classmethod
+    def of(cls, fit: BaseFit, rows: Matrix, n_neighbors: int = 0) -> Self:
+        """With at least `n_neighbors`, however few the fit needs."""
+        space, width = fit.space, max(fit.n_neighbors, n_neighbors)
+        by_view = {
+            view: (own, space.by_view[view].nearest(own, width) if width else None)
+            for view, own in space.split(rows).items()
+            if view == space.leading or view in fit.predictor.views
+        }
+        return cls(fit, by_view)
+
+    @property
+    def rows(self) -> Matrix:
+        return self.by_view[self.fit.space.leading][0]
+
+    @property
+    def neighbors(self) -> NeighborGraph | None:
+        """Those in the leading view, if the fit needs any."""
+        return self.by_view[self.fit.space.leading][1] if self.fit.n_neighbors else None
+
+    def scores(self) -> Array:
+        space = self.fit.space
+        rows = self.by_view if space.views else self.rows
+        return self.fit.predictor.predict(space, rows, self.neighbors).astype(float, copy=False)
+
+    def reached(self) -> Array:
+        """Whether each row's nearest fitted row is."""
+        if self.neighbors is None:
+            return np.ones(self.rows.shape[0], bool)
+        nearest = self.neighbors.indices[:, 0]
+        return np.asarray((nearest >= 0) & self.fit.reached[nearest])
+
+    def far(self) -> Array:
+        spaces, has_lists = self.fit.space.by_view, self.fit.n_neighbors > 0
+        masks = [
+            spaces[view].far(own, lists if has_lists else None)
+            for view, (own, lists) in self.by_view.items()
+        ]
+        return np.asarray(np.any(masks, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
 class Inference:
     """A fit, as it labels new rows. Without `novelty`, they get no score for that."""
 
@@ -54,37 +109,25 @@ class Inference:
     @blas_threads(1)  # so that rounding is the same here as on a worker
     def label(self, rows: Matrix) -> NewRows:
         fit, space = self.fit, self.fit.space
-        width = max(fit.n_neighbors, self.novelty.n_neighbors if self.novelty else 0)
-        placed = {
-            view: (own, space.by_view[view].nearest(own, width) if width else None)
-            for view, own in space.split(rows).items()
-            if view == space.leading or view in fit.predictor.views
-        }
-        rows, found = placed[space.leading]
-        neighbors = found if fit.n_neighbors else None
-        scores = fit.predictor.predict(space, placed if space.views else rows, neighbors)
-        scores = scores.astype(np.float64, copy=False)
-        reached, borrowed = is_informed(scores), np.full(len(scores), fit.targets.counts.argmax())
-        if neighbors is not None:
-            nearest = neighbors.indices[:, 0]
+        placed = Placed.of(fit, rows, self.novelty.n_neighbors if self.novelty else 0)
+        scores, (rows, found) = placed.scores(), placed.by_view[space.leading]
+        reached = is_informed(scores) & placed.reached()
+        borrowed = np.full(len(scores), fit.targets.counts.argmax())
+        if placed.neighbors is not None:
+            nearest = placed.neighbors.indices[:, 0]
             borrowed = np.where(nearest < 0, borrowed, fit.decided.codes[nearest])
-            reached &= (nearest >= 0) & fit.reached[nearest]
         codes = np.where(reached, (scores + fit.decided.offsets).argmax(axis=1), borrowed)
         novelty = np.zeros(0)
         if self.novelty and found:
             novelty = self.novelty.of_new(space, rows, found, scores.max(axis=1))
-        far = [
-            space.by_view[view].far(own, lists if fit.n_neighbors else None)
-            for view, (own, lists) in placed.items()
-        ]
-        return NewRows(scores, codes, reached, np.any(far, axis=0) | ~reached, novelty)
+        return NewRows(scores, codes, reached, placed.far() | ~reached, novelty)
 
 
-def warn_of_guesses(fit: Fit, count: int, first: int, n_rows: int, kind: str = "new") -> None:
+def warn_of_guesses(fit: BaseFit, count: int, first: int, n_rows: int, kind: str = "new") -> None:
     if count:
         problem = (
             f"{count:,} of {n_rows:,} {kind} rows (the first is row {first}) are far from every "
-            "fitted row that a label reached; their class is a guess"
+            f"fitted row that a label reached; {GUESSES[fit.targets.task]}"
         )
         warn(SparsetcWarning(problem, n_rows=count))
     if fit.space.network:

@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc._runtime.notices import WeakGraphWarning, warn
+from sparsetc.model._class_learner import ClassLearner
 from sparsetc.model._fit import Fit
-from sparsetc.model._learner import Learner
 from sparsetc.model._space import Space
 from sparsetc.model.classes._cut import gap_offsets
 from sparsetc.model.classes._relabeling import carried_over
@@ -23,7 +23,7 @@ CROWDED_SHARE = 0.2  # with fewer rows trapped among copies, the local models lo
 
 
 @dataclass(frozen=True)
-class SingleLearner(Learner):
+class SingleLearner(ClassLearner):
     recipe: Recipe
 
     @property

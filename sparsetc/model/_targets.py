@@ -1,11 +1,12 @@
 """`Targets`: what is known of y, in the form that the predictors fit."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import ClassVar, Self
+
+import numpy as np
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.linalg._system import Solution, System
-from sparsetc.model._space import Space
 
 
 class Targets(ABC):
@@ -14,6 +15,7 @@ class Targets(ABC):
     A predictor fits the columns and returns scores. What those mean is known only here.
     """
 
+    task: ClassVar[str]  # "classes", "number" or "tags"
     rows: Array
 
     @property
@@ -27,6 +29,18 @@ class Targets(ABC):
     @abstractmethod
     def responses(self) -> Array:
         """The same as float32, on the scale that the supervised predictors regress on."""
+
+    @abstractmethod
+    def baselines(self) -> tuple[Array, Array]:
+        """What the `responses` are measured from: in scores, and in each label's withheld ones."""
+
+    def patterns(self) -> list[tuple[Array, Array]]:
+        """Positions of labels, and the columns that are known for just those."""
+        return [(np.arange(len(self.rows)), np.arange(self.n_columns))]
+
+    @property
+    @abstractmethod
+    def can_be_fitted(self) -> bool: ...
 
     @property
     @abstractmethod
@@ -56,12 +70,6 @@ class Targets(ABC):
     @abstractmethod
     def solve(self, system: System, start: Array | None, *, until_settled: bool) -> Solution:
         """Eq. 3 for the `columns`. `until_settled` is true under tol="auto"."""
-
-    @abstractmethod
-    def decide(
-        self, space: Space, scores: Array, prior: Array | None, kept: Array, offsets: Array
-    ) -> Any:
-        """The way back: each fitted row's answer. The rows `kept` must keep their label."""
 
     @abstractmethod
     def loss(self, scores: Array, offsets: Array | float = 0.0) -> float:

@@ -9,13 +9,16 @@ from sparsetc._runtime.saved import State, are_below, is_shaped, require, values
 from sparsetc.graph._graph import METRICS
 from sparsetc.model._fit import AllRows, Fit
 from sparsetc.model._space import Core, Hints, Space, Views
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._calibration import Calibration
 from sparsetc.model.classes._decisions import Decided, is_informed
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._kinds import predictor_class
+from sparsetc.model.real._fit import RealFit
 from sparsetc.model.representations._transforms import affine_from
 from sparsetc.persistence._parameters import pack, unpack
+from sparsetc.persistence._real_fits import real_fit, real_targets, real_tree
 from sparsetc.persistence._rows import (
     graph_from,
     graph_tree,
@@ -29,9 +32,10 @@ from sparsetc.selection._calibration import usual_temperature
 from sparsetc.selection._confidence import Confidence
 
 
-def fit_tree(fit: Fit) -> State:
-    space, calibration, beyond = fit.space, fit.calibration, fit.beyond_core
+def fit_tree(fit: Fit | RealFit) -> State:
+    space = fit.space
     return {
+        "task": fit.targets.task,
         **_searched_tree(space, fit.n_neighbors),
         "views": space.views and _views_tree(space.views, fit.n_neighbors),
         "network": space.network and space.network.adjacency,
@@ -39,10 +43,17 @@ def fit_tree(fit: Fit) -> State:
         "hints": space.hints and values_of(space.hints),
         "core": space.core and values_of(space.core),
         "seed": fit.seed,
-        "targets": values_of(fit.targets),
         "predictor": _predictor_tree(fit.predictor),
         "scores": fit.scores,
         "reached": fit.reached,
+        **(_classes_tree(fit) if isinstance(fit, Fit) else real_tree(fit)),
+    }
+
+
+def _classes_tree(fit: Fit) -> State:
+    calibration, beyond = fit.calibration, fit.beyond_core
+    return {
+        "targets": values_of(fit.targets),
         "offsets": fit.decided.offsets,
         "codes": fit.decided.codes,
         "calibration": {
@@ -72,8 +83,16 @@ def _views_tree(views: Views, n_neighbors: int) -> State:
     return values_of(views) | {"spaces": spaces, "summaries": summaries}
 
 
-def fit_from(tree: State) -> Fit:
-    space, labels = _space(tree), Classes(**tree["targets"])
+def fit_from(tree: State) -> Fit | RealFit:
+    space = _space(tree)
+    if tree["task"] == "classes":
+        return _classes_fit(tree, space)
+    targets = real_targets(tree, space)
+    return real_fit(tree, space, targets, _predictor(tree["predictor"], space, targets))
+
+
+def _classes_fit(tree: State, space: Space) -> Fit:
+    labels = Classes(**tree["targets"])
     _check_labels(labels, space)
     predictor, scores = _predictor(tree["predictor"], space, labels), tree["scores"]
     decided, n, c = (
@@ -178,7 +197,7 @@ def _predictor_tree(predictor: Predictor) -> State:
     return {"kind": predictor.kind, **state}
 
 
-def _predictor(tree: State, space: Space, labels: Classes) -> Predictor:
+def _predictor(tree: State, space: Space, labels: Targets) -> Predictor:
     state = {name: value for name, value in tree.items() if name != "kind"}
     if "members" in state:
         members, own = (

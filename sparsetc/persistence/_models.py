@@ -7,7 +7,7 @@ from sparsetc._runtime.atomic import PathLike
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.saved import require
-from sparsetc.estimators._base import Classifier, fit_of, publish
+from sparsetc.estimators._base import Estimator, fit_of, publish
 from sparsetc.estimators._search import LeaveOneOutSearch
 from sparsetc.graph._graph import NeighborGraph
 from sparsetc.graph._weighted import WeightedGraph
@@ -29,7 +29,7 @@ def save(model: Any, path: PathLike) -> None:
     """Write an estimator, fitted or not, or a graph of either kind, as arrays and JSON.
 
     The file holds no pickle, so it is safe to open and later releases can read it. It is replaced
-    atomically. A fitted classifier's file includes X, which predicting new rows needs.
+    atomically. A fitted estimator's file includes X, which predicting new rows needs.
     """
     write_model(path, model, None)
 
@@ -47,7 +47,7 @@ def load(path: PathLike) -> Any:
         )
     elif preprocessing and any(each.get("encoder") for each in preprocessing.get("columns") or ()):
         warn(f"the model in {path} predicts from vectors here; Labeler.load takes its text")
-    fit = fit_of(model) if isinstance(model, Classifier) and model.__sklearn_is_fitted__() else None
+    fit = fit_of(model) if isinstance(model, Estimator) and model.__sklearn_is_fitted__() else None
     if fit and (core := fit.space.core) and not fit.beyond_core:
         warn(
             f"the model in {path} holds a core of {len(core.rows):,} of {core.n_rows:,} rows, so "
@@ -80,7 +80,7 @@ def _tree(model: Any) -> dict[str, Any]:
     if not hasattr(model, "fit"):
         raise TypeError(f"save takes an estimator or a graph, then a path; got {model!r}")
     tree = {"estimator": pack(model)}
-    if isinstance(model, Classifier) and model.__sklearn_is_fitted__():
+    if isinstance(model, Estimator) and model.__sklearn_is_fitted__():
         tree["fit"] = fit_tree(fit_of(model)) | {"input": _picked(vars(model), INPUT_ATTRIBUTES)}
     elif isinstance(model, LeaveOneOutSearch) and hasattr(model, "best_estimator_"):
         tree["search"] = {

@@ -10,9 +10,10 @@ from sparsetc.persistence.legacy import LEGACY_REGULARIZERS
 from sparsetc.regularizers._registry import REGULARIZERS
 
 KERNEL_CHECK = ("MultiLinearSVC", "Degree2SVC")
+REAL_ESTIMATORS = ("TransductiveRegressor", "AutoRegressor", "AutoMultiLabelClassifier")
 CLASSIFIERS = ("TransductiveClassifier", "AutoClassifier", "PoissonClassifier", "LeaveOneOutSearch")
 HOMES = {
-    **dict.fromkeys(CLASSIFIERS, "sparsetc"),
+    **dict.fromkeys((*CLASSIFIERS, *REAL_ESTIMATORS), "sparsetc"),
     **dict.fromkeys(KERNEL_CHECK, "sparsetc.kernel_check"),
     **dict.fromkeys(REGULARIZERS, "sparsetc.regularizers"),
     **LEGACY_REGULARIZERS,

@@ -1,6 +1,7 @@
 """What the report says."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,21 @@ import numpy as np
 from sparsetc._runtime.atomic import PathLike, atomic_write, check_writable
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
-from sparsetc.estimators._base import using_fit
+from sparsetc.estimators._base import AnyFit, using_any_fit
 from sparsetc.labeling import _audit, _queries
 from sparsetc.labeling._audit import LabelAudit
 from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._real_error import short_number
 from sparsetc.labeling._usefulness import weakness
 from sparsetc.model._fit import Fit
+from sparsetc.model.numbers._fit import NumberFit
 from sparsetc.report import _html
 from sparsetc.report._accuracy import MARKED_THRESHOLDS, draw_confusion, draw_coverage
 from sparsetc.report._assessment import assess, confidence_of, coverage, expected_accuracy, obstacle
 from sparsetc.report._classes import class_table, confused_pairs
 from sparsetc.report._drawing import import_matplotlib
 from sparsetc.report._map import draw_map
+from sparsetc.report._real import number_figure, number_sections, tag_figure, tag_sections
 
 LISTED_ROWS = 10
 MOST_MATRIX_CLASSES, LONGEST_MATRIX_NAME = 15, 20  # beyond these, its labels collide
@@ -34,26 +38,26 @@ def write_report(
     """Write one self-contained HTML page about a fitted model.
 
     It shows the expected error, the confused classes, accuracy against coverage, a map of a sample,
-    the suspect labels, the rows to label next and a table of the classes. `path` holds its old
-    content until the new page is whole.
+    the suspect labels, the rows to label next and a table of the classes. A number and tags have
+    plots of their own. `path` holds its old content until the new page is whole.
 
     Parameters
     ----------
-    model : a fitted classifier of sparsetc, or a search or pipeline that ends in one
+    model : a fitted estimator of sparsetc, or a search or pipeline that ends in one
     path : str or path
     title : str
     row_names : sequence of length n_rows, optional
         What to call the fitted rows, such as a DataFrame's index. The default is their positions.
     """
     check_writable(path)
-    with using_fit(model, "the report") as fit:
+    with using_any_fit(model, "the report") as fit:
         page = render_report(fit, title=title, row_names=row_names)
     with atomic_write(path) as stream:
         stream.write(page.encode(errors="replace"))
 
 
 def render_report(
-    fit: Fit, *, title: str, row_names: Any = None, beside: Beside = lambda _: {}
+    fit: AnyFit, *, title: str, row_names: Any = None, beside: Beside = lambda _: {}
 ) -> str:
     """`beside` gives further columns for the rows that are listed."""
     import_matplotlib("figure")
@@ -62,6 +66,9 @@ def render_report(
     audit = _audit.audit(fit)
     n_queries = min(LISTED_ROWS, n_rows - len(audit.rows))
     queries = _queries.queries(fit, n_queries) if n_queries else np.empty(0, int)
+    if not isinstance(fit, Fit):
+        rows = _real_rows(fit, audit, queries, named, beside)
+        return _html.document(str(title), rows)
     rows = [
         _key_figures(fit, audit),
         *_accuracy(fit),
@@ -73,7 +80,39 @@ def render_report(
     return _html.document(str(title), filter(None, rows))
 
 
-def _namer(row_names: Any, fit: Fit) -> Namer:
+def _real_rows(
+    fit: Any, audit: LabelAudit, queries: Array, named: Namer, beside: Beside
+) -> list[list[str]]:
+    is_number, answers = isinstance(fit, NumberFit), fit.answers(fit.scores[queries])
+    if is_number:
+        given, suggested, predicted = (
+            np.array([short_number(each, 5) for each in own[:LISTED_ROWS]], object)
+            for own in (audit.given, audit.suggested, answers)
+        )
+        shown = replace(audit, given=given, suggested=suggested)
+    else:
+        shown, predicted = audit, fit.targets.spelt(answers)
+    error: Any = error_estimate(fit)
+    figure, sections = ("Expected error", "unknown", "too few labels"), []
+    if fit.targets.are_enough:
+        figure = number_figure(error) if is_number else tag_figure(error)
+        sections = number_sections(fit) if is_number else tag_sections(fit)
+    kind = "each a number" if is_number else f"with {fit.targets.n_columns:,} tags"
+    note = "Typical rows of the regions most in doubt. 'sparsetc suggest' gives more."
+    listing = _listing({"Row": named(queries), "Predicted": predicted}, beside(queries))
+    return [
+        [_html.key_figure(*figure), *_counts(fit, audit, kind)],
+        *sections,
+        [_suspects(shown, named, beside, weakness(fit))],
+        [
+            _html.section(
+                "Rows to label next", note if len(queries) else "Every row has a label.", listing
+            )
+        ],
+    ]
+
+
+def _namer(row_names: Any, fit: AnyFit) -> Namer:
     if row_names is None:
         return lambda rows: fit.space.numbered(rows).tolist()
     n_rows = len(fit.all_rows.reached)
@@ -90,6 +129,11 @@ def _namer(row_names: Any, fit: Fit) -> Namer:
 def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
     estimate = error_estimate(fit)
     error = str(estimate).removesuffix(")").split(" (")
+    kind = f"in {len(fit.targets.classes):,} classes"
+    return [_html.key_figure("Expected error", *error), *_counts(fit, audit, kind)]
+
+
+def _counts(fit: AnyFit, audit: LabelAudit, kind: str) -> list[str]:
     suspects = f"{audit.flagged.sum():,}", "more likely wrong than right"
     if not audit.score.any():
         suspects = "unknown", "too few labels to check"
@@ -102,11 +146,8 @@ def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
     if not fit.predictor.convergence.converged:
         reach += "; the solve did not converge"
     return [
-        _html.key_figure("Expected error", *error),
         _html.key_figure("Rows", f"{len(fit.reached):,}", reach),
-        _html.key_figure(
-            "Labels", f"{len(audit.rows):,}", f"in {len(fit.targets.classes):,} classes"
-        ),
+        _html.key_figure("Labels", f"{len(audit.rows):,}", kind),
         _html.key_figure("Suspect labels", *suspects),
     ]
 

@@ -106,7 +106,7 @@ def from_forces(
             converged &= take(chosen, probe(system, links, chosen, width, generator))
 
     # Withdrawing a component's only label leaves its scores at zero, unless C_u is raised.
-    if cheap or anchors.C_u * form.n_rows > NEGLIGIBLE_PULL * anchors.C:
+    if cheap or np.max(anchors.C_u) * form.n_rows > NEGLIGIBLE_PULL * np.min(anchors.C):
         alone = np.setdiff1d(np.arange(len(targets)), shared)
         take(alone, probe(system, None, alone, len(alone), generator))
 

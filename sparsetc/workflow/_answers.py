@@ -11,9 +11,11 @@ import pyarrow as pa
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import first_true, listed
 from sparsetc.data._keys import Keys
 from sparsetc.data._place import Place
+from sparsetc.data._settings import Settings
 from sparsetc.data._typed import typed_table
 from sparsetc.data.formats._frames import cells_of
 from sparsetc.data.side_files._label_file import from_array
@@ -26,8 +28,8 @@ from sparsetc.data.side_files._label_values import (
     read_classes,
 )
 from sparsetc.data.side_files._labels import KnownLabels, is_labeled
-
-COLLECTIONS = list | tuple | set | np.ndarray
+from sparsetc.data.side_files._real_values import COLLECTIONS, lists_as_text
+from sparsetc.data.side_files._tasks import read_values
 
 
 def by_key(
@@ -76,8 +78,15 @@ def _warn_if_on_unused_index(index: pd.Index, rows: Array, keys: Keys, argument:
 
 
 def labels_by_key(
-    labels: Any, keys: Keys, argument: str = "labels", *, may_be_in_order: bool = True
+    labels: Any,
+    keys: Keys,
+    argument: str = "labels",
+    *,
+    may_be_in_order: bool = True,
+    task: str = "classes",
 ) -> GivenLabels:
+    if task == "tags" and isinstance(labels, list | tuple):  # NumPy cannot measure ragged lists
+        labels = pd.Series(labels, dtype=object).array
     rows, values = by_key(labels, keys, argument, may_be_in_order=may_be_in_order, may_repeat=True)
     if isinstance(values, np.ndarray) and values.dtype != object:
         return from_array(values, argument)
@@ -89,14 +98,16 @@ def labels_by_key(
         key = quoted(keys.index[rows[place : place + 1]].tolist()[0])
         return InputError(f"{argument} names the key {key} more than once, with different labels")
 
+    if task == "tags":
+        values = lists_as_text(values, argument).to_pylist()
     return once_each(replace(_classes_in(values, argument), rows=rows), conflict)
 
 
-def with_answers(labels: KnownLabels, answers: GivenLabels, marker: str | None) -> KnownLabels:
+def with_answers(labels: KnownLabels, answers: GivenLabels, settings: Settings) -> KnownLabels:
     """The labels after these answers, in which a blank or the job's marker withdraws one."""
     assert answers.rows is not None
-    marker = marker or ("-1" if labels.minus_marks else "")
-    values = read_classes(answers, marker, [], may_be_blank=True)[0]
+    marker = settings.unlabeled or ("-1" if labels.minus_marks else "")
+    values = read_values(answers, replace(settings, unlabeled=marker), [], may_be_blank=True)[0]
     is_given, kept = is_labeled(values), ~np.isin(labels.rows, answers.rows)
     rows = np.concatenate([labels.rows[kept], answers.rows[is_given]])
     own_type = labels.own_type or next(map(type, labels.values), None)
@@ -157,7 +168,10 @@ def _classes_in(values: Any, argument: str) -> GivenLabels:
     if any(isinstance(each, COLLECTIONS) for each in values):
         values = list(map(_sole_item, values))
     if any(isinstance(each, COLLECTIONS | dict) for each in values):
-        raise InputError(f"{argument} holds collections of labels, but each row can have only one")
+        raise InputError(
+            f"{argument} holds collections of labels, but each row can have only one; for "
+            f"several, add {option('task', 'tags')}"
+        )
     cells = (
         typed_table(pa.table({"label": cells_of(values)}), argument, "").typed["label"]
         if len(values)

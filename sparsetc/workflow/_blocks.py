@@ -18,13 +18,15 @@ from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference
 from sparsetc.model._novelty import NOVEL_ABOVE
+from sparsetc.model.real._fit import RealInference
+from sparsetc.workflow._columns import ResultColumns, result_columns
 from sparsetc.workflow._copies import Original
-from sparsetc.workflow._results import new_columns, spelt, with_ids
+from sparsetc.workflow._results import with_ids
 
 
 @dataclass(frozen=True, eq=False)
 class CoreResults:
-    """What the solve gave the core's `rows`. `label` and `given` are codes, and −1 is none."""
+    """What the solve gave the core's `rows`. They are not yet spelt."""
 
     rows: Array
     columns: dict[str, Array]
@@ -37,7 +39,7 @@ class BlockJob:
     source: RowSource
     steps: Preprocessing
     settings: Settings
-    inference: Inference
+    inference: Inference | RealInference
     piece_rows: int
     core: CoreResults | None
     original: Original | None = None  # of the files that a worker reads
@@ -45,16 +47,17 @@ class BlockJob:
 
     def label(self, block: range) -> tuple[pa.Table, dict[str, Any]]:
         """The block's part of the output, and of the summary."""
-        tables, guessed, classes = [], [], self.inference.fit.targets.classes
-        counts, notes = np.zeros(len(classes), int), list[str]()
+        tables, guessed, kind = [], [], result_columns(self.inference.fit)
+        counts, notes, novel = np.zeros(kind.fit.targets.n_columns, int), list[str](), 0
         with progress.hidden(), spelt_as_flags(self.as_flags), collecting_warnings() as notices:
             for batch in self.source.pieces(block, self.piece_rows):
                 n_notes = len(batch.notes)
                 rows = new_rows_of(batch, self.steps, self.settings)
                 notes = notes or rows.notes[n_notes:]
-                columns, own = self._columns(rows)
-                counts += np.bincount(columns["label"], minlength=len(counts))
-                tables.append(pa.table(with_ids(rows, spelt(columns, classes))))
+                columns, own = self._columns(kind, rows)
+                counts += kind.counts(columns)
+                novel += int(np.count_nonzero(columns.get("novelty", np.empty(0)) > NOVEL_ABOVE))
+                tables.append(pa.table(with_ids(rows, kind.spelt(columns))))
                 guessed.append(own)
         table, far = pa.concat_tables(tables), np.concatenate(guessed)
         return table, {
@@ -62,26 +65,27 @@ class BlockJob:
             "guessed": len(far),
             "first_guessed": far[:1].tolist(),
             "unreached": int(np.count_nonzero(~np.asarray(table["reached"]))) if self.core else 0,
-            "novel": int(np.count_nonzero(np.asarray(table["novelty"]) > NOVEL_ABOVE)),
+            "novel": novel,
             "notes": notes,
             "warnings": [str(notice) for notice in notices[:MOST_LISTED]],
         }
 
-    def _columns(self, rows: Rows) -> tuple[dict[str, Array], Array]:
+    def _columns(self, kind: ResultColumns, rows: Rows) -> tuple[dict[str, Array], Array]:
         """The results of a piece, and the file's rows whose class is a guess."""
         numbers = rows.file_rows
         assert numbers is not None
         if self.core is None:
-            columns, guessed = new_columns(self.inference, rows)
+            columns, guessed = kind.of_new(self.inference, rows)
             return columns, numbers[guessed]
         first, last = np.searchsorted(self.core.rows, (numbers[0], numbers[-1] + 1))
         own = self.core.rows[first:last] - numbers[0]
         others = np.delete(np.arange(len(numbers)), own)
-        new, guessed = new_columns(self.inference, rows, others) if len(others) else ({}, others)
+        new, guessed = kind.of_new(self.inference, rows, others) if len(others) else ({}, others)
         columns = {}
         for name, values in self.core.columns.items():
             columns[name] = np.empty(len(numbers), values.dtype)
-            columns[name][own], columns[name][others] = values[first:last], new.get(name, -1)
+            columns[name][own] = values[first:last]
+            columns[name][others] = new.get(name, kind.not_given)
         return columns, numbers[others][guessed]
 
 

@@ -75,6 +75,10 @@ def certify_file(
 ) -> Summary:
     """As `certify_job`, for results that were written to a file, of which `output` is a copy."""
     table = read_whole(DataFile(path, Settings(text_column="label"), NEEDED))
+    if isinstance(table, Table) and table.get("reached") and not table.get("novelty"):
+        for task, own in (("number", "high"), ("tags", "maybe")):
+            if table.get(own):
+                raise Place(path).error(f"is of {option('task', task)}, and certify is for classes")
     if not isinstance(table, Table) or not all(map(table.get, NEEDED)):
         fault = f"lacks one of the columns {listed(NEEDED)}; give the output of 'sparsetc fit'"
         raise Place(path).error(fault)

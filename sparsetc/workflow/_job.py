@@ -17,13 +17,15 @@ from sparsetc._runtime.pairing import in_fixed_order
 from sparsetc.data._dataset import Dataset, encoded_labels
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
-from sparsetc.estimators._base import Classifier, fit_of, learner_of, note_columns, publish
+from sparsetc.data.side_files._tasks import warn_of_real_labels
+from sparsetc.estimators._base import AnyFit, Estimator, fit_of, learner_of, note_columns, publish
 from sparsetc.labeling._usefulness import warn_if_weak
-from sparsetc.model._fit import Fit
 from sparsetc.model._input_checks import warn_of_placeholder, warn_of_units
 from sparsetc.model._space import Core, Space
 from sparsetc.model.classes._hints import hinted_classes
 from sparsetc.model.classes._odd_classes import warn_of_ordered_classes
+from sparsetc.model.classes._targets import Classes
+from sparsetc.model.real._targets import RealTargets
 from sparsetc.persistence._cache import cached_graph, prepare_cache
 from sparsetc.workflow._answers import renamed_keys
 from sparsetc.workflow._hints import class_texts, hint_scores, merged_hints, typed_hints
@@ -38,11 +40,11 @@ class Fitted:
     """A model, the `data` that it was fitted to, and whether its graph came from the cache."""
 
     data: Dataset
-    model: Classifier
+    model: Estimator
     graph_from_cache: bool
 
     @property
-    def fit(self) -> Fit:
+    def fit(self) -> AnyFit:
         return fit_of(self.model)
 
 
@@ -112,7 +114,7 @@ class Job:
                 self._has_outsized_columns = warn_of_units(data.X, steps.names())
             self._hints = hint_scores(self.reader, data, self.class_texts)
             self._data = data
-        elif needs_labels and self._data.labels.n_columns < 2:
+        elif needs_labels and not self._data.labels.can_be_fitted:
             encoded_labels(self._data.y, self._data.path, options, True)  # refuses them
         return self._data
 
@@ -124,10 +126,14 @@ class Job:
 
     def _fitted(self, data: Dataset) -> Fitted:
         options, model, hints = self.options, self.options.new_model(), None
-        if self._hints is not None:
+        y = data.y if isinstance(data.labels, Classes) else data.labels
+        if isinstance(data.labels, RealTargets):
+            warn_of_real_labels(data.labels, data.n_file_rows, options)
+        elif self._hints is not None:
+            assert isinstance(data.labels, Classes)
             scores = renamed_keys(self._hints, self.renamings, merged_hints)
             hints = typed_hints(scores, data.labels, options)
-        if options.class_prior is not None:
+        if options.class_prior is not None and isinstance(data.labels, Classes):
             classes = sorted({*data.labels.classes.tolist(), *(hints or ())})
             model.set_params(class_prior=read_prior(options.class_prior, classes, self.renamings))
         if options.has_views:
@@ -135,14 +141,14 @@ class Job:
         note_columns(model, data.features)
         learner, seed, is_cached = learner_of(model), draw_seed(options.random_state), False
         if self._space is not None:
-            own_hints, labels = learner.read_targets(data.y, hints, len(data.y))
+            own_hints, labels = learner.read_targets(y, hints, len(data.y))
             space = self._space.with_hints(own_hints)
             work = f"fitting {space.n_rows:,} rows and {labels.n_columns:,} classes"
             require_memory(
                 learner.bytes_for(space, labels), work, "start a new job, to solve a core"
             )
         else:
-            space, labels = learner.check(data.features, data.y, data.edges, hints)
+            space, labels = learner.check(data.features, y, data.edges, hints)
             if data.edges is None and options.cache is not None and learner.n_neighbors:
                 space, is_cached = _with_cached_graphs(space, learner.n_neighbors, options)
             with advising({UnequalUnitsWarning: None}):  # `dataset` has seen to that
@@ -151,9 +157,10 @@ class Job:
                 space = replace(space, core=Core(data.file_rows, data.n_file_rows))
         publish(model, learner.fit(space, labels, seed))
         with collecting_warnings() as causes:
-            if options.unlabeled != "":  # or else it has been told that every label is a class
-                warn_of_placeholder(space, labels)
-            warn_of_ordered_classes(space.X, labels)
+            if isinstance(labels, Classes):
+                if options.unlabeled != "":  # or else it has been told that every label is a class
+                    warn_of_placeholder(space, labels)
+                warn_of_ordered_classes(space.X, labels)
         for notice in causes:
             warn(notice)
         if not causes and not self._has_outsized_columns:  # their cures come first

@@ -13,11 +13,14 @@ import pyarrow as pa
 from sparsetc._runtime.atomic import PathLike
 from sparsetc._runtime.checks import check_count, check_flag
 from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import Cells, listed
 from sparsetc.data._keys import is_shuffled
 from sparsetc.data._output import write_table
+from sparsetc.data.side_files._tasks import count_columns
 from sparsetc.labeling._certify import check_promise
-from sparsetc.labeling._error import ErrorEstimate, error_estimate
+from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.report._drawing import import_matplotlib
 from sparsetc.selection._certificate import Certificate
 from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
@@ -76,6 +79,10 @@ class Labeler:
         for each row in order.
     unlabeled : optional
         The only marker of unlabelled rows. By default blanks are or, if there are none, −1.
+    task : {"classes", "tags", "number"}
+        What a row's label is: one class, any number of tags, or a number, of which −1 is one too.
+    tag_separator : str
+        Between a row's tags, unless they are a list. `[]` is no tag, and a blank is unlabelled.
     id_column : str, optional
         The column that names the rows. It is no feature.
     text : str or list of str
@@ -142,6 +149,8 @@ class Labeler:
         label_column: str | None = None,
         labels: Any = None,
         unlabeled: Any = None,
+        task: str = "classes",
+        tag_separator: str = ";",
         id_column: str | None = None,
         text: str | Sequence[str] = (),
         text_column: str | None = None,
@@ -238,9 +247,15 @@ class Labeler:
             that has none, it says that the row was skipped.
         """
         with self._step("add_labels") as (job, _):
-            answers = labels_by_key(labels, job.reader.keys, "add_labels", may_be_in_order=False)
+            answers = labels_by_key(
+                labels,
+                job.reader.keys,
+                "add_labels",
+                may_be_in_order=False,
+                task=self._options.task,
+            )
             if len(answers.cells):
-                job.relabel(with_answers(job.labels, answers, self._options.unlabeled))
+                job.relabel(with_answers(job.labels, answers, self._options))
         return self
 
     def rename_classes(self, names: Any) -> Self:
@@ -251,6 +266,7 @@ class Labeler:
         names : dict
             From present classes to new ones, all at once, so that two can swap.
         """
+        self._require_classes("rename_classes")
         with self._step("rename_classes") as (job, _):
             if renaming := checked_renaming(names, job.class_names()):
                 job.relabel(renamed(job.labels, renaming), renaming)
@@ -261,6 +277,8 @@ class Labeler:
 
         Its columns are `label`, `confidence`, `given`, `reached` and `novelty`, then any in `show`,
         and those of `certify`. `label` is the model's choice, even where that overrules `given`.
+        A number has `label`, `low`, `high`, `given` and `reached`. Tags have `label`, `confidence`,
+        `maybe`, `given` and `reached`.
         """
         with self._step("results") as (job, summary):
             results = held_results(job)
@@ -321,6 +339,7 @@ class Labeler:
         precision, confidence : float
             Between 0 and 1.
         """
+        self._require_classes("certify")
         check_promise(precision, confidence)
         checked = os.fspath(checked) if isinstance(checked, os.PathLike) else checked
         with self._step("certify") as (job, summary):
@@ -397,13 +416,17 @@ class Labeler:
             return self._summary
         lines, job = SummaryLines(), self._job
         if job is None:
-            classes = self._fitted().fit.targets.classes.tolist()
+            targets: Any = self._fitted().fit.targets
             lines.add("Model", f"{self._fitted().path}, which holds no input rows")
-            lines.add("Classes", f"{len(classes):,}: {listed(classes)}", classes=classes)
+            lines.add("Task", "" if targets.task == "classes" else targets.task, task=targets.task)
+            if targets.task != "number":
+                names = targets.classes.tolist()
+                text = f"{len(names):,}: {listed(names)}"
+                lines.add(targets.task.capitalize(), text, **{targets.task: names})
         elif job.current:
             lines.add_model(job.current, self._options)
         elif job.reader.known:
-            lines.add_survey(job.reader.input.name, job.reader.known, job.labels)
+            lines.add_survey(job.reader.input.name, job.reader.known, job.labels, self._options)
             lines.add("Method", f"{self._options.method}, not yet fitted")
         else:
             lines.add("Data", f"{job.reader.input.name}, which will be read in blocks")
@@ -412,17 +435,15 @@ class Labeler:
     def __repr__(self) -> str:
         if (job := self._job) is None:
             trained = self._fitted()
-            return (
-                f"<Labeler loaded from {trained.path}: predicts {trained.fit.targets.n_columns:,} "
-                "classes>"
-            )
+            what = _counted(trained.fit.targets.task, trained.fit.targets.n_columns)
+            return f"<Labeler loaded from {trained.path}: predicts {what}>"
         size = "not yet read"
         if survey := job.reader.known:
             labels = job.labels
-            size = (
-                f"{survey.n_rows:,} rows, {len(labels.rows):,} labels in "
-                f"{len(set(labels.values)):,} classes"
-            )
+            task = self._options.task
+            what = _counted(task, count_columns(labels.values, self._options))
+            joint = "of" if task == "number" else "in"
+            size = f"{survey.n_rows:,} rows, {len(labels.rows):,} labels {joint} {what}"
         state = "fitted" if job.current else "not yet fitted"
         return f"<Labeler of {job.reader.input.name}: {size}, {state}>"
 
@@ -433,6 +454,10 @@ class Labeler:
         # Notebooks and debuggers read whatever is listed, and this one would start a fit.
         is_ready = self._job is None or self._job.current is not None
         return [name for name in object.__dir__(self) if is_ready or name != "model"]
+
+    def _require_classes(self, method: str) -> None:
+        if (task := self._options.task) != "classes":
+            raise InputError(f"{method}() is for classes, and not for {option('task', task)}")
 
     def _own_job(self, method: str) -> Job:
         if self._job is None:
@@ -474,6 +499,10 @@ class Labeler:
             inputs["the model"] = [self._trained.path]
         check_outputs({"the output": os.fspath(output)}, inputs)
         return os.fspath(output)
+
+
+def _counted(task: str, n_columns: int) -> str:
+    return "a number" if task == "number" else f"{n_columns:,} {task}"
 
 
 def _write(path: str, columns: dict[str, Cells]) -> None:

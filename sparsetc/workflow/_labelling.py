@@ -15,11 +15,11 @@ from sparsetc._runtime.notices import NovelClusterWarning, warn
 from sparsetc._runtime.options import are_flags
 from sparsetc.data._cells import Cells
 from sparsetc.model._fit import Fit
-from sparsetc.model._new_rows import Inference
 from sparsetc.model._novelty import NOVEL_ABOVE
 from sparsetc.workflow._blocks import CoreResults
+from sparsetc.workflow._columns import result_columns
 from sparsetc.workflow._job import Job
-from sparsetc.workflow._results import Results, Tally, fitted_columns, spelt, with_ids
+from sparsetc.workflow._results import Results, Tally, with_ids
 from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
 from sparsetc.workflow._workspace import Workspace
 
@@ -34,14 +34,17 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
     with connected(options.scheduler) if may_stream else nullcontext() as client:
         fitted = job.fitted()
         fit, data = fitted.fit, fitted.data
-        columns = fitted_columns(fit, data.without_text)
+        kind = result_columns(fit)
+        columns = kind.of_fitted(data.without_text)
         if (core := fit.space.core) is None:
-            table = pa.table(with_ids(data, spelt(columns, fit.targets.classes)))
-            counts = np.bincount(fit.decided.codes, minlength=fit.targets.n_columns)
-            unreached, novel = (
-                int(np.count_nonzero(m)) for m in (~fit.reached, fit.novelty.scores > NOVEL_ABOVE)
+            table = pa.table(with_ids(data, kind.spelt(columns)))
+            novel = (
+                int(np.count_nonzero(fit.novelty.scores > NOVEL_ABOVE))
+                if isinstance(fit, Fit)
+                else 0
             )
-            results = Results([table], Tally(counts, unreached, novel))
+            tally = Tally(kind.counts(columns), int(np.count_nonzero(~fit.reached)), novel)
+            results = Results([table], tally)
         else:
             fit.release()  # the pieces need their memory
             memory.release_freed()
@@ -50,7 +53,7 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
                 options.settings, decimal=options.decimal or data.preprocessing.decimal
             )
             source, known = job.reader.source(), CoreResults(core.rows, columns)
-            blocks = block_job(source, data.preprocessing, settings, Inference.ready(fit), known)
+            blocks = block_job(source, data.preprocessing, settings, kind.ready_inference(), known)
             results = stream(
                 blocks,
                 workspace,
@@ -58,7 +61,8 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
                 client or cluster.active_client(),
                 job.reader.input,
             )
-    _warn_of_cluster(fit, data.ids)
+    if isinstance(fit, Fit):
+        _warn_of_cluster(fit, data.ids)
     return results
 
 

@@ -17,17 +17,28 @@ import sparsetc
 from sparsetc._runtime import memory
 from sparsetc._runtime.checks import check_choice, check_flag, draw_seed
 from sparsetc._runtime.errors import InputError, quoted
-from sparsetc._runtime.options import SWITCHES, are_flags, option, size_in_bytes
+from sparsetc._runtime.options import SWITCHES, TASKS, are_flags, option, size_in_bytes
 from sparsetc.data._settings import Settings
 from sparsetc.data.side_files._label_values import class_name
-from sparsetc.estimators._base import Classifier
+from sparsetc.estimators._base import Estimator
 from sparsetc.graph._graph import METRICS
 from sparsetc.regularizers._registry import BY_METHOD, METHODS, regularizer_class
 
-NAMES = ("label_column", "id_column", "text_column", "sheet", "obsm", "encoding")
+NAMES = ("tag_separator", "label_column", "id_column", "text_column", "sheet", "obsm", "encoding")
 LISTS = ("text", "ignore", "categorical", "numeric", "show")
 PATHS = ("encoder", "cache")
-CHOICES = {"method": METHODS, "metric": METRICS, "scale": ("auto", "standard", "none")}
+CHOICES = {
+    "method": METHODS,
+    "metric": METRICS,
+    "scale": ("auto", "standard", "none"),
+    "task": TASKS,
+}
+DEFAULTS = {
+    "classes": "AutoClassifier",
+    "tags": "AutoMultiLabelClassifier",
+    "number": "AutoRegressor",
+}
+ONE_MODEL = {"classes": "TransductiveClassifier", "number": "TransductiveRegressor"}
 LABEL_FILE = re.compile(r".*\.(csv|tsv|txt|jsonl|parquet|xlsx|np[yz])(\.\w+)?", re.IGNORECASE)
 BYTES_PER_THREAD = 500e6  # its buffers then stay within the margin of the estimates
 
@@ -58,6 +69,7 @@ class Options(Settings):
         if options.has_hints and options.method != "auto":
             both = f"{option('hints')} and {option('classes')}"
             raise InputError(f"{both} need {option('method', 'auto')}", option="method")
+        _check_task(options)
         return replace(options, has_views=options.method == "auto")
 
     @property
@@ -82,19 +94,37 @@ class Options(Settings):
             return self.n_jobs
         return int(min(joblib.cpu_count(), max(2, int(memory.room() / BYTES_PER_THREAD))))
 
-    def new_model(self) -> Classifier:
+    def new_model(self) -> Estimator:
         shared: dict[str, Any] = {
             "metric": self.metric,
-            "unlabeled": None,
             "random_state": self.random_state,
         }
         shared |= {"n_jobs": self.n_threads(), "verbose": "auto" if self.verbose else False}
+        if self.task == "classes":
+            shared["unlabeled"] = None
         if self.method in BY_METHOD:
-            return sparsetc.TransductiveClassifier(
-                regularizer_class(BY_METHOD[self.method])(), **shared
-            )
-        kind = sparsetc.AutoClassifier if self.method == "auto" else sparsetc.PoissonClassifier
-        return kind(**shared)
+            kind = getattr(sparsetc, ONE_MODEL[self.task])
+            return kind(regularizer_class(BY_METHOD[self.method])(), **shared)
+        name = DEFAULTS[self.task] if self.method == "auto" else "PoissonClassifier"
+        return getattr(sparsetc, name)(**shared)
+
+
+def _check_task(options: Options) -> None:
+    task = option("task", options.task)
+    if options.task != "tags" and options.tag_separator != Options.tag_separator:
+        needs = f"{option('tag_separator')} needs {option('task', 'tags')}"
+        raise InputError(needs, option="tag_separator")
+    if not options.tag_separator or set(options.tag_separator) & set("[]"):
+        fault = f"{option('tag_separator')} cannot be {quoted(options.tag_separator)}"
+        raise InputError(f"{fault}; use a character such as ; or |", option="tag_separator")
+    if options.task == "classes":
+        return
+    for name in ("classes", "hints", "class_prior"):
+        if getattr(options, name) is not None:
+            raise InputError(f"{option(name)} is for classes, and not for {task}", option=name)
+    if options.method != "auto" and not (options.method in BY_METHOD and options.task in ONE_MODEL):
+        method = option("method", options.method)
+        raise InputError(f"{method} does not apply to {task}; leave it out", option="method")
 
 
 def refuse_unknown(unknown: Collection[str], known: Collection[str], caller: str) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_list_like
@@ -15,6 +14,7 @@ from pandas.api.types import is_list_like
 from sparsetc._runtime import memory, progress
 from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.memory import require_memory
+from sparsetc._runtime.saved import values_of
 from sparsetc.data._batch import Batch
 from sparsetc.data._dataset import for_new_rows, new_rows_of
 from sparsetc.data._input import Input, input_of
@@ -24,12 +24,12 @@ from sparsetc.data.columns._kinds import NumberColumn, VectorColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._anndata import warn_of_own_axes
 from sparsetc.data.formats._file import Reads
-from sparsetc.estimators._base import final_classifier, fit_of
-from sparsetc.model._fit import Fit
-from sparsetc.model._new_rows import Inference, warn_of_guesses
+from sparsetc.estimators._base import AnyFit, Estimator, final_classifier, fit_of
+from sparsetc.model._new_rows import warn_of_guesses
 from sparsetc.persistence._models import read_model, write_model
+from sparsetc.workflow._columns import result_columns
 from sparsetc.workflow._options import Options
-from sparsetc.workflow._results import Results, Tally, new_columns, spelt, with_ids
+from sparsetc.workflow._results import Results, Tally, with_ids
 from sparsetc.workflow._sizes import bytes_per_new_row, fits_whole, read_if_it_fits
 from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
 from sparsetc.workflow._summary import SummaryLines
@@ -54,7 +54,8 @@ class Trained:
         if memory.is_limited():
             require_memory(n_bytes, f"using {path}", "allow more")
         model, tree = read_model(path)
-        if not hasattr(model, "predict_proba") or not hasattr(model, "n_features_in_"):
+        is_ours = isinstance(model, Estimator) or hasattr(model, "predict_proba")
+        if not is_ours or not hasattr(model, "n_features_in_"):
             raise InputError(
                 f"the {type(model).__name__} in {path} cannot label new rows; save a classifier "
                 "that was fitted on X, as 'sparsetc fit --save' does",
@@ -74,14 +75,14 @@ class Trained:
         write_model(path, self.model, self.steps.to_tree() if self.steps.width else None)
 
     @property
-    def fit(self) -> Fit:
+    def fit(self) -> AnyFit:
         return fit_of(final_classifier(self.model)[0])
 
     @cached_property
-    def inference(self) -> Inference:
+    def inference(self) -> Any:
         if self.fit.space.X is None:
             raise InputError("the model was fitted on edges alone, so it cannot label new rows")
-        return Inference.ready(self.fit)
+        return result_columns(self.fit).ready_inference()
 
 
 def from_record(new: Any, steps: Preprocessing) -> Any:
@@ -114,10 +115,8 @@ def predict_rows(
     steps, settings = for_new_rows(trained.steps, options.settings)
     reads, inference = Reads.NAMED if steps.columns else Reads.NOT_IGNORED, trained.inference
     data = input_of(new, settings, steps.column_names, steps.id_column, reads)
-    classes, is_file = (
-        inference.fit.targets.classes,
-        data.path is not None and data.can_be_read_again,
-    )
+    kind, targets = result_columns(inference.fit), inference.fit.targets
+    is_file = data.path is not None and data.can_be_read_again
     # A cluster is for data that its workers can read themselves.
     with (
         connected(options.scheduler) if is_file else nullcontext() as client,
@@ -127,10 +126,10 @@ def predict_rows(
             warn_of_own_axes(batch)
             rows = new_rows_of(batch, steps, settings)
             del batch
-            columns, guessed = new_columns(inference, rows)
+            columns, guessed = kind.of_new(inference, rows)
             warn_of_guesses(inference.fit, int(guessed.sum()), int(guessed.argmax()), len(guessed))
-            tally = Tally(np.bincount(columns["label"], minlength=len(classes)), 0, 0)
-            results = Results([pa.table(with_ids(rows, spelt(columns, classes)))], tally)
+            tally = Tally(kind.counts(columns), 0, 0)
+            results = Results([pa.table(with_ids(rows, kind.spelt(columns)))], tally)
             summary.add_rows(rows)
         else:
             source = data.blocks(workspace.spool)
@@ -138,7 +137,9 @@ def predict_rows(
                 warn_of_own_axes(source.whole())
             paths = [path for path in (data.path, trained.path) if path]
             identity = (
-                identity_of(options, paths, trained.fit.scores, classes) if data.path else None
+                identity_of(options, paths, trained.fit.scores, values_of(targets))
+                if data.path
+                else None
             )
             results = stream(
                 block_job(source, steps, settings, inference), workspace, identity, client, data
@@ -147,11 +148,11 @@ def predict_rows(
             head.notes = head.notes + (streamed.notes if streamed else [])
             summary.add_file(head, source.n_rows, steps.width)
             summary.add_streaming(results.tally.streamed, None)
-    summary.add_predictions(classes, results.tally.per_class)
+    summary.add_predictions(targets, results.tally.per_class)
     return results, data
 
 
-def _read_if_all_fits(data: Input, options: Options, fit: Fit) -> Batch | None:
+def _read_if_all_fits(data: Input, options: Options, fit: AnyFit) -> Batch | None:
     if (batch := read_if_it_fits(data, options)) is None:
         return None
     n_bytes, work = batch.n_rows * bytes_per_new_row(fit), f"labelling {batch.n_rows:,} rows"

@@ -28,6 +28,7 @@ from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._frames import as_frame, index_name
 from sparsetc.data.side_files._edges import is_adjacency
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
+from sparsetc.data.side_files._tasks import count_columns
 from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.model.auto._default import view_bytes
 from sparsetc.workflow import _sizes
@@ -167,7 +168,9 @@ class Reader:
         batch = source.beside(list(filter(None, names)), piece_rows(source.row_bytes))
         ids = identifiers(batch, id_column)[1] if options.labels else None
         in_memory = options.labels_in_memory
-        given = None if in_memory is None else labels_by_key(in_memory, self.keys)
+        given = (
+            None if in_memory is None else labels_by_key(in_memory, self.keys, task=options.task)
+        )
         labels = read_labels(
             batch,
             ids,
@@ -206,7 +209,10 @@ class Reader:
         return data
 
     def _core(self, labels: KnownLabels, needs_labels: bool) -> Dataset:
-        source, counts = self.source(), (max(2, len(set(labels.values))), len(labels.rows))
+        source, counts = (
+            self.source(),
+            (max(2, count_columns(labels.values, self.options)), len(labels.rows)),
+        )
         row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
         while True:  # only a core's own rows show how wide their categories and texts make X
             memory.release_freed()

@@ -4,25 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sparsetc._runtime import progress
-from sparsetc._runtime.matrix import Array, as_matrix
+from sparsetc._runtime.matrix import Array
 from sparsetc.data._cells import Cells, folded, taken
 from sparsetc.data._dataset import Dataset, Rows
 from sparsetc.data._input import Input
 from sparsetc.data._output import write_tables
 from sparsetc.data.formats._anndata import write_anndata
 from sparsetc.data.side_files._shown_columns import SUFFIX
-from sparsetc.model._fit import Fit
-from sparsetc.model._new_rows import Inference
 from sparsetc.workflow._kept_answers import replacing
 from sparsetc.workflow._outputs import is_anndata
 
-DECIMALS = 6  # finer than any probability here is known
 FITTED = ("label", "confidence", "given", "reached", "novelty")
+OF_OTHER_TASKS = ("low", "high", "maybe")
 CERTIFIED = ("accepted", "final_label", "label_source", "trusted")
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
@@ -68,7 +65,8 @@ class Results:
                 return write_tables(path, iter(self.tables))
             data.check_unchanged()
             whole = pa.concat_tables(self.tables)
-            names = [name for name in whole.column_names[1:] if name in (*FITTED, *CERTIFIED)]
+            ours = *FITTED, *CERTIFIED, *(() if "novelty" in whole.column_names else OF_OTHER_TASKS)
+            names = [name for name in whole.column_names[1:] if name in ours]
             write_anndata(path, str(data.path), {name: whole[name] for name in names})
 
 
@@ -84,38 +82,6 @@ def results_frame(table: pa.Table, keys: pd.Index) -> pd.DataFrame:
 def new_rows_frame(table: pa.Table, data: Input) -> pd.DataFrame:
     name = None if table.column_names[0] == "label" else table.column_names[0]
     return results_frame(table, data.keys(name, table[name] if name else None, len(table)).index)
-
-
-def fitted_columns(fit: Fit, without_text: Array) -> dict[str, Array]:
-    """The results of the fitted rows. `label` and `given` are codes, among which −1 is none."""
-    given = np.full(len(fit.reached), -1, np.int32)
-    given[fit.targets.rows] = fit.targets.codes
-    columns = {
-        "label": fit.decided.codes,
-        "confidence": _confidence(fit.decided.codes, fit.distributions),
-        "given": given,
-        "reached": fit.reached,
-        "novelty": rounded(fit.novelty.scores),
-    }
-    _mark_guesses(columns, np.setdiff1d(without_text, fit.targets.rows), fit.targets.n_columns)
-    return columns
-
-
-def new_columns(
-    inference: Inference, rows: Rows, chosen: Array | None = None
-) -> tuple[dict[str, Array], Array]:
-    """The results of new rows, or of those `chosen` beside a core; and which are guesses."""
-    fit, blank = inference.fit, rows.without_text
-    new = inference.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
-    chances = fit.calibration.probabilities(new.decisions(fit))
-    columns = {
-        "label": new.codes,
-        "confidence": _confidence(new.codes, chances),
-        **({} if chosen is None else {"reached": new.reached}),
-        "novelty": rounded(new.novelty),
-    }
-    _mark_guesses(columns, blank if chosen is None else np.isin(chosen, blank), chances.shape[1])
-    return columns, new.guessed
 
 
 def with_ids(data: Rows, columns: dict[str, Cells]) -> dict[str, Cells]:
@@ -154,23 +120,3 @@ def _beside(
 ) -> dict[str, Cells]:
     in_use = set(map(folded, (*ours, *reserved)))
     return ours | {name + SUFFIX * (folded(name) in in_use): own for name, own in theirs.items()}
-
-
-def _confidence(codes: Array, probabilities: Array) -> Array:
-    return rounded(probabilities[np.arange(len(codes)), codes])
-
-
-def spelt(columns: dict[str, Array], classes: Array) -> dict[str, Cells]:
-    """The columns, with classes in place of their codes, among which −1 is none."""
-    names = pa.array(classes)
-    coded = {name: columns[name] for name in ("label", "given") if name in columns}
-    return columns | {name: names.take(pa.array(own, mask=own < 0)) for name, own in coded.items()}
-
-
-def _mark_guesses(columns: dict[str, Array], rows: Array, n_classes: int) -> None:
-    """An empty text has a vector like any other, but no label for it deserves trust."""
-    columns["confidence"][rows], columns["novelty"][rows] = round(1 / n_classes, DECIMALS), 1
-
-
-def rounded(values: Array) -> Array:
-    return np.round(values.astype(float), DECIMALS)

@@ -17,7 +17,7 @@ from sparsetc.data._table import Table
 from sparsetc.data._typed import is_vector
 from sparsetc.encoders._names import TFIDF
 from sparsetc.estimators._base import learner_of
-from sparsetc.model._fit import Fit
+from sparsetc.model._fit import BaseFit
 from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.model.auto._default import view_bytes
 from sparsetc.workflow._options import Options
@@ -88,7 +88,7 @@ def draft_row_bytes(draft: Draft) -> float:
     return row_bytes(draft.outline) + view_bytes(draft.view_widths, draft.labels.n_columns)
 
 
-def bytes_per_new_row(fit: Fit) -> float:
+def bytes_per_new_row(fit: BaseFit) -> float:
     space, n_classes = fit.space, fit.targets.n_columns
     matrices = [each.X for each in space.by_view.values()]
     width = sum(X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1] for X in matrices)

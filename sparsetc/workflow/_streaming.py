@@ -19,6 +19,7 @@ from sparsetc.data._settings import Settings
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.model._new_rows import Inference, warn_of_guesses
 from sparsetc.model._plan import piece_rows
+from sparsetc.model.real._fit import RealInference
 from sparsetc.workflow._blocks import BlockJob, CoreResults, label_on_worker
 from sparsetc.workflow._copies import Original
 from sparsetc.workflow._options import Options
@@ -41,7 +42,7 @@ def block_job(
     source: RowSource,
     steps: Preprocessing,
     settings: Settings,
-    inference: Inference,
+    inference: Inference | RealInference,
     core: CoreResults | None = None,
 ) -> BlockJob:
     size = piece_rows(source.row_bytes + bytes_per_new_row(inference.fit))

@@ -14,8 +14,9 @@ from sparsetc.labeling._error import error_estimate
 from sparsetc.labeling._first_queries import first_rows
 from sparsetc.labeling._queries import queries
 from sparsetc.model._space import unsearched_space
+from sparsetc.workflow._columns import result_columns, rounded
 from sparsetc.workflow._job import Job
-from sparsetc.workflow._results import in_file, rounded
+from sparsetc.workflow._results import in_file
 from sparsetc.workflow._summary import SummaryLines
 
 
@@ -35,7 +36,7 @@ def suggest_rows(
     if at_random:  # with no prediction beside it, which would sway the check
         rows = np.random.default_rng(options.random_state).choice(free, n, replace=False)
         summary.add_rows(data)
-    elif data.labels.n_columns < 2:
+    elif not data.labels.can_be_fitted:
         space = unsearched_space(data.features, data.edges, options.metric)
         if space.X is not None:
             space = replace(space, X=in_metric(space.X, space.metric))
@@ -45,7 +46,7 @@ def suggest_rows(
     else:
         fitted = job.fitted()
         rows = queries(fitted.fit, n, barred)
-        columns["predicted"] = fitted.model.transduction_[rows]
+        columns["predicted"] = result_columns(fitted.fit).labels_of(rows)
         summary.add_model(fitted, options, is_looking=True)
         summary.add_error(error_estimate(fitted.fit))
     summary.add("Suggested", f"{len(rows):,} rows", suggested=in_file(data, rows).tolist())

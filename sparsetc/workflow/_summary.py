@@ -18,12 +18,19 @@ from sparsetc.data.columns._dates import DateColumn
 from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
-from sparsetc.labeling._error import ErrorEstimate, error_estimate
+from sparsetc.data.side_files._tasks import real_labels
+from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._estimate import ErrorEstimate
+from sparsetc.labeling._real_error import short_number
 from sparsetc.labeling._usefulness import weakness
+from sparsetc.model._fit import Fit
 from sparsetc.model._space import NO_VIEW
+from sparsetc.model._targets import Targets
 from sparsetc.model.auto._spec import view_shares
 from sparsetc.model.classes._reading import natural_type
 from sparsetc.model.classes._targets import Classes
+from sparsetc.model.numbers._targets import Numbers
+from sparsetc.model.tags._targets import Tags
 from sparsetc.selection._certificate import Certificate
 from sparsetc.workflow._job import Fitted
 from sparsetc.workflow._options import Options
@@ -89,9 +96,12 @@ class SummaryLines:
         self._add_reading(read.path, read.format, read.notes, n_rows)
         self.add("", "", columns=n_columns)
 
-    def add_survey(self, name: str, survey: Survey, labels: KnownLabels) -> None:
+    def add_survey(self, name: str, survey: Survey, labels: KnownLabels, options: Options) -> None:
         """What is known before any column has been turned into numbers."""
         self._add_reading(name, survey.format, survey.notes, survey.n_rows)
+        if options.task != "classes":
+            own = real_labels(labels.rows, labels.y(survey.n_rows), name, options, needed=False)
+            return self._add_labels(own, is_looking=False)
         classes, codes = np.unique(natural_type(labels.values), return_inverse=True)
         self._add_labels(Classes(classes, labels.rows, codes), is_looking=False)
 
@@ -119,7 +129,7 @@ class SummaryLines:
         )
 
     def add_data(
-        self, data: Dataset, labels: Classes, options: Options, *, is_looking: bool = False
+        self, data: Dataset, labels: Targets, options: Options, *, is_looking: bool = False
     ) -> None:
         """With `is_looking`, the user is still looking for classes."""
         self.add_rows(data)
@@ -129,7 +139,31 @@ class SummaryLines:
             self.add("Edges", f"{n_edges:,}, undirected", edges=n_edges)
         self._add_labels(labels, is_looking)
 
-    def _add_labels(self, labels: Classes, is_looking: bool) -> None:
+    def _add_labels(self, labels: Targets, is_looking: bool) -> None:
+        self.add("", "", task=labels.task)
+        if isinstance(labels, Classes):
+            return self._add_classes(labels, is_looking)
+        text = f"{len(labels.rows):,}"
+        if isinstance(labels, Tags):
+            self.add("Tags", f"{labels.n_columns:,}", tags=labels.classes.tolist())
+            text += self._per_tag("labels_per_tag", labels, labels.counts)
+        elif isinstance(labels, Numbers) and len(labels.rows):
+            ends = float(labels.values.min()), float(labels.values.max())
+            text += f", from {short_number(ends[0], 4)} to {short_number(ends[1], 4)}"
+            text += ", fitted on a logarithmic scale" * bool(labels.warp.knee)
+            self.add("", "", label_range=ends, logarithmic=bool(labels.warp.knee))
+        self.add("Labels", text, labels=len(labels.rows))
+
+    def _per_tag(self, key: str, tags: Tags, counts: Array) -> str:
+        self.facts[key] = per_tag = dict(
+            zip(map(str, tags.classes.tolist()), counts.tolist(), strict=True)
+        )
+        if len(per_tag) > MOST_CLASSES_SHOWN:
+            return f" (from {counts.min():,} to {counts.max():,} per tag)"
+        shown = ", ".join(f"{_printable(name)}: {count:,}" for name, count in per_tag.items())
+        return f" ({shown})" if shown else ""
+
+    def _add_classes(self, labels: Classes, is_looking: bool) -> None:
         classes, counts = labels.classes.tolist(), labels.counts
         text, alone = f"{len(classes):,}", int(np.count_nonzero(counts == 1))
         if not counts.all():
@@ -171,28 +205,43 @@ class SummaryLines:
         text = f"{counts.sum():,} ({', '.join(shown)})" if counts.any() else "0"
         self.add(heading, text, **{key: per_class})
 
-    def add_predictions(self, classes: Array, counts: Array) -> None:
-        self.add_counts("Labelled", "rows_per_class", classes.tolist(), counts)
+    def add_predictions(self, labels: Targets, counts: Array) -> None:
+        """Once the rows have been counted."""
+        if isinstance(labels, Classes):
+            return self.add_counts("Labelled", "rows_per_class", labels.classes.tolist(), counts)
+        per_tag = self._per_tag("rows_per_tag", labels, counts) if isinstance(labels, Tags) else ""
+        self.add("Labelled", f"{self.facts['rows']:,}{per_tag}")
 
     def add_error(self, estimate: ErrorEstimate | None) -> None:
         keys = ("expected_error", "expected_error_low", "expected_error_high")
         if estimate is None or math.isnan(estimate.error):
-            self.add("Expected error", "unknown, until there are labels", **dict.fromkeys(keys))
+            more = "more " * bool(self.facts.get("task") != "classes" and self.facts.get("labels"))
+            self.add(
+                "Expected error", f"unknown, until there are {more}labels", **dict.fromkeys(keys)
+            )
             return
-        self.add("Expected error", str(estimate), **dict(zip(keys, astuple(estimate), strict=True)))
+        own = [f"expected_{name}" for name in vars(estimate)][len(keys) :]
+        facts = dict(zip((*keys, *own), astuple(estimate), strict=True))
+        self.add("Expected error", str(estimate), **facts)
 
     def add_results(self, fitted: Fitted, tally: Tally, options: Options) -> None:
-        fit, labels = fitted.fit, fitted.fit.targets
+        fit = fitted.fit
         self.add_model(fitted, options)
         self.add_error(error_estimate(fit))
         self.add_streaming(tally.streamed, options.scheduler)
-        self.add_predictions(labels.classes, tally.per_class)
+        self.add_predictions(fit.targets, tally.per_class)
         self.add("Unreached rows", f"{tally.unreached:,}", unreached=tally.unreached)
+        self.add("", "", converged=bool(fit.predictor.convergence.converged))
+        if isinstance(fit, Fit):
+            self._add_doubts(fit, tally)
+
+    def _add_doubts(self, fit: Fit, tally: Tally) -> None:
+        labels = fit.targets
         overruled = int(np.count_nonzero(fit.decided.codes[labels.rows] != labels.codes))
         text = f"{overruled:,} of the given labels" if overruled else ""
         if overruled and not weakness(fit):  # a model that knows nothing cannot judge them
             text += f"; see {command('audit')}"
-        self.add("Overruled", text, overruled=overruled, converged=bool(fitted.model.converged_))
+        self.add("Overruled", text, overruled=overruled)
         novel, largest = tally.novel, len(fit.novelty.largest_cluster)
         text = f"{novel:,} may be of no labelled class; see the column 'novelty'" if novel else ""
         self.add("Novel rows", text, novel=novel, largest_novel_cluster=largest)

@@ -9,9 +9,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sparsetc import (
     AutoClassifier,
+    AutoMultiLabelClassifier,
+    AutoRegressor,
     LeaveOneOutSearch,
     PoissonClassifier,
     TransductiveClassifier,
+    TransductiveRegressor,
     leave_one_out,
 )
 from sparsetc.estimators._base import fit_of
@@ -31,6 +34,12 @@ ESTIMATORS = [
     ESTIMATORS, expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 is unlabelled"}
 )
 def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([TransductiveRegressor(), AutoRegressor(), AutoMultiLabelClassifier()])
+def test_scikit_learns_checks_of_numbers_and_tags(estimator, check):
     check(estimator)
 
 

@@ -6,7 +6,11 @@ from scipy.spatial.distance import cdist
 
 from sparsetc.model.predictors._kernel_sums import KernelSums
 
-KERNELS = {"gaussian": lambda d: np.exp(-(d**2) / 4), "exponential": lambda d: np.exp(-d)}
+KERNELS = {
+    "gaussian": lambda d: np.exp(-(d**2) / 4),
+    "exponential": lambda d: np.exp(-d),
+    "matern": lambda d: (1 + d) * np.exp(-d),
+}
 
 
 @pytest.mark.parametrize("shape", KERNELS)

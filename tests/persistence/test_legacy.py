@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from sparsetc import NeighborGraph, WeightedGraph
-from sparsetc.estimators._base import Classifier, final_classifier, fit_of
+from sparsetc.estimators._base import final_classifier, fit_of
+from sparsetc.estimators._classifier import Classifier
 from sparsetc.persistence._archive import VERSION, read_versioned
 from sparsetc.persistence._models import read_model, write_model
 

@@ -30,20 +30,27 @@ from sparsetc.data.side_files._key_column import (
     warn_if_shuffled,
 )
 from sparsetc.data.side_files._label_values import GivenLabels, Origin, once_each
+from sparsetc.data.side_files._real_values import lists_as_text
 from sparsetc.data.side_files._shown_columns import Answered, Shown
 from sparsetc.data.side_files._spreadsheets import EXPONENT, is_respelling, mended
 
 
-def from_column(table: Table, name: str) -> GivenLabels:
+def from_column(table: Table, name: str, settings: Settings) -> GivenLabels:
     if table.is_repeated(name):
         raise Place(table.path).error(f"has several columns named {name!r}; rename all but one")
     if isinstance(table.columns[name].type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        own = typed_table(pa.table({name: _sole_items(table, name)}), table.path, table.format)
+        if settings.task == "tags":
+            cells = lists_as_text(
+                table.columns[name].to_pylist(), f"column {name!r} of {table.path}"
+            )
+        else:
+            cells = _sole_items(table, name)
+        own = typed_table(pa.table({name: cells}), table.path, table.format)
         table = replace(table, columns=table.columns | own.columns, typed=own.typed)
     require_plain(table, name)
     cells = table.typed.get(name, table.columns[name])
     origin = Origin.PARQUET if table.typed else Origin.TEXT
-    return GivenLabels(cells, lambda row: table.where(row, name), origin)
+    return GivenLabels(cells, lambda row: table.where(row, name), origin, None, table.delimiter)
 
 
 def _sole_items(table: Table, name: str) -> Cells:
@@ -53,7 +60,8 @@ def _sole_items(table: Table, name: str) -> Cells:
     if (lengths > 1).any():
         row = first_true(lengths > 1)
         raise table.where(row, name).error(
-            f"has several labels, {quoted(lists[row].as_py())}, but each row can have only one"
+            f"has several labels, {quoted(lists[row].as_py())}, but each row can have only one; "
+            f"for several, add {option('task', 'tags')}"
         )
     return pc.list_flatten(lists).take(pa.array(np.cumsum(lengths) - 1, mask=lengths == 0))
 
@@ -74,7 +82,7 @@ def from_table(table: Table, data: Answered, settings: Settings, keeps_blanks: b
         if table.get(ROW):  # it is ours, and a label may have been copied from a garbled cell
             cells = pa.chunked_array([list(map(mended, cells.to_pylist()))], pa.string())
         table.columns[label] = cells
-    given = from_column(table, names[0])
+    given = from_column(table, names[0], settings)
     needed = keeps_blanks | ~is_blank(given.cells)
     shown, rows = Shown.of(table, names[0], data, settings), None
     try:

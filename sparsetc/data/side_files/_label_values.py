@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -55,6 +55,7 @@ class GivenLabels:
     where: Callable[[int], Place]
     origin: Origin
     rows: Array | None = None
+    delimiter: str | None = None  # of their file, which bears on its decimal mark
 
 
 def read_classes(
@@ -100,8 +101,8 @@ def once_each(given: GivenLabels, conflict: Callable[[int], InputError]) -> Give
     if (differs := differs & (rows[order] >= 0)).any():
         raise conflict(int(order[first_true(differs)]))
     kept = np.sort(order[firsts][rows[order[firsts]] >= 0])
-    cells = given.cells.take(kept)
-    return GivenLabels(cells, lambda row: given.where(kept[row]), given.origin, rows[kept])
+    cells, where = given.cells.take(kept), given.where
+    return replace(given, cells=cells, where=lambda row: where(kept[row]), rows=rows[kept])
 
 
 def of_one_type(old: Array, new: Array, own_type: type | None) -> Array:

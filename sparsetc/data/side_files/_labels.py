@@ -20,9 +20,10 @@ from sparsetc.data._table import Table
 from sparsetc.data.formats._libsvm import LIBSVM
 from sparsetc.data.side_files._label_file import from_array, read_label_file
 from sparsetc.data.side_files._label_table import from_column
-from sparsetc.data.side_files._label_values import GivenLabels, Origin, of_one_type, read_classes
+from sparsetc.data.side_files._label_values import GivenLabels, Origin, of_one_type
 from sparsetc.data.side_files._shown_columns import Answered
 from sparsetc.data.side_files._spreadsheets import is_respelling
+from sparsetc.data.side_files._tasks import read_values
 
 MOST_PAIRS = 100_000  # of classes to compare: a fraction of a second
 
@@ -69,7 +70,7 @@ def read_labels(
 
     `source` has all columns of the rows, where the `batch` has only their labels and identifiers.
     """
-    marker, notes = settings.unlabeled, batch.notes
+    notes = batch.notes
     data = Answered(source or InMemory(batch), ids, notes, with_every_column)
     files = [(path, read_label_file(path, data, settings)) for path in settings.labels]
     files += [(option("labels"), in_memory)] if in_memory else []
@@ -82,18 +83,18 @@ def read_labels(
                 "id_column",
             )
     if settings.label_column or (not files and batch.format == LIBSVM):
-        files.insert(0, (batch.path, _own_labels(batch, settings.label_column)))
+        files.insert(0, (batch.path, _own_labels(batch, settings)))
     y, listed_rows = np.full(batch.n_rows, None), np.zeros(batch.n_rows, bool)
     marks, uses = None, None  # the files in which −1 is the marker, and a class
     for path, given in files:
-        classes, minus_marks = read_classes(given, marker, notes, may_be_blank=path != batch.path)
+        classes, minus_marks = read_values(given, settings, notes, may_be_blank=path != batch.path)
         if len(files) == 1 and given.rows is None:
             return KnownLabels.of(classes, listed_rows, minus_marks)
         if given.rows is not None and len(given.rows) < batch.n_rows:
             listed_rows[given.rows] = True
         kept = np.flatnonzero(is_labeled(classes))
         rows = kept if given.rows is None else given.rows[kept]
-        _overrule(y, rows, classes[kept], path, notes)
+        _overrule(y, rows, classes[kept], path, notes, are_classes=settings.task == "classes")
         marks = path if minus_marks else marks
         uses = path if {-1, "-1"} & set(classes[kept]) else uses
     if marks and uses:
@@ -109,14 +110,17 @@ def is_labeled(y: Array) -> Array:
     return np.not_equal(y, np.array(None))
 
 
-def _overrule(y: Array, rows: Array, classes: Array, path: str, notes: list[str]) -> None:
+def _overrule(
+    y: Array, rows: Array, classes: Array, path: str, notes: list[str], *, are_classes: bool
+) -> None:
     """Put `classes` in `rows` of y, and note the labels that change."""
     earlier = is_labeled(y)
     old = y[earlier]
     y[earlier], classes = np.split(
         of_one_type(old, classes, next(map(type, old), None)), [len(old)]
     )
-    _warn_of_respelt(set(y[earlier]), set(classes), path)
+    if are_classes:
+        _warn_of_respelt(set(y[earlier]), set(classes), path)
     if (changed := earlier[rows] & (y[rows] != classes)).any():
         first = first_true(changed)
         notes.append(
@@ -137,9 +141,10 @@ def _warn_of_respelt(known: set[object], given: set[object], path: str) -> None:
             )
 
 
-def _own_labels(batch: Batch, name: str | None) -> GivenLabels:
+def _own_labels(batch: Batch, settings: Settings) -> GivenLabels:
+    name = settings.label_column
     if (table := table_of(batch)) and name is not None:
-        return from_column(table, table.find(name, option("label_column")))
+        return from_column(table, table.find(name, option("label_column")), settings)
     assert isinstance(batch, Vectors)
     given = from_array(batch.find(name or "label", option("label_column")), batch.path)
     return replace(given, origin=Origin.LIBSVM) if batch.format == LIBSVM else given

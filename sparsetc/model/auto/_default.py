@@ -1,6 +1,8 @@
-"""The learner of `AutoClassifier()`: try the candidates, and pool those that earn their cost."""
+"""The default learners: try the candidates, and pool those that earn their cost."""
 
-from dataclasses import dataclass
+from abc import ABC
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +11,11 @@ import numpy as np
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.threads import blas_threads, meanwhile, side_by_side
 from sparsetc.graph._graph import narrowed
+from sparsetc.model._class_learner import ClassLearner
 from sparsetc.model._fit import Fit
-from sparsetc.model._learner import Learner
+from sparsetc.model._learner import F, Learner, T
 from sparsetc.model._space import NO_VIEW, Space, space_of_views
+from sparsetc.model._targets import Targets
 from sparsetc.model._views import view_widths
 from sparsetc.model.auto._candidates import (
     LAPLACIAN,
@@ -23,15 +27,18 @@ from sparsetc.model.auto._finalists import MANY_ROWS, earning_their_cost, finali
 from sparsetc.model.auto._hint_candidates import HintCandidates
 from sparsetc.model.auto._members import in_view, members_of
 from sparsetc.model.auto._reach import reached_rows
-from sparsetc.model.auto._spec import Trial, view_shares
+from sparsetc.model.auto._spec import CandidateSpec, Trial, view_shares
 from sparsetc.model.auto._trial import try_candidates
 from sparsetc.model.auto._weighting import Evidence, Weighting, cross_fitted
 from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
-from sparsetc.model.predictors._base import scores_in_blocks
+from sparsetc.model.predictors._base import Predictor, scores_in_blocks
 from sparsetc.model.predictors._pool import Pool
 from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._training import Training
+from sparsetc.model.real._fit import RealFit
+from sparsetc.model.real._learner import RealLearner
+from sparsetc.model.real._targets import RealTargets
 from sparsetc.model.representations._representations import N_NEIGHBORS
 
 MOST_TRAINED = 10_000  # labels for a supervised predictor; the solves of eq. 3 use them all
@@ -41,11 +48,10 @@ BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
 BYTES_PER_JUDGED_SCORE, BYTES_PER_KERNEL_VALUE = 150, 45
 
 
-@dataclass(frozen=True)
-class DefaultLearner(Learner):
+class _Default(Learner[T, F], ABC):
     """`views` are the columns of each, if there are any."""
 
-    views: dict[str, Array] | None = None
+    views: dict[str, Array] | None
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -68,20 +74,49 @@ class DefaultLearner(Learner):
         per_row = BYTES_PER_ROW + view_bytes(widths, n_classes)
         return float(per_row * n_rows + per_class * n_classes + work)
 
+
+@dataclass(frozen=True)
+class DefaultLearner(_Default[Classes, Fit], ClassLearner):
+    views: dict[str, Array] | None = None
+
     @blas_threads(1)  # they gain nothing beside ours, and their number would change the rounding
     def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
-        if space.X is not None and space.graph:
-            narrowed(space.graph, N_NEIGHBORS)  # refuses a graph that has too few
+        _check_graph(space)
         space = space.led_by(_following_hints(space))
         hints = HintCandidates.of(space, labels)
         if len(labels.rows):
-            space, pool = _pooled(space, labels, hints, seed)
+            with_pseudo = hints.with_pseudo_labels(labels)
+            space, pool = _pooled(
+                space, with_pseudo, seed, hints.specs, partial(hints.overrule, labels)
+            )
+            assert pool.known_withheld is not None
+            withheld = pool.known_withheld[np.isin(with_pseudo.rows, labels.rows)]
+            pool = replace(pool, targets=labels, known_withheld=withheld)
         else:
             pool = hints.alone(labels)
             pool.members = in_view(space, space.leading, pool.members)
         scores = scores_in_blocks(pool, space.n_rows)
         scores[~(reached := reached_rows(space, labels, view_shares(pool.shares)))] = 0
         return self.decide(space, labels, pool, scores, reached, seed)
+
+
+@dataclass(frozen=True)
+class DefaultRealLearner(_Default[RealTargets, RealFit], RealLearner):
+    views: dict[str, Array] | None = None
+
+    @blas_threads(1)
+    def scored(
+        self, space: Space, targets: RealTargets, seed: int, last: RealFit | None
+    ) -> tuple[Space, Predictor, Array, Array]:
+        _check_graph(space)
+        space, pool = _pooled(space, targets, seed)
+        reached = reached_rows(space, targets, view_shares(pool.shares))
+        return space, pool, scores_in_blocks(pool, space.n_rows), reached
+
+
+def _check_graph(space: Space) -> None:
+    if space.X is not None and space.graph:
+        narrowed(space.graph, N_NEIGHBORS)  # refuses a graph that has too few
 
 
 def view_bytes(widths: list[int], n_classes: int) -> float:
@@ -97,12 +132,17 @@ def _following_hints(space: Space) -> str:
     return min(spaces, key=lambda view: cut_share(spaces[view], hints.evidence))
 
 
-def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> tuple[Space, Pool]:
+def _pooled(
+    space: Space,
+    labels: Targets,
+    seed: int,
+    hints: Sequence[CandidateSpec] = (),
+    once_judged: Callable[[], object] = lambda: None,
+) -> tuple[Space, Pool]:
     """The space under the view that is to lead, and the pool."""
-    labels = hints.with_pseudo_labels(given)
     spaces = {NO_VIEW: space} | space.by_view
     trainings = {view: training_of(own, labels, seed) for view, own in spaces.items()}
-    candidates = candidates_for(space, labels, hints.specs)
+    candidates = candidates_for(space, labels, hints)
     required = [each for each in candidates if each.spec.is_required(space, labels)]
     # Preparing a solve takes mostly one thread. With views, only the trial shows which count.
     early = required if space.n_rows > MANY_ROWS and not space.views else []
@@ -137,12 +177,11 @@ def _pooled(space: Space, given: Classes, hints: HintCandidates, seed: int) -> t
         choose = partial(earning_their_cost, n_rows=space.n_rows)
         withheld = cross_fitted(trial.evidence | evidence, labels, seed, choose)
 
-    hints.overrule(given)
+    once_judged()
     shares = {each.name: weighting.shares.get(each, 0.0) for each in candidates}
     space = space.led_by(_leading(space, view_shares(shares)))
     members, weights = members_of(space, weighting, finalists)
-    withheld = withheld[np.isin(labels.rows, given.rows)]
-    return space, Pool(given, members, weights, shares, withheld)
+    return space, Pool(labels, members, weights, shares, withheld)
 
 
 def _leading(space: Space, shares: dict[str, float]) -> str:
@@ -155,7 +194,7 @@ def _leading(space: Space, shares: dict[str, float]) -> str:
     return max(space.by_view, key=worth) if space.views else NO_VIEW
 
 
-def training_of(space: Space, labels: Classes, seed: int) -> Training:
+def training_of(space: Space, labels: T, seed: int) -> Training[T]:
     judged = labels.sample(MOST_JUDGED, seed)
     rows = np.union1d(labels.sample(MOST_TRAINED, seed).rows, judged.rows)
     return Training(space, labels, labels.subset(np.searchsorted(labels.rows, rows)), judged, seed)

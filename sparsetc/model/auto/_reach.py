@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array, rows_as_stored, sample_rows
 from sparsetc.model._space import Space
+from sparsetc.model._targets import Targets
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.representations._representations import N_NEIGHBORS
 
@@ -14,7 +15,7 @@ CROSSING_AGREEMENT, CROSSING_COMPONENTS = 0.75, 3
 SLACK = 1.1  # a few labels, or edges, miss the widest of their kind
 
 
-def reached_rows(space: Space, labels: Classes, shares: dict[str, float]) -> Array:
+def reached_rows(space: Space, labels: Targets, shares: dict[str, float]) -> Array:
     """A mask of the rows that are reached in views with at least half of their `shares`."""
     hinted = np.zeros(space.n_rows, bool)
     if space.hints is not None:
@@ -24,7 +25,7 @@ def reached_rows(space: Space, labels: Classes, shares: dict[str, float]) -> Arr
     return np.asarray(np.average(masks, axis=0, weights=weights) >= 0.5)
 
 
-def _reached(space: Space, labels: Classes, hinted: Array) -> Array:
+def _reached(space: Space, labels: Targets, hinted: Array) -> Array:
     """The rows that a path connects to a label or a hint, and those that need no path.
 
     Duplicate rows can form a component with no label, and so can each value of a category. The
@@ -44,9 +45,20 @@ def _reached(space: Space, labels: Classes, hinted: Array) -> Array:
     is_near = (
         space.nearest(typical, 1, np.flatnonzero(reached)).distances[:, 0] <= SLACK * long_edge
     )
-    if widest := _widest_crossed_gap(space, labels.sample(SURVEYED_LABELS, seed=0), parts):
+    some = labels.sample(SURVEYED_LABELS, seed=0)
+    if isinstance(some, Classes):
+        widest = _widest_crossed_gap(space, some, parts)
+    else:
+        widest = _usual_gap(space, some)
+    if widest:
         is_near |= space.nearest(typical, 1, labels.rows).distances[:, 0] <= SLACK * widest
     return reached | np.isin(parts, numbers[is_near])
+
+
+def _usual_gap(space: Space, labels: Targets) -> float:
+    """The distance from another label within which nearly all withheld errors were measured."""
+    gaps = space.nearest(rows_as_stored(space.X, labels.rows), 2, labels.rows).distances[:, 1]
+    return float(np.quantile(np.where(np.isfinite(gaps), gaps, 0), LONG_EDGES))
 
 
 def _widest_crossed_gap(space: Space, labels: Classes, parts: Array) -> float:

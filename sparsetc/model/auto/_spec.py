@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeAlias
 from sparsetc._runtime import memory
 from sparsetc._runtime.threads import at_most_threads, map_blas_ranges
 from sparsetc.model._space import NO_VIEW, Space
-from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
 from sparsetc.model.predictors._supervised import RowsOf
 from sparsetc.model.predictors._training import Training
@@ -49,7 +48,7 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class CandidateSpec:
-    """One candidate of `AutoClassifier`. Its `name` is unique.
+    """One candidate of the default. Its `name` is unique in its table.
 
     `prior` is its weight before any label has judged it. It is tried where `takes(space, targets)`.
     Rows with the same `build` and `reads` are built by one call, which gets the `options` of each.
@@ -60,11 +59,11 @@ class CandidateSpec:
     name: str
     prior: float
     cost: Cost
-    takes: Callable[[Space, Classes], bool]
+    takes: Callable[[Space, Any], bool]
     build: Builder
     reads: Callable[[Representations], Points] | None = None
     options: Any = None
-    is_required: Callable[[Space, Classes], bool] = lambda space, targets: False
+    is_required: Callable[[Space, Any], bool] = lambda space, targets: False
     prepare: Callable[[Training, Any], object] = lambda training, options: None
 
 

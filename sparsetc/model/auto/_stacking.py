@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.model._batches import run_batches
+from sparsetc.model._class_learner import ClassLearner
 from sparsetc.model._fit import Fit
-from sparsetc.model._learner import Learner
 from sparsetc.model._space import Space
 from sparsetc.model.classes._relabeling import carried_over, count_changes
 from sparsetc.model.classes._targets import Classes
@@ -23,7 +23,7 @@ RESTACKED_ROWS, RESTACKING_SHARE = 50_000, 0.02
 
 
 @dataclass(frozen=True)
-class StackingLearner(Learner):
+class StackingLearner(ClassLearner):
     candidates: dict[str, Recipe]
     n_jobs: int | None
 

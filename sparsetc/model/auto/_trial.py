@@ -12,6 +12,7 @@ from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.graph._index import Index
 from sparsetc.linalg._system import DENSE_ROWS, Settings
 from sparsetc.model._space import Space
+from sparsetc.model._targets import Targets
 from sparsetc.model.auto._candidates import REFERENCE, SCOUT
 from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates
 from sparsetc.model.auto._weighting import Evidence, Weighting
@@ -88,10 +89,13 @@ def _tried(
         progress.report("judging the candidates")
         with collecting_warnings():  # a solve that fails scores badly, or is reported by its fit
             solved = fit_candidates(solves, lambda _: small)
-        usual_cut = cut_share(small.space, scores_in_blocks(predictors[REFERENCE], rows))
         for spec, each in solved.items():
-            cut = cut_share(small.space, each.scores(slice(None)))
-            prior = spec.prior * _favour(usual_cut / cut, judged)
+            prior = spec.prior
+            if isinstance(judged, Classes):
+                usual_cut = cut_share(small.space, scores_in_blocks(predictors[REFERENCE], rows))
+                prior *= _favour(
+                    usual_cut / cut_share(small.space, each.scores(slice(None))), judged
+                )
             evidence[spec] = Evidence(each.withheld(labelled), each.scores(free), prior)
         predictors |= solved if is_whole else {}
     return predictors, evidence, rows[free]
@@ -119,7 +123,7 @@ def _unlabeled_sample(n_rows: int, labelled: Array, seed: int) -> Array:
     return free[sample_rows(len(free), SAMPLED_ROWS, seed)]
 
 
-def _trial_rows(n_rows: int, judged: Classes, seed: int) -> Array:
+def _trial_rows(n_rows: int, judged: Targets, seed: int) -> Array:
     """The rows of the trial solves: the judged labels, and as many others as are cheap."""
     if n_rows * judged.n_columns <= WHOLE_SCORES:
         return np.arange(n_rows)

@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sparsetc._runtime.matrix import Array
+from sparsetc.model._targets import Targets
 from sparsetc.model.auto._spec import Candidate
 from sparsetc.model.classes._targets import Classes
+from sparsetc.model.real._targets import RealTargets
 from sparsetc.selection._pooling import PoolWeights, fit_pool
 
 NO_SPREAD = 1e-5  # scaling a smaller one up would make evidence of rounding
@@ -35,10 +37,13 @@ class Weighting:
 
     @classmethod
     def of(
-        cls, evidence: dict[Candidate, Evidence], labels: Classes, among: Array | bool = True
+        cls, evidence: dict[Candidate, Evidence], labels: Targets, among: Array | bool = True
     ) -> Self:
         """As the labels that the mask `among` marks would have it."""
         withheld, samples, priors = map(np.stack, zip(*evidence.values(), strict=True))
+        if isinstance(labels, RealTargets):
+            return cls._blending(evidence, withheld, labels.blend(withheld, among, priors), priors)
+        assert isinstance(labels, Classes)
         spreads = np.sqrt(samples.var(axis=1).sum(axis=1))
         gains = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > NO_SPREAD)
         withheld *= gains[:, None, None]
@@ -51,10 +56,22 @@ class Weighting:
         shares = dict(zip(evidence, (pool.weights / pool.weights.sum()).tolist(), strict=True))
         return cls(weights, shares, np.float32(pool.tilt) * labels.log_shares)
 
+    @classmethod
+    def _blending(
+        cls, candidates: Collection[Candidate], withheld: Array, weights: Array, priors: Array
+    ) -> Self:
+        """Real columns are on one scale already."""
+        sizes = weights * np.sqrt(np.square(withheld).mean(axis=(1, 2)))
+        shares = sizes / sizes.sum() if sizes.any() else priors / priors.sum()
+        by_candidate = (
+            dict(zip(candidates, own.tolist(), strict=True)) for own in (weights, shares)
+        )
+        return cls(next(by_candidate), next(by_candidate), np.zeros(withheld.shape[2], np.float32))
+
 
 def cross_fitted(
     evidence: dict[Candidate, Evidence],
-    labels: Classes,
+    labels: Targets,
     seed: int,
     choose: Callable[[Shares], Collection[Candidate]] | None = None,
 ) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from sparsetc._runtime.errors import quoted
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows, squared_norms
 from sparsetc._runtime.notices import NumbersAsClassesWarning, SparsetcWarning, warn
+from sparsetc._runtime.options import are_flags, option
 from sparsetc.model.classes._targets import Classes
 
 FEW_CLASSES = 20  # up to this many may be grades or codes, however rarely each is seen
@@ -22,7 +23,14 @@ SAMPLED_LABELS = 2000
 CLEAR_GAP = 4.0  # in standard errors
 SMOOTH_STEP = 0.25  # of the way from a row of the same class to any row; codes make nearly 1
 CLEAR_STEP = 30.0  # times the median square within a class; rounding a column alone gives 12
-BIN_THEM = "a classifier needs classes, so bin them, unless they are codes"
+
+
+def fit_as_numbers() -> str:
+    return f"use {option('task', 'number')}{_in_python('AutoRegressor')}, unless they are codes"
+
+
+def _in_python(estimator: str) -> str:
+    return "" if are_flags() else f" in a Labeler, or {estimator}"
 
 
 def warn_of_odd_classes(labels: Classes, n_rows: int, hinted: Array | None = None) -> None:
@@ -54,19 +62,21 @@ def warn_of_ordered_classes(X: Matrix, labels: Classes) -> None:
             f"the labels look like quantities: there are {np.count_nonzero(labels.counts):,} "
             "different numbers, and the rows of each are hardly different from those of the next"
         )
-        warn(NumbersAsClassesWarning(problem, BIN_THEM))
+        warn(NumbersAsClassesWarning(problem, fit_as_numbers()))
 
 
 def _suspicion(labels: Classes, n_rows: int, hinted: Array | None) -> SparsetcWarning | None:
     """Classes that hints name are meant as classes, unless there is one for nearly every row."""
     classes, n_labels = labels.classes, len(labels.rows)
     are_numbers = classes.dtype.kind in "iuf"
-    if not are_numbers and (example := _combination(map(str, classes.tolist()))):
+    if not are_numbers and (example := combination(map(str, classes.tolist()))):
         problem = (
             f"the labels look like lists of tags, such as {quoted(example)}, and each combination "
             "is read as a class of its own"
         )
-        return SparsetcWarning(problem, "give each row one class, or fit each tag by itself")
+        return SparsetcWarning(
+            problem, f"use {option('task', 'tags')}{_in_python('AutoMultiLabelClassifier')}"
+        )
     own = classes if hinted is None else classes[~np.isin(classes, hinted)]
     if len(classes) > max(FEW_CLASSES, MOST_CLASSES_PER_ROW * n_rows) and not _are_amounts(own):
         problem = f"{len(classes):,} different ones for {n_rows:,} rows"
@@ -77,7 +87,7 @@ def _suspicion(labels: Classes, n_rows: int, hinted: Array | None) -> SparsetcWa
             f"the labels look like quantities, with {len(own):,} different numbers among "
             f"{n_labels:,}, such as {quoted(own.tolist()[len(own) // 2])}"
         )
-        return NumbersAsClassesWarning(problem, BIN_THEM)
+        return NumbersAsClassesWarning(problem, fit_as_numbers())
     elif labels.counts.max() == 1 and _are_serials(own):
         problem = f"{len(own):,} different ones, each seen once"
     else:
@@ -88,7 +98,7 @@ def _suspicion(labels: Classes, n_rows: int, hinted: Array | None) -> SparsetcWa
     return kind(f"the labels look like {like}, with {problem}", cure)
 
 
-def _combination(names: Iterable[str]) -> str | None:
+def combination(names: Iterable[str]) -> str | None:
     """A class that joins tags, if there is one.
 
     A tag also stands alone, or both first and later. The levels of a hierarchy keep their places.

@@ -18,7 +18,12 @@ from sparsetc.model.classes._markers import (
     is_unlabeled,
     meaning_of_minus_one,
 )
-from sparsetc.model.classes._odd_classes import DENSE_CODES, FEW_CLASSES, warn_of_odd_classes
+from sparsetc.model.classes._odd_classes import (
+    DENSE_CODES,
+    FEW_CLASSES,
+    fit_as_numbers,
+    warn_of_odd_classes,
+)
 from sparsetc.model.classes._targets import Classes
 
 MOST_FRACTIONAL_CLASSES = 10  # so many may be grades, however rarely each is seen
@@ -63,7 +68,7 @@ def labels_of(rows: Array, values: Array, hinted: Array | None = None) -> Classe
     return Classes(classes, rows, codes[: len(rows)])
 
 
-def label_values(y: Any, n_rows: int) -> Array:
+def label_values(y: Any, n_rows: int, marker: str = "None, NaN or -1") -> Array:
     """y as a flat array, with no value changed by the conversion, and None for its own nulls."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
@@ -89,7 +94,7 @@ def label_values(y: Any, n_rows: int) -> Array:
     if len(values) != n_rows:
         raise InputError(
             f"y has {len(values):,} entries for {n_rows:,} rows; give one per row, "
-            "with None, NaN or -1 for the unlabelled rows"
+            f"with {marker} for the unlabelled rows"
         )
     return values
 
@@ -142,7 +147,7 @@ def check_not_quantities(labels: Classes, hinted: Array | None = None) -> None:
         f"the labels look like continuous quantities, with {len(classes):,} different numbers "
         f"among {n_labels:,}"
     )
-    cure = "a classifier needs classes, so bin them, or write them as text if they are codes"
+    cure = f"a classifier needs classes, so {fit_as_numbers()}; write codes as text"
     raise InputError(f"Unknown label type: {problem}; {cure}")
 
 

@@ -24,6 +24,8 @@ FEWEST_SAMPLED = 3  # of each class, as far as a sample's size allows
 class Classes(Targets):
     """The labelled `rows`, ascending, and as `codes` each one's position in `classes`."""
 
+    task = "classes"
+
     classes: Array
     rows: Array
     codes: Array
@@ -49,6 +51,15 @@ class Classes(Targets):
     def responses(self) -> Array:
         """1 or 0, one class against all."""
         return (self.codes[:, None] == np.arange(self.n_columns)).astype(np.float32)
+
+    def baselines(self) -> tuple[Array, Array]:
+        """Each class's share. Leaving a row out tilts that against the row's own class."""
+        responses = self.responses()
+        return responses.mean(axis=0), (responses.sum(axis=0) - responses) / (len(responses) - 1)
+
+    @property
+    def can_be_fitted(self) -> bool:
+        return self.n_columns > 1
 
     @property
     def usable(self) -> Array:

@@ -6,7 +6,6 @@ from sparsetc.model.predictors._base import Predictor, Withheld
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._score_table import ScoreTable
-from sparsetc.model.predictors._supervised import means_of_others
 from sparsetc.model.predictors._training import Training
 from sparsetc.selection._leave_one_out import Request
 
@@ -18,7 +17,7 @@ def fit_centred_solve(training: Training, recipe: Recipe) -> Predictor:
 def centred(solve: GraphSolve) -> ScoreTable:
     """Each class's score as a share, less that class's share of the labels."""
     targets, reached, responses = solve.targets, solve.reached, solve.targets.responses()
-    shares = responses.mean(axis=0)
+    shares, others = targets.baselines()
     solved, own = solve.solve(), np.zeros_like(responses)
     if targets.usable.any():
         method = "auto" if solve.system.exact_is_cheap() else "stochastic"
@@ -34,5 +33,5 @@ def centred(solve: GraphSolve) -> ScoreTable:
     scores[~reached] = 0
     withheld = np.zeros_like(responses)
     if (has_scores := own.any(axis=1)).any():
-        withheld[has_scores] = (own / 2 + 0.5 - means_of_others(responses) - shift)[has_scores]
+        withheld[has_scores] = (own / 2 + 0.5 - others - shift)[has_scores]
     return ScoreTable(scores, Withheld(targets.rows, withheld), solve.convergence)

@@ -16,7 +16,7 @@ from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._base import Predictor, Withheld
 from sparsetc.model.predictors._kernel_sums import KernelSums
 from sparsetc.model.predictors._landmarks import SHAPES, Landmarks
-from sparsetc.model.predictors._supervised import RowsOf, Supervised, means_of_others
+from sparsetc.model.predictors._supervised import RowsOf, Supervised
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._representations import Points
 from sparsetc.model.representations._transforms import Ranks, transform_from
@@ -82,25 +82,41 @@ class KernelRidge(Supervised, kind="kernel-ridge"):
 def fit_kernel_ridge(
     training: Training, points: Points, kernels: dict[str, Kernel]
 ) -> dict[str, Predictor]:
-    """A predictor for each of the kernels. They share their landmarks, and so their distances."""
+    """A predictor for each of the kernels. They share their landmarks, and so their distances.
+
+    Columns that are known on the same rows share their factorisations.
+    """
     (source, transform), rows = points, training.sample.rows
     landmarks = Landmarks.of(transform, source[training.judged.rows])
-    responses, fitted = training.sample.responses(), dict[str, Predictor]()
+    sample, fitted = training.sample, dict[str, Predictor]()
+    responses, (centre, others) = sample.responses(), sample.baselines()
     seen = landmarks.placed(source[rows])
     is_exact = len(rows) == landmarks.points.shape[0]
     kernel = landmarks.between(seen if is_exact else landmarks.points, np.float64)
     for shape in dict.fromkeys(each.shape for each in kernels.values()):
         ridges = {name: each.ridge for name, each in kernels.items() if each.shape == shape}
-        if is_exact:
-            solutions = _exact(kernel(shape), responses, ridges.values())
-        else:
-            blocks = partial(_kernel_blocks, landmarks, seen, shape)
-            solutions = _on_landmarks(blocks, kernel(shape), responses, ridges.values())
-        for name, (coefficients, intercept, fits) in zip(ridges, solutions, strict=True):
-            withheld = Withheld(rows, (fits - means_of_others(responses)).astype(np.float32))
-            bias = (intercept - responses.mean(axis=0)).astype(np.float32)
-            own = {shape: coefficients.astype(np.float32)}
-            fitted[name] = KernelRidge(source, withheld, landmarks, own, bias)
+        shapes = landmarks.points.shape[0], 1, len(rows)
+        parts = {name: [np.zeros((size, len(centre))) for size in shapes] for name in ridges}
+        among = kernel(shape)
+        for known, columns in sample.patterns():
+            wanted, is_all = responses[np.ix_(known, columns)], len(known) == len(rows)
+            if is_exact:
+                solutions = _exact(
+                    among if is_all else among[known][:, known], wanted, ridges.values()
+                )
+            else:
+                blocks = partial(_kernel_blocks, landmarks, seen[known], shape)
+                solutions = _on_landmarks(blocks, among, wanted, ridges.values())
+            places = known if is_exact else np.arange(shapes[0]), [0], known
+            for name, solution in zip(ridges, solutions, strict=True):
+                for part, own, values in zip(parts[name], places, solution, strict=True):
+                    part[np.ix_(own, columns)] = values
+        for name, (coefficients, intercept, fits) in parts.items():
+            withheld = Withheld(rows, (fits - others).astype(np.float32))
+            bias = (intercept[0] - centre).astype(np.float32)
+            fitted[name] = KernelRidge(
+                source, withheld, landmarks, {shape: coefficients.astype(np.float32)}, bias
+            )
     return fitted
 
 
@@ -133,7 +149,12 @@ def _exact(
         intercept = unit @ targets / unit.sum()
         coefficients = loads - np.outer(unit, intercept)
         stiffness = np.einsum("ij,ij->j", root, root) - unit**2 / unit.sum()
-        yield coefficients, intercept, targets - coefficients / stiffness[:, None]
+        # An only label leaves nothing to predict it from.
+        yield (
+            coefficients,
+            intercept,
+            targets - coefficients / stiffness[:, None] if len(K) > 1 else 0 * targets,
+        )
 
 
 def _kernel_blocks(

@@ -30,7 +30,7 @@ class KernelSums:
 
     landmarks: Array
     coefficients: Array
-    is_exponential: bool
+    shape: str
     n_classes: int
 
     @classmethod
@@ -40,13 +40,13 @@ class KernelSums:
         landmarks[:m] = np.column_stack([-2 * points, np.ones(m), squared_norms(points)])
         by_class = np.zeros((rounded_up(n_classes, ROWS_AT_ONCE), len(landmarks)), np.float32)
         by_class[:n_classes, :m] = coefficients.T
-        return cls(landmarks, by_class, shape == "exponential", n_classes)
+        return cls(landmarks, by_class, shape, n_classes)
 
     def __call__(self, points: Array) -> Array:
         sizes = self.landmarks.shape[1], len(self.landmarks), len(self.coefficients)
         strips = (aligned_zeros((size, LANES), np.float32) for size in sizes)
         out = np.empty((len(points), self.n_classes), np.float32)
-        terms = self.landmarks, self.coefficients, self.is_exponential
+        terms = self.landmarks, self.coefficients, self.shape != "gaussian", self.shape == "matern"
         _sum_kernels(np.require(points, np.float32, ["C", "W"]), *terms, *strips, out)
         return out
 
@@ -57,6 +57,7 @@ def _sum_kernels(
     landmarks: Array,
     coefficients: Array,
     is_exponential: bool,
+    is_matern: bool,
     strip: Array,
     kernels: Array,
     sums: Array,
@@ -79,7 +80,9 @@ def _sum_kernels(
             size = values_at(kernels, landmark, 0)
             if is_exponential:  # rounding can take a square below zero
                 size = square_root(larger(size, 0.0))
-            put(kernels, landmark, 0, _two_to(larger(size * rate, LOWEST_POWER)))
+            power = larger(size * rate, LOWEST_POWER)
+            value = _two_to(power)
+            put(kernels, landmark, 0, value + power * value * (-1 / LOG2_E) if is_matern else value)
         strip_products(coefficients, len(coefficients), kernels, sums)
         for lane in range(width):
             for label in range(np.uint64(out.shape[1])):

@@ -12,7 +12,7 @@ from sparsetc._runtime.matrix import Array, Matrix, squared_norms
 from sparsetc.model.representations._transforms import MOST_FLOAT64_VALUES, Affine, Ranks, Transform
 from sparsetc.regularizers._ranks import rank_distances
 
-SHAPES = ("linear", "gaussian", "exponential")
+SHAPES = ("linear", "gaussian", "exponential", "matern")
 MOST_DECAY = 20.0  # smaller kernel values count for nothing, and their products can be slow
 GAUSSIAN_BANDWIDTH = 4.0  # twice the mean squared distance, at a radius of 1
 
@@ -55,7 +55,10 @@ class Landmarks:
             if shape == "gaussian":
                 return _decayed(squares, 1 / GAUSSIAN_BANDWIDTH)
             # Rounding can take a square below zero.
-            return _decayed(np.sqrt(np.abs(squares, out=squares), out=squares), 1.0)
+            distances = np.sqrt(np.abs(squares, out=squares), out=squares)
+            factors = 1 + distances.clip(max=MOST_DECAY) if shape == "matern" else None
+            values = _decayed(distances, 1.0)
+            return values if factors is None else np.multiply(values, factors, out=values)
 
         return of_shape
 

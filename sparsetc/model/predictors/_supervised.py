@@ -86,14 +86,6 @@ def validated_on_folds(
     return replace(whole, validation=Withheld(targets.rows, withheld))
 
 
-def means_of_others(responses: Array) -> Array:
-    """For each label, the mean of all the others, from which its withheld scores are measured.
-
-    Leaving a row out tilts the mean against that row's own value.
-    """
-    return (responses.sum(axis=0) - responses) / (len(responses) - 1)
-
-
 def log_ratios(chances: Array, shares: Array) -> Array:
     """How far each class's log-probability is from that of its share of the labels, as scores."""
     floor = DOUBT / len(shares)

@@ -1,16 +1,19 @@
-"""`Training`: what a candidate of `AutoClassifier` is fitted to."""
+"""`Training`: what a candidate of the default is fitted to."""
 
 from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
 
 from sparsetc.linalg._system import Settings
 from sparsetc.model._space import Space
-from sparsetc.model.classes._targets import Classes
+from sparsetc.model._targets import Targets
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._recipe import Recipe
 
+T = TypeVar("T", bound=Targets, covariant=True)
+
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Training(Generic[T]):
     """Three nested sets of labels, since not every predictor can afford all `targets`.
 
     The supervised predictors learn from the `sample`. The `judged` ones among those score the
@@ -18,9 +21,9 @@ class Training:
     """
 
     space: Space
-    targets: Classes
-    sample: Classes
-    judged: Classes
+    targets: T
+    sample: T
+    judged: T
     seed: int
     settings: Settings = Settings()  # noqa: RUF009  (frozen)
     _solves: dict[int, GraphSolve] = field(default_factory=dict, init=False)

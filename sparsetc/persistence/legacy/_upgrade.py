@@ -10,7 +10,8 @@ KEPT_IN_VERSION_4 = (
 
 
 def upgraded(fit: State, version: int) -> State:
-    for step in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[version - 1 :]:
+    steps = _from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5
+    for step in steps[version - 1 :]:
         fit = step(fit)
     return fit
 
@@ -48,6 +49,10 @@ def _from_version_3(fit: State) -> State:
 
 def _from_version_4(fit: State) -> State:
     return fit | {"views": None}
+
+
+def _from_version_5(fit: State) -> State:
+    return fit | {"task": "classes"}
 
 
 def _predictor(fit: State) -> State:

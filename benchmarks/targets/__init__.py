@@ -1,0 +1,1 @@
+"""Numbers, tags and `solve`, against their peers."""

@@ -1,0 +1,1 @@
+"""A number as the target: its scale, and the intervals around its estimates."""

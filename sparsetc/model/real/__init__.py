@@ -1,0 +1,1 @@
+"""What numbers and tags share: they are real columns, fitted and pooled by least squares."""
