@@ -15,12 +15,14 @@ nav:
       - The command line: command-line.md
       - Estimators: python.md
       - Text, and no labels: text.md
+      - Numbers and tags: numbers-and-tags.md
       - Graphs: graphs.md
       - Single cells: single-cells.md
       - More than fits in memory: large-data.md
       - Audits and queries: labeling.md
       - Trusting the labels: trust.md
       - Linear or kernel?: linear-or-kernel.md
+      - The solver alone: solver.md
   - Methods:
       - The default's algorithm: algorithm.md
       - Single models: models.md

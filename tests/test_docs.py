@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sparsetc.model.auto._candidates import ON_EDGES, ON_ROWS
+from sparsetc.model.auto._candidates import NUMBER_ON_ROWS, ON_EDGES, ON_ROWS, REAL_ON_EDGES
 from sparsetc.persistence._archive import VERSION
 
 ROOT = Path(__file__).parent.parent
@@ -86,6 +86,17 @@ def check_single_cells(model, adata, truth, **_):
     assert (adata.obs["predicted"] == truth).mean() > 0.9
 
 
+def check_numbers_and_tags(prices, price, tags, lists, low, high, chances, features, **_):
+    assert 0.85 < price.between(prices["low"], prices["high"])[200:].mean() < 0.95
+    assert 0.85 < price.between(low, high)[200:].mean() < 0.95
+    assert (tags["label"] == lists.map(lambda own: ";".join(own) or "[]")).mean() > 0.9
+    assert np.mean((chances > 0.5) == pd.DataFrame(features)) > 0.95
+
+
+def check_solver(solution, truth, **_):
+    assert solution.converged and np.abs(solution.values - truth).mean() < 0.1
+
+
 def check_verdict(check, **_):
     assert check.verdict == "kernel"
 
@@ -100,6 +111,8 @@ CHECKS = {
     "docs/large-data.md": check_model,
     "docs/linear-or-kernel.md": check_verdict,
     "docs/models.md": check_models,
+    "docs/numbers-and-tags.md": check_numbers_and_tags,
+    "docs/solver.md": check_solver,
     "docs/python.md": check_model,
     "docs/single-cells.md": check_single_cells,
     "docs/text.md": check_model,
@@ -137,6 +150,11 @@ def test_the_reference_has_every_public_name(module):
 def test_the_manual_names_every_candidate():
     text = text_of("docs/algorithm.md") + text_of("docs/graphs.md")
     assert [spec.name for spec in (*ON_ROWS, *ON_EDGES) if f"`{spec.name}`" not in text] == []
+
+
+def test_the_manual_names_every_candidate_of_a_number():
+    names = {re.sub(r"-[\d.]+$", "-…", spec.name) for spec in (*NUMBER_ON_ROWS, *REAL_ON_EDGES)}
+    assert [name for name in names if f"`{name}`" not in text_of("docs/numbers-and-tags.md")] == []
 
 
 def test_the_file_format_is_the_present_version():

@@ -134,7 +134,8 @@ def label_new_rows(model: Estimator, X: Any, inference: Inference | RealInferenc
     if not is_dask(X):
         return inference.label(rows)
     first = inference.label(inference.fit.space.any_row())  # or each thread would arrange the index
-    return first.joined(rows.mapped(type(inference).label, inference))
+    label: Any = type(inference).label
+    return first.joined(rows.mapped(label, inference))
 
 
 def _header(X: Any) -> Any:

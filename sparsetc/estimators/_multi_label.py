@@ -14,7 +14,7 @@ from sparsetc.estimators._real import AutoRealEstimator, merged
 from sparsetc.model._input_checks import warn_of_index
 from sparsetc.model.classes._relabeling import checked_rows
 from sparsetc.model.tags._fit import TagFit, f1_score
-from sparsetc.model.tags._targets import UNKNOWN, Tags, checked_tags, tag_values
+from sparsetc.model.tags._targets import UNKNOWN, Tags, checked_tags, one_class_values, tag_values
 
 
 class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
@@ -66,6 +66,7 @@ class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
             As in `TransductiveClassifier.fit`.
         y : array or DataFrame of shape (n_rows, n_tags)
             1 where a row has a tag, 0 where it does not, and −1 or NaN where that is unknown.
+            A flat y is one class for each row, and the results are then flat too.
         """
         self._fit_to(X, y, graph)
         return self
@@ -85,7 +86,7 @@ class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
 
     def predict(self, X: Any) -> Array:
         """1 or 0 for each tag of new rows. Those of the fitted rows are in `transduction_`."""
-        return fit_of(self).answers(self._estimates(X).scores).astype(int)
+        return self._as_y(fit_of(self), self._estimates(X).scores, int)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each tag for new rows."""
@@ -101,22 +102,23 @@ class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """F1 of `predict`, over all cells of y that are known."""
         X, y, sample_weight = in_fixed_order(X, y, sample_weight)
-        predicted = self.predict(X)
+        predicted = fit_of(self).answers(self._estimates(X).scores)
         values = self._table(y, len(predicted))
         warn_of_index(X, y)
         if (values == UNKNOWN).all():
             warn("y labels none of these rows, so their score is NaN")
             return np.nan
-        return f1_score(predicted == 1, values, sample_weight)
+        return f1_score(predicted, values, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
-        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.classifier_tags.multi_label = True
         return tags
 
     def _table(self, y: Any, n_rows: int) -> Array:
         """y with the fitted tags' columns, which a frame may have in another order."""
+        if fit_of(self).targets.are_exclusive:
+            return one_class_values(y, n_rows, self.classes_)
         names = self.classes_.tolist()
         if hasattr(y, "columns") and self.classes_.dtype.kind not in "iu":
             if set(y.columns) != set(names):
@@ -130,9 +132,17 @@ class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
         rows, old = checked_rows(rows, last.space.n_rows), last.targets
         values = self._table(labels, len(rows))
         changed = merged(old, rows, values, (values != UNKNOWN).any(axis=1))
-        return checked_tags(Tags.of(*changed, old.classes, old.separator))
+        return checked_tags(old.relabeled(*changed))
 
     def _publish(self, fit: Any) -> None:
         super()._publish(fit)
         self.classes_, self.thresholds_ = fit.targets.classes, fit.chances.thresholds
-        self.transduction_ = fit.answers(fit.all_rows.scores).view(np.int8)
+        self.transduction_ = self._as_y(fit, fit.all_rows.scores, np.int8)
+
+    def _as_y(self, fit: TagFit, scores: Array, dtype: type) -> Array:
+        chosen = fit.answers(scores)
+        return (
+            self.classes_[chosen.argmax(axis=1)]
+            if fit.targets.are_exclusive
+            else chosen.astype(dtype)
+        )

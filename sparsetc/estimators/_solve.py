@@ -185,7 +185,7 @@ def _penalty_of(R: Any) -> Penalty:
 
 def _checked_targets(targets: Any, n_rows: int) -> Array:
     try:
-        y = np.ma.filled(
+        y: Array = np.ma.filled(
             np.ma.asarray(targets.toarray() if sp.issparse(targets) else targets, float), np.nan
         )
     except (TypeError, ValueError) as error:

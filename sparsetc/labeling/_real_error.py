@@ -79,7 +79,7 @@ def tag_error(fit: TagFit) -> TagError:
     if not fit.targets.are_enough:
         return TagError(np.nan, 0.0, 1.0, np.nan, np.nan)
     chances = fit.probabilities(fit.scores[_unlabeled(fit)])
-    chosen = fit.chances.chosen(chances)
+    chosen = fit.chosen(chances)
     right, given, true = (
         float(each.sum(dtype=float)) for each in (chances * chosen, chosen, chances)
     )

@@ -45,7 +45,7 @@ def number_sections(fit: NumberFit) -> list[list[str]]:
 
 def tag_sections(fit: TagFit) -> list[list[str]]:
     tags, chances = fit.targets, fit.probabilities(fit.withheld())
-    chosen = fit.chances.chosen(chances) & tags.known
+    chosen = fit.chosen(chances) & tags.known
     right = (chosen & (tags.values == 1)).sum(axis=0)
     precision, recall = (
         right / np.where(own, own, np.nan) for own in (chosen.sum(axis=0), tags.counts)

@@ -170,8 +170,8 @@ class TagColumns(_RealColumns):
         fit, parts = self.fit, []
         for rows in row_blocks(new.scores):
             chances = fit.probabilities(new.scores[rows])
-            chosen = fit.chances.chosen(chances)
-            near = fit.chances.chosen(chances / MAYBE) & ~chosen
+            chosen = fit.chosen(chances)
+            near = fit.chosen(chances / MAYBE) & ~chosen
             right = np.where(chosen, chances, 1 - chances).prod(axis=1, dtype=float)
             parts.append((fit.targets.spelt(chosen), rounded(right), fit.targets.spelt(near)))
         label, confidence, maybe = map(np.concatenate, zip(*parts, strict=True))

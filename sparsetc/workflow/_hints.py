@@ -63,6 +63,7 @@ def hint_scores(
         return hints_from_names(texts, column, data.X, options.cache)
     if (hints := options.hints) is None:
         return None
+    assert isinstance(data.labels, Classes)
     labelled = set(map(class_name, data.labels.classes.tolist()))
     markers = Markers(options.unlabeled, labelled, data.notes)
     if isinstance(hints, str):

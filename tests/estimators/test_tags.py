@@ -101,8 +101,8 @@ def test_a_tag_that_never_varies_is_named(value, message):
 @pytest.mark.parametrize(
     ("y", "cause"),
     [
-        ([0, 1, 0, 1], "a column for each tag"),
-        ([[0], [1], [2], [0]], "row 2, column 0 of y is 2"),
+        ([[0, 1]] * 3, "a column for each tag"),
+        ([[0, 1], [1, 0], [2, 0], [0, 1]], "row 2, column 0 of y is 2"),
         ([["a"], ["a", "b"], [], []], "MultiLabelBinarizer"),
         ([[0, -1], [1, -1], [0, -1], [1, -1]], "known to have or to lack the tag 1"),
         ([[-1]] * 4, "0 labelled rows"),
@@ -111,6 +111,18 @@ def test_a_tag_that_never_varies_is_named(value, message):
 def test_bad_targets_are_named(y, cause):
     with pytest.raises(InputError, match=cause):
         AutoMultiLabelClassifier().fit(X[:4], y)
+
+
+def test_one_class_for_each_row_gives_flat_results():
+    truth = np.array(["a", "b", "c"], object)[X[:, :3].argmax(axis=1)]
+    model = AutoMultiLabelClassifier(random_state=0).fit(
+        X, np.where(np.arange(len(X)) < 200, truth, None)
+    )
+    assert np.mean(model.transduction_ == truth) > 0.85
+    assert model.score(X, truth) == pytest.approx(np.mean(model.predict(X) == truth))
+    assert model.add_labels([300], ["a"]).transduction_.shape == truth.shape
+    with pytest.raises(InputError, match="'d' is none of the fitted classes"):
+        model.add_labels([300], ["d"])
 
 
 def test_an_audit_finds_a_wrong_tag_and_added_labels_mend_it():

@@ -113,7 +113,7 @@ def parity(monkeypatch):
 
     cost = Cost(Trial.FEW_LABELS, effort=1)
     row = CandidateSpec("parity", 0.1, cost, lambda *_: True, singly(fit_parity))
-    monkeypatch.setattr(_candidates, "ON_ROWS", (*ON_ROWS, row))
+    monkeypatch.setitem(_candidates.BY_TASK, "classes", ((*ON_ROWS, row), ()))
     yield parities
     del KINDS["parity"]
 

@@ -65,7 +65,8 @@ def predictions(predictor, space, rows=NEW):
 def test_every_kind_has_an_example_here():
     with pytest.raises(KeyError):
         predictor_class("unknown")  # which has imported them all
-    assert set(KINDS) == {*SAVED.values(), "view"}  # that one needs a space with views
+    others = {"view", "regression-trees"}  # they need a space with views, and a number
+    assert set(KINDS) == {*SAVED.values(), *others}
     assert {name: examples()[2][name].kind for name in SAVED} == SAVED
 
 

@@ -11,7 +11,7 @@ from sparsetc.estimators._classifier import Classifier
 from sparsetc.persistence._archive import VERSION, read_versioned
 from sparsetc.persistence._models import read_model, write_model
 
-SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[1234]/*.stc"))
+SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[12345]/*.stc"))
 
 
 def answers(model):
@@ -32,7 +32,7 @@ def answers(model):
 
 
 def test_no_sample_is_missed():
-    assert len(SAMPLES) == 22
+    assert len(SAMPLES) == 26
 
 
 @pytest.mark.filterwarnings("ignore:new rows have no edges")

@@ -26,6 +26,7 @@ from tests.samples import REGULARIZERS, clouds
 VERSION_1 = Path(__file__).parents[1] / "io" / "version1"
 VERSION_2, VERSION_3 = VERSION_1.with_name("version2"), VERSION_1.with_name("version3")
 VERSION_4, VERSION_5 = VERSION_1.with_name("version4"), VERSION_1.with_name("version5")
+VERSION_6 = VERSION_1.with_name("version6")
 X, Y, TRUTH = clouds(60, 6)
 MODELS = [
     *(TransductiveClassifier(kind()) for kind in REGULARIZERS),
@@ -197,6 +198,23 @@ def test_version_5_models_open_for_ever(name):
     check_sample(VERSION_5, name)
 
 
+@pytest.mark.parametrize("name", ["auto", "smooth", "transductive"])
+def test_version_6_regressors_open_for_ever(name):
+    expected, model = np.load(VERSION_6 / "expected.npz"), load(VERSION_6 / f"{name}.stc")
+    rows = expected["rows"]
+    np.testing.assert_allclose(model.predict(rows), expected[name], rtol=1e-3)
+    np.testing.assert_allclose(model.predict_interval(rows), expected[f"{name}-intervals"], 1e-3)
+    assert np.isfinite(model.add_labels([100], [7.0]).transduction_).all()
+
+
+def test_version_6_tags_open_for_ever():
+    expected, model = np.load(VERSION_6 / "expected.npz"), load(VERSION_6 / "tags.stc")
+    np.testing.assert_array_equal(model.predict(expected["rows"]), expected["tags"])
+    np.testing.assert_allclose(
+        model.predict_proba(expected["rows"]), expected["tags-proba"], atol=1e-3
+    )
+
+
 def test_a_core_of_version_5_opens_for_ever():
     expected = np.load(VERSION_5 / "expected.npz")
     with pytest.warns(UserWarning, match="holds a core"):
@@ -207,7 +225,13 @@ def test_a_core_of_version_5_opens_for_ever():
 
 @pytest.mark.parametrize(
     "path",
-    [VERSION_1 / "table", VERSION_2 / "text", VERSION_4 / "table", VERSION_5 / "table"],
+    [
+        VERSION_1 / "table",
+        VERSION_2 / "text",
+        VERSION_4 / "table",
+        VERSION_5 / "table",
+        VERSION_6 / "table",
+    ],
     ids=lambda path: path.parent.name,
 )
 def test_a_model_of_a_table_opens_as_a_job_for_ever(path):

@@ -100,7 +100,7 @@ def _items(text: str, separator: str) -> list[str]:
     inner = text[1:-1]
     if text[0] + text[-1] not in ("[]", "{}") or "]" in re.sub(r"\"[^\"]*\"|'[^']*'", "", inner):
         return text.split(separator)
-    items = []
+    items: list[str] = []
     for double, single, bare in ITEM.findall(inner):
         items += (
             bare.split(separator) if bare else [_unescaped(double) or single.replace("\\'", "'")]

@@ -16,7 +16,7 @@ from sparsetc.model.predictors._training import Training
 # Above this, a candidate needs all of its `least_share`, both in the trial and after it. Fewer rows
 # ask for less.
 MANY_ROWS = 60_000
-# With this many, scoring the rows outweighs all else that a kernel costs, and each needs this share.
+# With this many, scoring the rows is most of the work, and each candidate needs this share.
 MOST_ROWS, LEAST_OF_MOST_ROWS = 1_000_000, 0.2
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 LEAST_COVERED = 0.75  # of the pool, or costly candidates that share the weight would all be dropped

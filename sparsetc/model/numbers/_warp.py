@@ -7,6 +7,7 @@ import numpy as np
 from sparsetc._runtime.matrix import Array
 
 KNEE_QUANTILE = 0.05
+POSITIVE_DEPTH = 8  # with no zero to reach, the knee can lie below the values
 REACH = 0.25  # of the labels' range on a logarithmic scale, beyond which a score is not believed
 
 
@@ -35,6 +36,7 @@ class Warp:
         origin = 0.0 if values.min() >= 0 else float(np.median(values))
         sizes = np.abs(values - origin)
         knee = float(np.quantile(sizes[sizes > 0], KNEE_QUANTILE if origin == 0 else 0.5))
+        knee /= POSITIVE_DEPTH if values.min() > 0 else 1
         warp = _standardising(cls(origin, knee), values)
         scores = warp.scores(values)
         margin = REACH * np.ptp(scores)

@@ -1,7 +1,7 @@
 """Kernels on the columns that matter for a number, each scaled by how much."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def fit_relevant_kernels(
         shape = Shape(64, max(SMALLEST_LEAF, len(y) // MOST_LEAVES), n_tried(table))
         importances = grow_bagged(table[kept], y[kept], N_TREES, 1.0, shape, seed)[2] + 1e-30
         best = np.sort(np.argsort(-importances, kind="stable")[:N_COLUMNS])
-        ways = [on_ranks(best, importances[best])] * (RANKS in wanted.values())
+        ways: list[Any] = [on_ranks(best, importances[best])] * (RANKS in wanted.values())
         ways += [on_scales(best, kept)] if set(wanted.values()) - {RANKS} else []
         found = dict[str, Predictor]()
         for transform, kernels in ways:

@@ -57,9 +57,14 @@ class TagChances:
         # Nothing can be learnt of a tag that is never or always given, but how rare the other is.
         if (is_fixed := (tags.shares == 0) | (tags.shares == 1)).any():
             chances[:, is_fixed] = _smoothed_shares(tags)[is_fixed]
+        if tags.are_exclusive:
+            chances = chances.clip(1e-30)
+            chances /= chances.sum(axis=1, keepdims=True)
         return chances
 
-    def chosen(self, chances: Array) -> Array:
+    def chosen(self, tags: Tags, chances: Array) -> Array:
+        if tags.are_exclusive:
+            return np.asarray(np.arange(tags.n_columns) == chances.argmax(axis=1)[:, None])
         return np.asarray(chances >= self.thresholds.astype(np.float32))
 
 

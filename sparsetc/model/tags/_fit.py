@@ -25,8 +25,11 @@ class TagFit(RealFit):
     def probabilities(self, scores: Array) -> Array:
         return self.chances.probabilities(self.targets, scores)
 
+    def chosen(self, chances: Array) -> Array:
+        return self.chances.chosen(self.targets, chances)
+
     def answers(self, scores: Array) -> Array:
-        parts = (self.chances.chosen(self.probabilities(scores[at])) for at in row_blocks(scores))
+        parts = (self.chosen(self.probabilities(scores[at])) for at in row_blocks(scores))
         return np.concatenate([np.empty((0, scores.shape[1]), bool), *parts])
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:

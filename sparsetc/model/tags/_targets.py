@@ -1,6 +1,6 @@
 """`Tags`: any number of tags for each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array, sample_rows
 from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import SparsetcWarning, warn
+from sparsetc.model.classes._markers import is_unlabeled_beside
+from sparsetc.model.classes._reading import encode_labels, label_values
 from sparsetc.model.real._targets import RealTargets
 from sparsetc.selection._logistic import fit_logistic
 
@@ -33,6 +35,7 @@ class Tags(RealTargets):
     """`values` has 1, 0 or UNKNOWN for each of the `classes`.
 
     `shares` is how often each was given where it is known. A `separator` joins a row's tags.
+    They `are_exclusive` if y gave each row one class.
     """
 
     task = "tags"
@@ -40,6 +43,7 @@ class Tags(RealTargets):
     classes: Array
     shares: Array
     separator: str
+    are_exclusive: bool = False
 
     @classmethod
     def of(cls, rows: Array, values: Array, classes: Array, separator: str = ";") -> Self:
@@ -49,13 +53,17 @@ class Tags(RealTargets):
     @classmethod
     def of_texts(cls, rows: Array, texts: Array, separator: str) -> Self:
         """From each row's tags as `spelt` gives them."""
-        lists = [[] if text == NO_TAG else text.split(separator) for text in texts]
+        lists: list[list[str]] = [[] if text == NO_TAG else text.split(separator) for text in texts]
         classes, codes = np.unique([tag for own in lists for tag in own], return_inverse=True)
         work = f"holding {len(classes):,} different tags for {len(rows):,} labelled rows"
         require_memory(BYTES_PER_CELL * len(rows) * len(classes), work, "use fewer tags")
         values = np.zeros((len(rows), len(classes)), np.int8)
         values[np.repeat(np.arange(len(rows)), np.array(list(map(len, lists)), int)), codes] = 1
         return cls.of(rows, values, classes.astype(object), separator)
+
+    def relabeled(self, rows: Array, values: Array) -> Self:
+        own = self.of(rows, values, self.classes, self.separator)
+        return replace(own, are_exclusive=self.are_exclusive)
 
     @property
     def counts(self) -> Array:
@@ -128,7 +136,8 @@ def tag_values(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
     y = y.compute() if is_dask(y) else y
-    y = y.toarray() if sp.issparse(y) else y.astype(float).filled(np.nan) if np.ma.isMA(y) else y
+    y = y.toarray() if sp.issparse(y) else y
+    y = np.ma.filled(y.astype(float), np.nan) if np.ma.isMA(y) else y
     try:
         values = np.asarray(y)
         if values.dtype.kind not in "biuf":
@@ -152,7 +161,32 @@ def tag_values(y: Any, n_rows: int) -> Array:
     return (values == 1).astype(np.int8) - is_unknown
 
 
+def _is_one_class_each(y: Any) -> bool:
+    """Whether y is flat, or one column of more than 0 and 1. scikit-learn expects that to work."""
+    if y is None or sp.issparse(y) or is_dask(y):
+        return False
+    cells = np.asarray(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        return not set(cells[pd.notna(cells)].tolist()) <= {0, 1, UNKNOWN}
+    return cells.ndim == 1 and not (
+        cells.dtype == object and any(map(pd.api.types.is_list_like, cells))
+    )
+
+
+def one_class_values(y: Any, n_rows: int, classes: Array) -> Array:
+    """As `tag_values`, for labels among these classes."""
+    given = label_values(y, n_rows)
+    is_unknown, values = is_unlabeled_beside(given, "auto", classes), given[:, None] == classes
+    if (is_new := ~is_unknown & ~values.any(axis=1)).any():
+        raise InputError(f"{quoted(given[is_new.argmax()])} is none of the fitted classes")
+    return np.where(is_unknown[:, None], UNKNOWN, values).astype(np.int8)
+
+
 def read_tags(y: Any, n_rows: int) -> Tags:
+    if _is_one_class_each(y):
+        labels = encode_labels(y, "auto", n_rows)
+        values = np.eye(labels.n_columns, dtype=np.int8)[labels.codes]
+        return replace(Tags.of(labels.rows, values, labels.classes), are_exclusive=True)
     values = tag_values(y, n_rows)
     rows, names = np.flatnonzero((values != UNKNOWN).any(axis=1)), getattr(y, "columns", None)
     classes = np.arange(values.shape[1]) if names is None else np.array(list(names))
@@ -160,7 +194,7 @@ def read_tags(y: Any, n_rows: int) -> Tags:
 
 
 def checked_tags(tags: Tags) -> Tags:
-    def named(mask: Array) -> str:
+    def named(mask: Any) -> str:
         names = ", ".join(map(quoted, tags.classes[mask].tolist()[:MOST_NAMED]))
         return f"the tag {names}" if mask.sum() == 1 else f"{mask.sum():,} tags, such as {names}"
 
