@@ -12,7 +12,7 @@ from sparsetc.model.tags._fit import TagFit
 
 FREEDOM = 4  # of Student's t for the errors of right labels, which have heavy tails too
 WRONG_WIDTH = 4  # median deviations: a slipped digit or sign lands far outside the usual range
-WRONG_NUMBERS, WRONG_TAGS = 0.02, 0.1  # the prior chance; for a tag, of one that is contradicted
+WRONG_NUMBERS, WRONG_TAGS = 0.02, 0.03  # the prior chance; for a tag, of one that is contradicted
 
 
 class Judged(NamedTuple):
