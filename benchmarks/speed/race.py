@@ -22,7 +22,7 @@ from benchmarks.speed.workloads import Workload
 
 RECALL_QUERIES = 500
 TIE_MARGIN = 1 + 1e-4  # a neighbour as near as the true tenth is a true neighbour
-LONGEST_REPEATED = 75  # seconds; a slower contender has only the first draw
+LONGEST_REPEATED = 60  # seconds; a slower contender has only the first draw
 OUTPUTS = ("record.json", "neighbors.npy", "labels.npy")
 
 

@@ -16,8 +16,6 @@ from sparsetc.model.predictors._training import Training
 # Above this, a candidate needs all of its `least_share`, both in the trial and after it. Fewer rows
 # ask for less.
 MANY_ROWS = 60_000
-# With this many, scoring the rows is most of the work, and each candidate needs this share.
-MOST_ROWS, LEAST_OF_MOST_ROWS = 1_000_000, 0.2
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 LEAST_COVERED = 0.75  # of the pool, or costly candidates that share the weight would all be dropped
 REFITTED = (Trial.FEW_LABELS_FIRST, Trial.AFTER_SCOUT)
@@ -60,10 +58,9 @@ def earning_their_cost(shares: dict[Candidate, float], n_rows: int) -> list[Cand
     for each, share in shares.items():
         earned[payer(each)] += share
     strictness = np.clip((n_rows / MANY_ROWS) ** 2, 0.05, 1)
-    least = LEAST_OF_MOST_ROWS * min(1, n_rows / MOST_ROWS) ** 2
 
     def worth(each: Candidate) -> float:
-        return float(earned[payer(each)] / max(strictness * each.spec.cost.least_share, least))
+        return float(earned[payer(each)] / (strictness * each.spec.cost.least_share))
 
     kept, covered = set(), 0.0
     for each in sorted(shares, key=worth, reverse=True):
