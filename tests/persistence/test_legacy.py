@@ -25,6 +25,8 @@ def answers(model):
         rows = np.random.default_rng(0).normal(size=(20, model.n_features_in_))
         return found | {"decisions": model.decision_function(rows)}
     found["distributions"], X = final.label_distributions_, fit_of(final).space.X
+    if fit_of(final).space.views:  # X is only the leading view's columns
+        X = np.resize(X, (8, model.n_features_in_))
     if X is not None:
         rows = 0.9 * X[:7] + 0.1 * X[1:8]
         found |= {"decisions": model.decision_function(rows), "chances": model.predict_proba(rows)}
