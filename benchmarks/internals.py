@@ -1,7 +1,6 @@
 """Ratios that need no peer package: python -m benchmarks.internals [PART ...]"""
 
 import argparse
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +12,7 @@ from sklearn.datasets import load_digits, make_moons
 from benchmarks.data.cache import Data
 from benchmarks.data.fashion import fashion_1m, fashion_70k, labelled_rows
 from benchmarks.data.generated import mixture
-from benchmarks.record import RESULTS, update
+from benchmarks.record import RESULTS, timed, update
 from sparsetc import (
     AutoClassifier,
     TransductiveClassifier,
@@ -26,11 +25,6 @@ from sparsetc import (
 )
 
 TIGHT = 1e-6
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
 
 
 def keeping(truth: np.ndarray, rows: np.ndarray) -> np.ndarray:

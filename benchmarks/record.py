@@ -3,7 +3,8 @@
 import json
 import os
 import platform
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -16,6 +17,11 @@ PACKAGES = (
     *("numpy", "scipy", "numba", "scikit-learn", "pyamg", "pynndescent"),
     *("graphlearning", "scikit-network", "faiss-cpu", "pipnn", "scikit-activeml", "catboost"),
 )
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
 
 
 def machine() -> dict[str, Any]:

@@ -4,8 +4,6 @@ A limit is the longer of two times: the stage's multiply-adds at the cores' peak
 it must move at the speed of an update in place. Both rates are measured here, on all cores.
 """
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
@@ -14,7 +12,7 @@ import numpy as np
 
 from benchmarks.data.fashion import fashion_1m
 from benchmarks.data.passages import passages
-from benchmarks.record import RESULTS, markdown, update
+from benchmarks.record import RESULTS, markdown, timed, update
 from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.stored import StoredRows
 from sparsetc._runtime.threads import blas_threads, map_blas_ranges, map_ranges
@@ -32,11 +30,6 @@ from sparsetc.regularizers import LocalLinear
 
 K, N_LABELS, CG_STEPS = 10, 1000, 10
 BYTE_PRODUCTS = 4  # a register holds four times as many bytes as float32
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sparsetc._runtime.checks import check_choice, check_count, check_positive, draw_seed
+from sparsetc._runtime.checks import check_positive, draw_seed
 from sparsetc._runtime.errors import InputError, blaming_input
 from sparsetc._runtime.matrix import LARGEST_VALUE, Array
 from sparsetc._runtime.memory import require_memory
@@ -24,7 +24,7 @@ from sparsetc.linalg._system import Anchors, Settings
 from sparsetc.model.predictors._recipe import AUTO_C_UNLABELED, checked_settings
 from sparsetc.model.real._targets import column_patterns
 from sparsetc.regularizers._penalty import Penalty
-from sparsetc.selection._leave_one_out import LeaveOneOut, Request, from_forces
+from sparsetc.selection._leave_one_out import LeaveOneOut, Request, check_request, from_forces
 
 BYTES_PER_ROW, BYTES_PER_VALUE = 600, 24
 
@@ -77,9 +77,7 @@ class Solution:
         method, n_probes, random_state
             As in `sparsetc.leave_one_out`.
         """
-        check_choice("method", method, ("auto", "exact", "stochastic"))
-        if check_count("n_probes", n_probes) < 2:
-            raise InputError("n_probes must be at least 2, for the probes to give a standard error")
+        check_request(method, n_probes)
         request = Request(method, n_probes, draw_seed(random_state), decisions=False)
         rows = np.unique(np.concatenate([part.anchors.rows for part in self._parts]))
         shape = len(rows), sum(len(part.columns) for part in self._parts)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from sparsetc._runtime.checks import check_choice, check_count, draw_seed
-from sparsetc._runtime.errors import InputError
+from sparsetc._runtime.checks import draw_seed
 from sparsetc._runtime.notices import warn
 from sparsetc.estimators._base import using_any_fit
 from sparsetc.model.predictors._pool import Pool
-from sparsetc.selection._leave_one_out import LeaveOneOut, Request
+from sparsetc.selection._leave_one_out import LeaveOneOut, Request, check_request
 
 
 def leave_one_out(
@@ -38,9 +37,7 @@ def leave_one_out(
     >>> leave_one_out(TransductiveClassifier().fit(X, y)).rows.tolist()
     [0, 1, 4, 5]
     """
-    check_choice("method", method, ("auto", "exact", "stochastic"))
-    if check_count("n_probes", n_probes) < 2:
-        raise InputError("n_probes must be at least 2, for the probes to give a standard error")
+    check_request(method, n_probes)
     with using_any_fit(model, "leave_one_out") as fit:
         if method != "auto" and isinstance(fit.predictor, Pool) and not fit.predictor.can_refit:
             warn(

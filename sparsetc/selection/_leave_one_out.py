@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsetc._runtime.checks import check_choice, check_count
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import NotConvergedWarning, UntrustedLeaveOneOutWarning, warn
 from sparsetc.linalg._diagonal import Estimate, probe
@@ -66,6 +68,12 @@ class Request:
 
 def error_of(scores: Array, codes: Array, offsets: Array | float = 0.0) -> float:
     return float(np.mean(((scores + offsets).argmax(axis=1) != codes) | ~scores.any(axis=1)))
+
+
+def check_request(method: str, n_probes: int) -> None:
+    check_choice("method", method, ("auto", "exact", "stochastic"))
+    if check_count("n_probes", n_probes) < 2:
+        raise InputError("n_probes must be at least 2, for the probes to give a standard error")
 
 
 def from_forces(

@@ -7,7 +7,6 @@ from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._score_table import ScoreTable
 from sparsetc.model.predictors._training import Training
-from sparsetc.selection._leave_one_out import Request
 
 
 def fit_centred_solve(training: Training, recipe: Recipe) -> Predictor:
@@ -20,8 +19,7 @@ def centred(solve: GraphSolve) -> ScoreTable:
     shares, others = targets.baselines()
     solved, own = solve.solve(), np.zeros_like(responses)
     if targets.usable.any():
-        method = "auto" if solve.system.exact_is_cheap() else "stochastic"
-        own = solve.leave_one_out(Request(method, seed=solve.seed, decisions=False)).scores
+        own = solve.scores_to_judge()
     solve.release(scores=True)
     scores = solved.astype(np.float32, copy=False)
     scores *= 0.5

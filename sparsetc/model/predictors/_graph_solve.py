@@ -114,6 +114,11 @@ class GraphSolve(Predictor, kind="graph-solve"):
     def _withheld_scores(self) -> Array:
         return self.leave_one_out(Request(seed=self.seed, decisions=False)).scores
 
+    def scores_to_judge(self) -> Array:
+        """The labels' withheld scores, as exact as weighing this among candidates needs."""
+        method = "auto" if self.system.exact_is_cheap() else "stochastic"
+        return self.leave_one_out(Request(method, seed=self.seed, decisions=False)).scores
+
     def release(self, *, scores: bool = False) -> None:
         """Free the system, and if asked, the scores."""
         self._system = None

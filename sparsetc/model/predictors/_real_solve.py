@@ -10,7 +10,6 @@ from sparsetc.model.predictors._recipe import Recipe
 from sparsetc.model.predictors._score_table import ScoreTable
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.real._targets import Columns, RealTargets
-from sparsetc.selection._leave_one_out import Request
 
 
 def fit_real_solve(training: Training, recipe: Recipe) -> Predictor:
@@ -20,9 +19,10 @@ def fit_real_solve(training: Training, recipe: Recipe) -> Predictor:
 def fit_edge_solve(training: Training, recipe: Recipe) -> Predictor:
     """Along the user's own edges. The recipe's C is in units of a typical one."""
     space = training.space
-    typical = float(np.median(space.representations.along_edges.links.data))
-    own = replace(recipe, C=recipe.C * typical)
-    if not space.network:
+    if space.network:
+        typical = float(np.median(space.representations.along_edges.links.data))
+        own = replace(recipe, C=recipe.C * typical)
+    else:
         assert space.graph is not None
         own = replace(recipe, regularizer=type(recipe.regularizer)(space.graph.n_neighbors))  # type: ignore[call-arg]
     return _solved(GraphSolve(own, space, training.targets, training.seed))
@@ -40,9 +40,7 @@ def _solved(whole: GraphSolve) -> ScoreTable:
             part = Columns(targets.rows[known], targets.table[np.ix_(known, columns)])
             solve = whole.with_targets(part)
         scores[:, columns if solve is not whole else slice(None)] = solve.solve()
-        method = "auto" if solve.system.exact_is_cheap() else "stochastic"
-        request = Request(method, seed=solve.seed, decisions=False)
-        withheld[np.ix_(known, columns)] = solve.leave_one_out(request).scores
+        withheld[np.ix_(known, columns)] = solve.scores_to_judge()
         solve.release(scores=True)
         solves.append(solve)
     return ScoreTable(scores, Withheld(targets.rows, withheld), Convergence.of_all(solves))
