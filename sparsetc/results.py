@@ -7,9 +7,11 @@ from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.labeling._real_error import NumberError, TagError
 from sparsetc.selection._certificate import Certificate
 from sparsetc.selection._leave_one_out import LeaveOneOut
+from sparsetc.workflow._asking import AskOutcome
 from sparsetc.workflow._summary import Summary
 
 __all__ = [
+    "AskOutcome",
     "Certificate",
     "ErrorEstimate",
     "KernelCheck",

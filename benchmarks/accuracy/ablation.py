@@ -19,12 +19,12 @@ from sparsetc import AutoClassifier
 from sparsetc.estimators._base import fit_of
 from sparsetc.model._space import Space
 from sparsetc.model.auto._candidates import ON_ROWS
-from sparsetc.model.auto._default import training_of
 from sparsetc.model.auto._spec import Candidate, fit_candidates
 from sparsetc.model.auto._weighting import Evidence, Weighting
 from sparsetc.model.classes._reading import labels_of
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import scores_in_blocks
+from sparsetc.model.predictors._training import Training
 from sparsetc.selection import _pooling
 
 N_DRAWS, N_ROWS, MANY_LABELS = 2, 5000, 4000
@@ -87,7 +87,7 @@ def _fitted(space: Space, labels: Classes) -> dict[Candidate, tuple[np.ndarray, 
     """Each candidate's withheld scores, and its scores for all rows."""
     found = {}
     for view, own in space.by_view.items():
-        specs, training = [s for s in ON_ROWS if s.takes(own, labels)], training_of(own, labels, 0)
+        specs, training = [s for s in ON_ROWS if s.takes(own, labels)], Training.of(own, labels, 0)
         for spec, each in fit_candidates(specs, lambda _, own=training: own).items():  # type: ignore[misc]
             scores = scores_in_blocks(each, space.n_rows)
             found[Candidate(view, spec)] = each.withheld(labels.rows), scores

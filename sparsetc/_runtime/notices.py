@@ -64,6 +64,10 @@ class NovelClusterWarning(SparsetcWarning):
     """A cluster of `n_rows` rows has few labels for its size, and may be a class of its own."""
 
 
+class UnrepresentativeLabelsWarning(SparsetcWarning):
+    """The labelled rows do not resemble the others. `n_rows` random labels would mend that."""
+
+
 class SolvedOnCoreWarning(SparsetcWarning):
     """Not all rows fit in memory, so `n_rows` were labelled from a sample of the others."""
 

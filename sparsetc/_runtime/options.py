@@ -30,14 +30,22 @@ def option(name: str, value: object = None) -> str:
     """An option for a message: `--id-column key`, or in Python, `id_column='key'`."""
     if are_flags():
         flag = f"--{name.replace('_', '-')}"
-        return flag if value is None else f"{flag} {value}" if value != "" else f'{flag} ""'
+        return (
+            flag
+            if value is None or value is True
+            else f"{flag} {value}"
+            if value != ""
+            else f'{flag} ""'
+        )
     value = True if name in SWITCHES else value
     return f"{name}=" if value is None else f"{name}={value!r}"
 
 
-def command(name: str) -> str:
+def command(name: str, switch: str = "") -> str:
     """A command for a message, or the method of `Labeler` that has its name."""
-    return f"'sparsetc {name}'" if are_flags() else f"{name}()"
+    if are_flags():
+        return f"'sparsetc {name}{f' --{switch}' * bool(switch)}'"
+    return f"{name}({f'{switch}=True' * bool(switch)})"
 
 
 def full_summary() -> str:

@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,6 +13,7 @@ from sparsetc._runtime import memory, progress
 from sparsetc._runtime.atomic import descriptor_of
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
+from sparsetc.selection._promise import Promise
 from sparsetc.workflow._certifying import certify_file
 from sparsetc.workflow._labeler import KEYWORDS, READING, Labeler
 from sparsetc.workflow._outputs import check_outputs, check_results_name, check_table_name
@@ -70,20 +71,18 @@ def _audit(arguments: argparse.Namespace) -> Summary:
 def _suggest(arguments: argparse.Namespace) -> Summary:
     check_table_name(arguments.output)
     job = _labeler(arguments)
-    job.suggest(arguments.n, random=arguments.random, output=arguments.output)
+    job.suggest(arguments.n, random=arguments.random, find=arguments.find, output=arguments.output)
     return job.summary()
 
 
 def _certify(arguments: argparse.Namespace) -> Summary:
-    checked = arguments.checked or arguments.labels
+    checked = arguments.checked or list(filter(None, [arguments.labels]))
     if not checked or (arguments.checked and arguments.labels):
         raise InputError("name one checked sample, from 'sparsetc suggest --random'")
     check_table_name(arguments.output)
-    check_outputs(
-        {"--output": arguments.output}, {"LABELS": [arguments.data], "CHECKED": [checked]}
-    )
-    promise = arguments.precision, arguments.confidence
-    return certify_file(arguments.data, checked, arguments.output, arguments.id_column, *promise)
+    check_outputs({"--output": arguments.output}, {"LABELS": [arguments.data], "CHECKED": checked})
+    promise = Promise(**_keywords(arguments, (each.name for each in fields(Promise))))
+    return certify_file(arguments.data, checked, arguments.output, arguments.id_column, promise)
 
 
 COMMANDS = {

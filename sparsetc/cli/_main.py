@@ -108,6 +108,9 @@ def build_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="a random sample of the unlabelled rows instead, to check for 'sparsetc certify'",
     )
+    output.add_argument(
+        "--find", metavar="CLASS", help="the rows that are likeliest to be of this class instead"
+    )
     _options.add_show_option(output, "the output")
 
     certify = command("certify", "mark the labels that a checked random sample vouches for")

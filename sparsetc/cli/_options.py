@@ -93,6 +93,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         metavar="VALUE",
         help="the only marker of unlabelled rows (default: blanks or, if there are none, -1)",
     )
+    group.add_argument(
+        "--group-column",
+        metavar="NAME",
+        help="each row's patient, device or author, say, whose labels are then withheld together",
+    )
     for flag, meaning in (
         ("--ignore", "columns to leave out"),
         ("--categorical", "columns to one-hot code, whatever they hold"),
@@ -141,6 +146,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--class-prior",
         metavar="SHARES",
         help="each class's share of all rows, as in cat=0.7,dog=0.3, or 'uniform'",
+    )
+    group.add_argument(
+        "--label-error",
+        type=float,
+        default=0.0,
+        metavar="SHARE",
+        help="the share of the labels that are known to be wrong, for the expected error",
     )
     hints = group.add_mutually_exclusive_group()
     hints.add_argument(
@@ -210,8 +222,9 @@ def add_certify_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "checked",
         metavar="CHECKED",
-        nargs="?",
-        help="the output of 'sparsetc suggest --random', with its labels filled in",
+        nargs="*",
+        help="the output of 'sparsetc suggest --random', with its labels filled in; several, if "
+        "the sample was extended",
     )
     parser.add_argument("--labels", metavar="FILE", help="another way to name CHECKED")
     parser.add_argument(
@@ -224,6 +237,21 @@ def add_certify_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag, type=_share, default=0.95, metavar="SHARE", help=f"{meaning}; 0.95 by default"
         )
+    parser.add_argument(
+        "--per-class", action="store_true", help="promise the precision within every class"
+    )
+    parser.add_argument(
+        "--recall",
+        type=_share,
+        metavar="SHARE",
+        help="promise instead that the accepted rows hold this share of the class in --of",
+    )
+    parser.add_argument("--of", metavar="CLASS", help="the class of --recall")
+    parser.add_argument(
+        "--sequential",
+        action="store_true",
+        help="the sample may be extended, and this run again, until it succeeds",
+    )
 
 
 def add_json_option(parser: argparse._ActionsContainer) -> None:

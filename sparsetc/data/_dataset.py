@@ -14,7 +14,7 @@ from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc._runtime.options import command, option
 from sparsetc.data._batch import Batch, Vectors, table_of
-from sparsetc.data._cells import Cells, listed, trimmed
+from sparsetc.data._cells import MISSING_WORDS, Cells, listed, spellings, tidy, trimmed
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
@@ -68,6 +68,7 @@ class Dataset(Rows):
     """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
 
     With `edges`, X may lack columns. `partly_filled` has a mask of each mostly empty column.
+    `groups` has the cells of any column of groups.
     """
 
     y: Array
@@ -78,6 +79,7 @@ class Dataset(Rows):
     shown: dict[str, Cells]
     edges: WeightedGraph | None
     partly_filled: list[Array]
+    groups: Array | None
 
     @property
     def features(self) -> Matrix | None:
@@ -127,9 +129,11 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
     partly_filled = []
     if isinstance(batch, Table):
         label_column = settings.label_column and batch.get(settings.label_column)
-        chosen = choose_features(
-            batch, settings, (label_column, id_column, batch.key_column), labels.rows
-        )
+        # A column of groups is a feature only if an option asks for that too.
+        asked = set(find_all(batch, [*settings.categorical, *settings.numeric], option("numeric")))
+        group_column = {settings.group_column and batch.get(settings.group_column)} - asked
+        taken = label_column, id_column, batch.key_column, *group_column
+        chosen = choose_features(batch, settings, taken, labels.rows)
         texts, left_out, marked = chosen.texts, chosen.left_out, chosen.marked()
         width = sum(each.width for each in chosen.columns) + len(marked)
         dtype = matrix_type(chosen.values, batch.n_rows * width)
@@ -158,6 +162,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
             shown=shown,
             edges=edges,
             partly_filled=partly_filled,
+            groups=_groups(batch, settings.group_column),
         )
 
     extra_bytes = max(longest * len(y), sum(text.n_bytes for text in texts))
@@ -179,6 +184,22 @@ def check_names(batch: Batch, settings: Settings) -> None:
         name = "text_column" if settings.text_column else "text"
         raise Place(batch.path).error(f"holds vectors, and no column for {option(name)}", name)
     _shown(batch, settings)
+    _groups(batch, settings.group_column)
+
+
+def _groups(batch: Batch, name: str | None) -> Array | None:
+    """Each row's group, whatever the case and the spacing of its name. A blank has none."""
+    if name is None:
+        return None
+    batch = table_of(batch) or batch
+    if isinstance(batch, Vectors):
+        cells = from_array(batch.find(name, option("group_column")), batch.path).cells
+    else:
+        require_plain(batch, name := batch.find(name, option("group_column")))
+        cells = batch.columns[name]
+    texts, positions = spellings(cells)
+    names = ["" if tidy(text) in MISSING_WORDS else tidy(text).casefold() for text in texts]
+    return np.array(names, object)[positions]
 
 
 def _joined(chosen: ChosenColumns, table: Table) -> Array:

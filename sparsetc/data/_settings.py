@@ -20,6 +20,7 @@ class Settings:
     task: str = "classes"
     tag_separator: str = ";"
     id_column: str | None = None
+    group_column: str | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
@@ -52,4 +53,4 @@ class Settings:
     @property
     def named_columns(self) -> list[str]:
         names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
-        return [name for name in (*names, *self.show, *self.texts) if name]
+        return [name for name in (*names, self.group_column, *self.show, *self.texts) if name]

@@ -83,12 +83,14 @@ class AutoClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, graph: Any = None, hints: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, graph: Any = None, hints: Any = None, *, groups: Any = None
+    ) -> Self:
         """Label every row of X.
 
         Parameters
         ----------
-        X, y, graph
+        X, y, graph, groups
             As in `TransductiveClassifier.fit`. With hints, y may be None or have no labels.
         hints : dict or DataFrame, optional
             From each class to a score for each row: probabilities, logits, similarities or votes,
@@ -100,7 +102,7 @@ class AutoClassifier(Classifier):
         if self.views is not None and self.candidates is not None:
             raise InputError("views are weighed among the default candidates; pass candidates=None")
         note_view_columns(self, X)
-        return self._fitted(X, y, graph, hints)
+        return self._fitted(X, y, graph, groups, hints)
 
     def _learner(self) -> ClassLearner:
         shared = self._shared_parameters()

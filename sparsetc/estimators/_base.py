@@ -44,12 +44,12 @@ class Estimator(BaseEstimator, ABC):
     def _relabeled(self, last: Any, rows: Any, labels: Any) -> Targets:
         """The targets of the `last` fit, after these changes."""
 
-    def _fit_to(self, X: Any, y: Any, graph: Any, hints: Any = None) -> Any:
+    def _fit_to(self, X: Any, y: Any, graph: Any, groups: Any, hints: Any = None) -> Any:
         self._fit = None
         with working(self):
             learner, seed = self._learner(), draw_seed(self.random_state)
             note_columns(self, X)
-            self._publish(fit := fit_any_size(learner, X, y, graph, seed, hints))
+            self._publish(fit := fit_any_size(learner, X, y, graph, seed, hints, groups))
         return fit
 
     def _add_labels(self, rows: Any, labels: Any) -> None:

@@ -31,7 +31,7 @@ class Classifier(ClassifierMixin, Estimator, ABC):
     @abstractmethod
     def _learner(self) -> ClassLearner: ...
 
-    def fit(self, X: Any, y: Any, graph: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, graph: Any = None, *, groups: Any = None) -> Self:
         """Label every row of X.
 
         Parameters
@@ -44,14 +44,17 @@ class Classifier(ClassifierMixin, Estimator, ABC):
             Labels of any type, with unlabelled rows marked as `unlabeled` describes.
         graph : NeighborGraph or WeightedGraph, optional
             The first saves the search, and brings its own metric. The second holds your own edges.
+        groups : array of shape (n_rows,), optional
+            Each row's patient, device or author, say. A group's labels are withheld together, in
+            choosing the model and in estimating its error. A blank is a group of its own.
         """
-        return self._fitted(X, y, graph, None)
+        return self._fitted(X, y, graph, groups, None)
 
-    def _fitted(self, X: Any, y: Any, graph: Any, hints: Any) -> Self:
+    def _fitted(self, X: Any, y: Any, graph: Any, groups: Any, hints: Any) -> Self:
         if hints is not None:
-            X, y, hints = computed_together(X, y, hints)
+            X, y, groups, hints = computed_together(X, y, groups, hints)
             hints = without_markers(hints, y, self.unlabeled)
-        fit = self._fit_to(X, y, graph, hints)
+        fit = self._fit_to(X, y, graph, groups, hints)
         warn_of_ordered_classes(fit.space.X, fit.targets)
         return self
 

@@ -57,18 +57,18 @@ class AutoMultiLabelClassifier(ClassifierMixin, AutoRealEstimator):
 
     _task = "tags"
 
-    def fit(self, X: Any, y: Any, graph: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, graph: Any = None, *, groups: Any = None) -> Self:
         """Give every row of X its tags.
 
         Parameters
         ----------
-        X, graph
+        X, graph, groups
             As in `TransductiveClassifier.fit`.
         y : array or DataFrame of shape (n_rows, n_tags)
             1 where a row has a tag, 0 where it does not, and −1 or NaN where that is unknown.
             A flat y is one class for each row, and the results are then flat too.
         """
-        self._fit_to(X, y, graph)
+        self._fit_to(X, y, graph, groups)
         return self
 
     def add_labels(self, rows: Any, labels: Any) -> Self:

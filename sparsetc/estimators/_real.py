@@ -45,9 +45,9 @@ class AutoRealEstimator(RealEstimator, ABC):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit_to(self, X: Any, y: Any, graph: Any, hints: Any = None) -> Any:
+    def _fit_to(self, X: Any, y: Any, graph: Any, groups: Any, hints: Any = None) -> Any:
         note_view_columns(self, X)
-        return super()._fit_to(X, y, graph)
+        return super()._fit_to(X, y, graph, groups)
 
     def _learner(self) -> DefaultRealLearner:
         metric = check_choice("metric", self.metric, METRICS)

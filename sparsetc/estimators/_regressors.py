@@ -24,17 +24,17 @@ from sparsetc.model.real._learner import SingleRealLearner
 
 
 class Regressor(RegressorMixin, RealEstimator, ABC):
-    def fit(self, X: Any, y: Any, graph: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, graph: Any = None, *, groups: Any = None) -> Self:
         """Estimate the number of every row of X.
 
         Parameters
         ----------
-        X, graph
+        X, graph, groups
             As in `TransductiveClassifier.fit`.
         y : array of shape (n_rows,)
             Numbers, with NaN or None in the unlabelled rows. −1 is a value.
         """
-        self._fit_to(X, y, graph)
+        self._fit_to(X, y, graph, groups)
         return self
 
     def add_labels(self, rows: Any, labels: Any) -> Self:

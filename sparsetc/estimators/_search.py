@@ -81,7 +81,7 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.scoring = scoring
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, graph: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, graph: Any = None, *, groups: Any = None) -> Self:
         """Score every candidate and fit the best. The arguments are the estimator's own."""
         check_choice("scoring", self.scoring, SCORINGS)
         if not isinstance(self.estimator, TransductiveClassifier):
@@ -98,12 +98,14 @@ class LeaveOneOutSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 [learner_of(model) for model in models],
                 draw_seed(models[0].random_state),
             )
-            X, y = computed_together(X, y)
+            X, y, groups = computed_together(X, y, groups)
             # Under each metric, search once, for the most neighbours that any candidate wants.
             widest = {
                 each.metric: each for each in sorted(learners, key=lambda each: each.n_neighbors)
             }
-            prepared = {metric: each.prepare(X, y, graph, seed) for metric, each in widest.items()}
+            prepared = {
+                metric: each.prepare(X, y, graph, seed, groups) for metric, each in widest.items()
+            }
             keys = [(each.metric, sharing_key(each.recipes[0].regularizer)) for each in learners]
             threads = self.estimator.n_jobs
             rows = run_batches(

@@ -1,6 +1,6 @@
 """`certify`: the rows that can be accepted at a wanted precision, with a guarantee."""
 
-from numbers import Real
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,34 @@ import numpy as np
 from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.estimators._base import using_fit, warn_of_rows
 from sparsetc.model.classes._markers import is_unlabeled
 from sparsetc.model.classes._reading import label_values, natural_type, typed_like
 from sparsetc.model.classes._relabeling import checked_rows
-from sparsetc.selection._certificate import Certificate, certificate
+from sparsetc.selection._certificate import SKIPPED, UNKNOWN, Certificate, Checked, certificate
+from sparsetc.selection._promise import Promise
+
+MOST_NAMED = 10
 
 
 def certify(
-    model: Any, rows: Any, labels: Any, precision: float = 0.95, confidence: float = 0.95
+    model: Any,
+    rows: Any,
+    labels: Any,
+    precision: float = 0.95,
+    confidence: float = 0.95,
+    *,
+    per_class: bool = False,
+    recall: float | None = None,
+    of: Any = None,
+    sequential: bool = False,
 ) -> Certificate:
     """The most rows whose labels are right at the rate `precision`, as a checked sample proves.
 
     Over the draw of the sample, the promise fails with a chance of at most 1 − `confidence`,
     whatever the model and however wrong its probabilities. Each further try spends that chance
-    again, so choose the precision and the sample's size first.
+    again, so choose the promise first, and the sample's size too unless it is `sequential`.
 
     Parameters
     ----------
@@ -34,6 +47,15 @@ def certify(
         mistake, and so does a blank.
     precision, confidence : float
         Between 0 and 1.
+    per_class : bool
+        Promise the precision within every class at once. Each has its own threshold.
+    recall : float, optional
+        Promise instead that the accepted rows hold this share of the unlabelled rows of the class
+        `of`, as screening needs.
+    of : a class, optional
+    sequential : bool
+        The sample may be extended, and this called again, until it succeeds. That takes somewhat
+        more checks than a size that was chosen well.
 
     Examples
     --------
@@ -48,7 +70,7 @@ def certify(
     >>> bool(accepted.sum() > 1000 and np.mean((model.transduction_ == truth)[accepted]) > 0.95)
     True
     """
-    check_promise(precision, confidence)
+    promise = Promise(precision, confidence, per_class, recall, of, sequential)
     with using_fit(model, "certify") as fit:
         warn_of_rows(model, rows, labels)
         if fit.space.core and not fit.beyond_core:
@@ -56,20 +78,33 @@ def certify(
         codes = fit.all_rows.decided.codes
         rows, classes = checked_rows(rows, len(codes)), fit.targets.classes
         values = label_values(labels, len(rows))
-        blank, wrong = is_unlabeled(values, "auto"), np.ones(len(rows), bool)
-        found = typed_like(natural_type(values[~blank]), classes)
-        wrong[~blank] = found != classes[codes[rows[~blank]]]
+        blank, found = is_unlabeled(values, "auto"), np.full(len(rows), SKIPPED)
+        places = {name: code for code, name in enumerate(classes.tolist())}
+        names = typed_like(natural_type(values[~blank]), classes).tolist()
+        found[~blank] = [places.get(name, UNKNOWN) for name in names]
         unlabeled = np.ones(len(codes), bool)
         unlabeled[fit.space.numbered(fit.targets.rows)] = False
         check_sample(unlabeled, rows, blank)
-        confidences = fit.distributions[np.arange(len(unlabeled)), codes]
-    return certificate(confidences, unlabeled, rows, wrong, precision, confidence)
+        chances = fit.distributions
+    if of is not None:
+        promise = replace(promise, of=known_class(of, list(places), "of"))
+    results = codes, chances[np.arange(len(codes)), codes], unlabeled
+    return certificate(Checked(list(places), *results, rows, found, chances), promise)
 
 
-def check_promise(precision: Any, confidence: Any) -> None:
-    for name, value in (("precision", precision), ("confidence", confidence)):
-        if not isinstance(value, Real) or not 0 < float(value) < 1:
-            raise InputError(f"{name} must be a share between 0 and 1, got {value!r}", option=name)
+def known_class(wanted: Any, classes: list[Any], argument: str) -> Any:
+    """The class that an argument names, if need be by its spelling."""
+    for own in classes:
+        if own == wanted or str(own) == str(wanted):
+            return own
+    names = ", ".join(map(quoted, classes[:MOST_NAMED])) + ", and so on" * (
+        len(classes) > MOST_NAMED
+    )
+    others = f"the classes are {names}" if classes else "there are no labels"
+    raise InputError(
+        f"{option(argument, wanted)} names no class; {others}. Label a row of it first",
+        option=argument,
+    )
 
 
 def check_sample(unlabeled: Array, rows: Array, blank: Array, keys: Any = None) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsetc._runtime.grouping import membership
 from sparsetc._runtime.matrix import Array, rows_as_stored, sample_rows
 from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.model.numbers._fit import NumberFit
@@ -66,7 +67,7 @@ def number_error(fit: NumberFit) -> NumberError:
     squares = growth[1] * errors**2
     error = np.sqrt(squares.mean())
     # Squared errors are skewed, so their interval is made on a logarithmic scale.
-    means = _resampled(squares[:, None], fit.seed)[:, 0]
+    means = _resampled(squares[:, None], fit)[:, 0]
     spread = np.log(means[means > 0]).std() / 2 if error else 0.0
     low, high = error * np.exp(np.array([-1.645, 1.645]) * spread)
     return NumberError(
@@ -88,7 +89,7 @@ def tag_error(fit: TagFit) -> TagError:
     counts = np.column_stack(
         [2 * (own & (values == 1)).sum(axis=1), own.sum(axis=1) + (values == 1).sum(axis=1)]
     )
-    means = _resampled(counts, fit.seed)
+    means = _resampled(counts, fit)
     scores = means[:, 0] / means[:, 1].clip(1e-12)
     # Labels that are all right, or all wrong, would otherwise leave no doubt.
     least = np.array([-1.0, 1.0]) / (counts[:, 1].sum() + 2)
@@ -103,9 +104,11 @@ def _unlabeled(fit: RealFit) -> Array:
     return rows[sample_rows(len(rows), SAMPLED_ROWS)]
 
 
-def _resampled(values: Array, seed: int) -> Array:
-    """The means of its columns in bootstrap samples of the rows."""
-    some = values[sample_rows(len(values), RESAMPLED_LABELS, seed)]
+def _resampled(values: Array, fit: RealFit) -> Array:
+    """The means of its columns in bootstrap samples of the labels, or of their groups."""
+    mean, seed = values.mean(axis=0), fit.seed
+    sums = membership(fit.targets.units) @ (values - mean).astype(float)
+    some = sums[sample_rows(len(sums), RESAMPLED_LABELS, seed)]
     draws = np.random.default_rng(seed).integers(len(some), size=(N_RESAMPLES, len(some)))
     departures = some[draws].mean(axis=1) - some.mean(axis=0)
-    return np.asarray(values.mean(axis=0) + departures * np.sqrt(len(some) / len(values)))
+    return np.asarray(mean + departures * np.sqrt(len(some) * len(sums)) / len(values))

@@ -68,5 +68,11 @@ class ClassLearner(Learner[Classes, Fit], ABC):
         prior = class_shares(self.class_prior, labels.classes)
         kept = labels.rows if predictor.keeps_labels else labels.rows[:0]
         decided = labels.decide(space, scores, prior, kept, self.offsets(space, labels, scores))
-        calibration = Calibration(predictor, labels, usual_temperature(scores), decided.offsets)
+        calibration = Calibration(
+            predictor,
+            labels,
+            usual_temperature(scores),
+            decided.offsets,
+            ceiling=predictor.surest_score,
+        )
         return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

@@ -12,6 +12,7 @@ from sparsetc._runtime.matrix import Array, Matrix, as_matrix
 from sparsetc._runtime.notices import SolvedOnCoreWarning, warn
 from sparsetc._runtime.pairing import computed_together, in_fixed_order
 from sparsetc.model._fit import AllRows, Fit
+from sparsetc.model._groups import read_groups
 from sparsetc.model._learner import Learner
 from sparsetc.model._new_rows import Inference, NewRows, warn_of_guesses
 from sparsetc.model._plan import Plan
@@ -23,7 +24,9 @@ MOST_NEIGHBORS = 200  # with more, it is they that do not fit, and a core would 
 BYTES_PER_RESULT, BYTES_PER_SCORE = 60, 8  # both in pieces and joined
 
 
-def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints: Any) -> Any:
+def fit_any_size(
+    learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints: Any, groups: Any
+) -> Any:
     # A graph and hints are for all rows, so they leave no choice.
     may_sample = graph is None and hints is None and learner.n_neighbors <= MOST_NEIGHBORS
     if may_sample and is_dask(X):
@@ -31,19 +34,21 @@ def fit_any_size(learner: Learner, X: Any, y: Any, graph: Any, seed: int, hints:
         # Collecting holds the parts and their union at once.
         n_bytes = 2 * rows.n_rows * rows.row_bytes + learner.memory_needed(rows.n_rows, 2)
         if n_bytes > memory.room():
-            X, y = in_fixed_order(X, y)
+            X, y, groups = in_fixed_order(X, y, groups)
             labels = learner.read_targets(y, None, rows.n_rows)[1]
-            return _fit_core(learner, LazyRows(X), labels, seed)
-    X, y = computed_together(X, y)
-    space, labels = learner.check(X, y, graph, hints)
+            return _fit_core(learner, LazyRows(X), labels, groups, seed)
+    X, y, groups = computed_together(X, y, groups)
+    space, labels = learner.check(X, y, graph, hints, groups)
     if may_sample and not memory.fits(learner.bytes_for(space, labels)):
-        return _fit_core(learner, LazyRows(as_matrix(X) if space.views else space.X), labels, seed)
+        return _fit_core(
+            learner, LazyRows(as_matrix(X) if space.views else space.X), labels, groups, seed
+        )
     return learner.fit(
         learner.search(space, labels, seed, getattr(X, "columns", None)), labels, seed
     )
 
 
-def _fit_core(learner: Learner, rows: LazyRows, labels: Targets, seed: int) -> Any:
+def _fit_core(learner: Learner, rows: LazyRows, labels: Targets, groups: Any, seed: int) -> Any:
     n_rows, n_classes, n_labels = rows.n_rows, labels.n_columns, len(labels.rows)
     results = n_rows * (BYTES_PER_RESULT + BYTES_PER_SCORE * n_classes)
     work = f"holding the scores of {n_rows:,} rows and {n_classes:,} classes"
@@ -56,7 +61,8 @@ def _fit_core(learner: Learner, rows: LazyRows, labels: Targets, seed: int) -> A
 
     core = Plan.largest(n_rows, n_labels, core_bytes).core(labels.rows, seed)
     progress.report("taking a core of the rows")
-    space = replace(learner.space_of(rows.taken(core.rows), None), core=core)
+    groups = None if groups is None else read_groups(groups, n_rows)[core.rows]
+    space = replace(learner.space_of(rows.taken(core.rows), None), core=core, groups=groups)
     labels = labels.renumbered(core.rows)
     fit = learner.fit(learner.search(space, labels, seed), labels, seed)
     problem = (

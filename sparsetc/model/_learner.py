@@ -14,6 +14,7 @@ from sparsetc.graph._index import Index
 from sparsetc.graph._spot_check import warn_if_mismatched
 from sparsetc.linalg._system import DENSE_ROWS
 from sparsetc.model._fit import BaseFit
+from sparsetc.model._groups import label_groups, read_groups
 from sparsetc.model._input_checks import warn_of_index, warn_of_units
 from sparsetc.model._space import Hints, Space, unsearched_space
 from sparsetc.model._targets import Targets
@@ -70,19 +71,23 @@ class Learner(ABC, Generic[T, F]):
     def space_of(self, X: Any, graph: Any) -> Space:
         return unsearched_space(X, graph, self.metric)
 
-    def check(self, X: Any, y: Any, graph: Any, hints: Any = None) -> tuple[Space, T]:
+    def check(
+        self, X: Any, y: Any, graph: Any, hints: Any = None, groups: Any = None
+    ) -> tuple[Space, T]:
         """The space, not yet searched, and the labels, after every check that needs no search."""
         space = self.space_of(X, graph)
         if space.network:
             self.check_edges_are_used()
         if space.n_rows < 2:
             raise InputError(f"fitting needs at least 2 rows, got n_samples={space.n_rows}")
-        if hints is not None:
-            warn_of_index(X, hints)
+        for beside in (hints, groups):
+            if beside is not None:
+                warn_of_index(X, beside)
+        groups = None if groups is None else read_groups(groups, space.n_rows)
         hints, labels = self.read_targets(y, hints, space.n_rows)
         if labels is not y:
             warn_of_index(X, y)
-        return replace(space, hints=hints), labels
+        return replace(space, hints=hints, groups=groups), labels
 
     @abstractmethod
     def read_targets(self, y: Any, hints: Any, n_rows: int) -> tuple[Hints | None, T]: ...
@@ -121,14 +126,15 @@ class Learner(ABC, Generic[T, F]):
             space = space.with_each_view(searched)
         return space
 
-    def prepare(self, X: Any, y: Any, graph: Any, seed: int, hints: Any = None) -> tuple[Space, T]:
+    def prepare(self, X: Any, y: Any, graph: Any, seed: int, groups: Any = None) -> tuple[Space, T]:
         """The searched space of all rows, and the labels."""
-        space, labels = self.check(X, y, graph, hints)
-        return self.search(space, labels, seed, getattr(X, "columns", None)), labels
+        space, labels = self.check(X, y, graph, groups=groups)
+        space = self.search(space, labels, seed, getattr(X, "columns", None))
+        return space, labels.in_groups(label_groups(space, labels.rows))
 
     def fit(self, space: Space, labels: T, seed: int, last: F | None = None) -> F:
         """The result of `solve`, after a warning of whatever is wrong with it."""
-        fit = self.solve(space, labels, seed, last)
+        fit = self.solve(space, labels.in_groups(label_groups(space, labels.rows)), seed, last)
         converged, n_iter = fit.predictor.convergence
         if not converged:
             problem = f"the solve did not converge in {n_iter:,} iterations"

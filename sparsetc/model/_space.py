@@ -75,7 +75,8 @@ class Space:
     A `network` holds the user's own edges. Without X, `graph` then lists each row's strongest.
     Without an `index`, X is searched anew for each batch of new rows. With a `core`, the space
     holds only some of the user's rows. With `views`, X, the graph and the index are those of the
-    leading view, which thereby serves for queries, audits and novelty.
+    leading view, which thereby serves for queries, audits and novelty. `groups` numbers each row's
+    group, if the user has named any.
     """
 
     X: Matrix
@@ -86,6 +87,7 @@ class Space:
     network: WeightedGraph | None = None
     core: Core | None = None
     views: Views | None = None
+    groups: Array | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "representations"}

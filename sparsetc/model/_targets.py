@@ -1,7 +1,9 @@
 """`Targets`: what is known of y, in the form that the predictors fit."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -12,11 +14,13 @@ from sparsetc.linalg._system import Solution, System
 class Targets(ABC):
     """The labelled `rows`, ascending, and their values as real columns.
 
-    A predictor fits the columns and returns scores. What those mean is known only here.
+    A predictor fits the columns and returns scores. What those mean is known only here. Labels that
+    share a number in `groups` are withheld together. If that is None, each is withheld alone.
     """
 
     task: ClassVar[str]  # "classes", "number" or "tags"
     rows: Array
+    groups: Array | None
 
     @property
     @abstractmethod
@@ -63,9 +67,27 @@ class Targets(ABC):
     def sample(self, size: int, seed: int) -> Self:
         """About `size` of the labels, which stand for all."""
 
-    @abstractmethod
     def folds(self, n_folds: int, seed: int) -> Array:
         """Each label's fold for cross-validation; −1 for one that is not `usable`."""
+        return np.where(self.usable, self.random_folds(n_folds, seed), -1)
+
+    def random_folds(self, n_folds: int, seed: int) -> Array:
+        """A fold for every label, by its group alone."""
+        units = self.units
+        return np.random.default_rng(seed).permutation(units.max(initial=-1) + 1)[units] % n_folds
+
+    @cached_property
+    def units(self) -> Array:
+        """For each label a number from 0 up, shared by those that are withheld together."""
+        if self.groups is None:
+            return np.arange(len(self.rows))
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    def in_groups(self, groups: Array | None) -> Self:
+        return self if groups is self.groups else replace(cast(Any, self), groups=groups)
+
+    def groups_at(self, positions: Array) -> Array | None:
+        return None if self.groups is None else self.groups[positions]
 
     @abstractmethod
     def solve(self, system: System, start: Array | None, *, until_settled: bool) -> Solution:

@@ -28,7 +28,7 @@ from sparsetc._runtime.memory import require_memory
 from sparsetc._runtime.zipped import check_members, read_array
 
 FORMAT = "sparsetc"
-VERSION = 6
+VERSION = 7
 MANIFEST = "manifest.json"
 # We do not compress, but a file may have been packed anew on its way.
 MOST_INFLATION = 100

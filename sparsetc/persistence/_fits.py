@@ -1,5 +1,6 @@
 """A `Fit` as a tree, and back. Each predictor saves and checks its own state."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, cast
@@ -42,6 +43,7 @@ def fit_tree(fit: Fit | RealFit) -> State:
         "metric": space.metric,
         "hints": space.hints and values_of(space.hints),
         "core": space.core and values_of(space.core),
+        "groups": space.groups,
         "seed": fit.seed,
         "predictor": _predictor_tree(fit.predictor),
         "scores": fit.scores,
@@ -60,6 +62,7 @@ def _classes_tree(fit: Fit) -> State:
             "temperature": calibration.temperature,
             "confidence": calibration.confidence and values_of(calibration.confidence),
             "is_softmax": calibration.is_softmax,
+            "ceiling": calibration.ceiling if calibration.ceiling < math.inf else None,
         },
         "beyond_core": beyond and _beyond_core_tree(beyond),
     }
@@ -84,7 +87,11 @@ def _views_tree(views: Views, n_neighbors: int) -> State:
 
 
 def fit_from(tree: State) -> Fit | RealFit:
-    space = _space(tree)
+    space, groups = _space(tree), tree["targets"]["groups"]
+    n_labels = len(tree["targets"]["rows"])
+    require(
+        groups is None or (groups.shape == (n_labels,) and are_below(groups, n_labels)), "groups"
+    )
     if tree["task"] == "classes":
         return _classes_fit(tree, space)
     targets = real_targets(tree, space)
@@ -144,10 +151,12 @@ def _space(tree: State) -> Space:
         hints=part("hints", lambda own: Hints(**own)),
         core=part("core", lambda own: Core(own["rows"], int(own["n_rows"]))),
         views=part("views", lambda own: _views(own, space, searched)),
+        groups=tree["groups"],
     )
     n, core = space.n_rows, space.core
     require(space.network is None or space.network.adjacency.shape == (n, n), "graph")
     require(core is None or (core.rows.shape == (n,) and are_below(core.rows, core.n_rows)), "core")
+    require(is_shaped(space.groups, "i", n), "groups")
     return space
 
 
@@ -210,7 +219,7 @@ def _predictor(tree: State, space: Space, labels: Targets) -> Predictor:
     return predictor_class(tree["kind"]).from_state(state, space, labels)
 
 
-def _learnt(tree: State) -> tuple[float | None, Confidence | None, bool]:
+def _learnt(tree: State) -> tuple[float | None, Confidence | None, bool, float]:
     temperature, confidence = tree["temperature"], tree["confidence"]
     require(temperature is None or float(temperature) > 0, "calibration")
     if confidence is not None:
@@ -218,7 +227,9 @@ def _learnt(tree: State) -> tuple[float | None, Confidence | None, bool]:
         require(weights.shape == (3,) and covariance.shape == (3, 3), "calibration")
         counts = int(confidence["n_labels"]), float(confidence["labelled_error"])
         confidence = Confidence(weights, covariance, *counts)
-    return temperature, confidence, bool(tree["is_softmax"])
+    ceiling = math.inf if tree["ceiling"] is None else float(tree["ceiling"])
+    require(ceiling > 0, "calibration")
+    return temperature, confidence, bool(tree["is_softmax"]), ceiling
 
 
 def _beyond_core_tree(results: AllRows) -> State:

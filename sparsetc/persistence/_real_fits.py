@@ -31,7 +31,7 @@ def real_targets(tree: State, space: Space) -> RealTargets:
         warp = Warp(**{name: float(value) for name, value in own["warp"].items()})
         require(np.isfinite(astuple(warp)).all() and warp.scale > 0, "scale")
         require(is_shaped(values, "f", len(rows)), "list of labels")
-        return Numbers(rows, values, warp)
+        return Numbers(rows, values, warp, groups=own["groups"])
     (count,) = (targets := Tags(**own)).classes.shape
     require(is_shaped(values, "i", len(rows), count), "list of labels")
     require(is_shaped(targets.shares, "f", count), "list of labels")

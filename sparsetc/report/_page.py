@@ -57,7 +57,12 @@ def write_report(
 
 
 def render_report(
-    fit: AnyFit, *, title: str, row_names: Any = None, beside: Beside = lambda _: {}
+    fit: AnyFit,
+    *,
+    title: str,
+    row_names: Any = None,
+    beside: Beside = lambda _: {},
+    label_error: float = 0.0,
 ) -> str:
     """`beside` gives further columns for the rows that are listed."""
     import_matplotlib("figure")
@@ -70,7 +75,7 @@ def render_report(
         rows = _real_rows(fit, audit, queries, named, beside)
         return _html.document(str(title), rows)
     rows = [
-        _key_figures(fit, audit),
+        _key_figures(fit, audit, label_error),
         *_accuracy(fit),
         [_map(fit, audit.rows[audit.flagged][:LISTED_ROWS], queries)],
         [_suspects(audit, named, beside, weakness(fit))],
@@ -126,8 +131,8 @@ def _namer(row_names: Any, fit: AnyFit) -> Namer:
     ]
 
 
-def _key_figures(fit: Fit, audit: LabelAudit) -> list[str]:
-    estimate = error_estimate(fit)
+def _key_figures(fit: Fit, audit: LabelAudit, label_error: float) -> list[str]:
+    estimate = error_estimate(fit, label_error)
     error = str(estimate).removesuffix(")").split(" (")
     kind = f"in {len(fit.targets.classes):,} classes"
     return [_html.key_figure("Expected error", *error), *_counts(fit, audit, kind)]

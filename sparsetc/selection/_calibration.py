@@ -9,6 +9,7 @@ SAMPLED_VALUES = 1_000_000
 USUAL_TEMPERATURE = 0.5  # times the scores' spread; it decides only where labels say too little
 TEMPERATURE_FREEDOM = 1.5  # standard deviation of the prior on its logarithm
 BALANCING_TEMPERATURE = 0.15  # times the spread: soft enough not to split a cluster at a tie
+LEAST_LIKENESS = 0.05  # within a group; a few groups cannot show that it is less
 BALANCING_ROUNDS = 300
 BALANCING_TOLERANCE = 1e-3
 
@@ -29,21 +30,47 @@ def usual_temperature(scores: Array) -> float:
     return USUAL_TEMPERATURE * spread(scores)
 
 
-def fit_temperature(withheld: Array, codes: Array, usual: float) -> float:
+def fit_temperature(
+    withheld: Array,
+    codes: Array,
+    usual: float,
+    groups: Array | None = None,
+    label_error: float = 0.0,
+) -> float:
     """The most probable temperature for a softmax of these leave-one-out scores."""
     from scipy.optimize import minimize_scalar
 
     chosen = sample_rows(len(codes), SAMPLED_VALUES // withheld.shape[1])
+    worth = worth_of_labels(withheld.argmax(axis=1) == codes, groups)[chosen]
     withheld, codes = withheld[chosen], codes[chosen]
     # As in Platt scaling, one imagined mistake keeps perfect scores from becoming certain.
-    doubt = 1 / (len(codes) + 2)
+    doubt = 1 / (worth.sum() + 2)
 
     def loss(logarithm: float) -> float:
         logs = log_softmax(withheld / (usual * np.exp(logarithm)), axis=1)
+        if label_error:
+            logs = np.log(as_labelled(np.exp(logs), label_error, withheld.shape[1]))
         fit = (1 - doubt) * logs[np.arange(len(codes)), codes] + doubt * logs.mean(axis=1)
-        return 0.5 * (logarithm / TEMPERATURE_FREEDOM) ** 2 - fit.sum()
+        return 0.5 * (logarithm / TEMPERATURE_FREEDOM) ** 2 - (worth * fit).sum()
 
     return usual * float(np.exp(minimize_scalar(loss, bounds=(-8, 8), method="bounded").x))
+
+
+def worth_of_labels(values: Array, groups: Array | None) -> Array:
+    """What each is worth in independent ones, by how alike the values of a group are."""
+    if groups is None or len(values) == 0:
+        return np.ones(len(values))
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    centred = values - np.mean(values)
+    products = np.square(np.bincount(groups, centred)).sum() - centred @ centred
+    most = (sizes[groups] - 1) @ np.square(centred)
+    likeness = np.clip(products / most, LEAST_LIKENESS, 1) if most else 1.0
+    return np.asarray(1 / (1 + likeness * (sizes[groups] - 1)))
+
+
+def as_labelled(chances: Array, label_error: float, n_classes: int) -> Array:
+    """From a class's chance of being true to that of being the label, if mistakes are random."""
+    return (1 - label_error) * chances + label_error * (1 - chances) / (n_classes - 1)
 
 
 def probabilities(decisions: Array, temperature: float) -> Array:

@@ -47,24 +47,27 @@ class PoolWeights:
 def fit_pool(
     withheld: Array,
     codes: Array,
-    usable: Array,
+    worth: Array,
     log_shares: Array,
     usual: PoolWeights,
     views: Array,
 ) -> PoolWeights:
-    """`withheld` has the shape (n_models, n_labels, n_classes). `views` numbers each model's."""
+    """`withheld` has the shape (n_models, n_labels, n_classes). `views` numbers each model's.
+
+    A label's `worth` is 1, or less if it has others in its group, or 0 to leave it out.
+    """
     from scipy.optimize import minimize
 
-    rows = np.flatnonzero(usable)
+    rows = np.flatnonzero(worth)
     rows = rows[sample_rows(len(rows), max(FEWEST_FITTED, FITTED_VALUES // len(log_shares)))]
     # A class with no usable label is never the answer here, which must not count against it.
     present, codes = np.unique(codes[rows], return_inverse=True)
     if len(present) < 2:
         return usual
     scores, log_shares = np.ascontiguousarray(withheld[:, rows][..., present]), log_shares[present]
-    own = np.arange(len(rows)), codes
+    own, worth = (np.arange(len(rows)), codes), worth[rows].astype(float)
     unit = usual.weights.sum()
-    prior = _judged_alone(scores, codes, log_shares, usual)
+    prior = _judged_alone(scores, codes, worth, log_shares, usual)
     of_views = np.bincount(views, prior)
     costs = VIEW_COST * np.log(of_views.max() / (of_views + 1e-300)).clip(0, MOST_BEHIND)[views]
 
@@ -75,13 +78,15 @@ def fit_pool(
         logits = PoolWeights(unit * parameters[:-1], tilt).logits(scores, log_shares)
         misses = softmax(logits.astype(np.float64), axis=1)
         likelihoods = misses[own] + MISLABELLED / len(log_shares)
-        trust = misses[own] / likelihoods
+        trust = worth * misses[own] / likelihoods
         misses[own] -= 1
         misses *= trust[:, None]
         value = (
             PRIOR_PULL * moved @ moved + costs @ shares + np.log(size) ** 2 / (2 * SIZE_VARIANCE)
         )
-        value += (tilt - USUAL_TILT) ** 2 / (2 * TILT_VARIANCE) - np.log(likelihoods).sum()
+        value += (tilt - USUAL_TILT) ** 2 / (2 * TILT_VARIANCE) - (
+            worth * np.log(likelihoods)
+        ).sum()
         by_weight = unit * np.tensordot(scores, misses.astype(np.float32), 2).astype(np.float64)
         by_share = 2 * PRIOR_PULL * moved + costs
         by_weight += (by_share - by_share @ shares) / size
@@ -95,13 +100,15 @@ def fit_pool(
     return PoolWeights(unit * best[:-1], best[-1]) if best[:-1].any() else usual
 
 
-def _judged_alone(scores: Array, codes: Array, log_shares: Array, usual: PoolWeights) -> Array:
+def _judged_alone(
+    scores: Array, codes: Array, worth: Array, log_shares: Array, usual: PoolWeights
+) -> Array:
     """The prior shares, after each model's own likelihood has had its say."""
     unit, rows, logs = usual.weights.sum(), np.arange(len(codes)), []
     for size in OWN_SIZES:
         logits = np.float32(size * unit) * scores + (usual.tilt * log_shares).astype(np.float32)
         odds = np.exp(logits.clip(-60, 60, out=logits), out=logits)
         chances = odds[:, rows, codes] / odds.sum(axis=2)
-        logs.append(np.log(chances + MISLABELLED / len(log_shares)).sum(axis=1, dtype=float))
-    evidence = np.max(logs, axis=0) * min(1.0, OWN_EVIDENCE / np.sqrt(len(codes)))
+        logs.append((worth * np.log(chances + MISLABELLED / len(log_shares))).sum(axis=1))
+    evidence = np.max(logs, axis=0) * min(1.0, OWN_EVIDENCE / np.sqrt(worth.sum()))
     return softmax(np.log(usual.weights) + evidence)

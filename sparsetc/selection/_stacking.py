@@ -22,13 +22,12 @@ class Stacking:
     scores: Array
 
 
-def stack(withheld: list[Array], targets: Array, usable: Array, seed: int) -> Stacking:
-    """Only the `usable` rows decide the weights."""
+def stack(withheld: list[Array], targets: Array, usable: Array, folds: Array) -> Stacking:
+    """Only the `usable` rows decide the weights. Each is in one of FOLDS `folds`."""
     # Leaving a row out tilts the mean target against its class, so everything is measured from it.
     others = (targets.sum(axis=0) - targets) / (len(targets) - 1)
     columns = np.stack([about(scores, others) for scores in withheld], axis=-1)
     wanted = targets - others
-    folds = np.random.default_rng(seed).permutation(len(targets)) % FOLDS
 
     grams, moments = (
         np.zeros((FOLDS, len(withheld), len(withheld))),

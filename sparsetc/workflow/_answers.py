@@ -118,6 +118,19 @@ def with_answers(labels: KnownLabels, answers: GivenLabels, settings: Settings) 
     return KnownLabels(rows[order], values[order], skipped, labels.minus_marks, own_type)
 
 
+def spelt_answers(texts: Mapping[int, str], path: str) -> GivenLabels:
+    """Labels by row, as a file spells them."""
+    cells, rows = pa.array(texts.values(), pa.string()), np.array(list(texts), np.intp)
+    return GivenLabels(cells, lambda place: Place(path, row=int(rows[place])), Origin.TEXT, rows)
+
+
+def typed_answers(values: Mapping[int, Any], argument: str) -> GivenLabels:
+    """Classes by row, in their own type."""
+    return replace(
+        _classes_in(list(values.values()), argument), rows=np.array(list(values), np.intp)
+    )
+
+
 def checked_renaming(mapping: Any, known: Collection[str]) -> dict[str, Any]:
     """From the name of each class that changes, to what it becomes."""
     if not isinstance(mapping, Mapping | pd.Series):

@@ -1,20 +1,22 @@
 """Mark the results that a checked random sample vouches for."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
-from sparsetc.data._cells import Cells, as_text, listed, spellings, tidy
+from sparsetc.data._cells import Cells, as_text, first_true, listed, spellings, tidy
 from sparsetc.data._output import unguarded, write_table
 from sparsetc.data._place import Place
 from sparsetc.data._row_source import InMemory
@@ -28,12 +30,15 @@ from sparsetc.data.formats._file import DataFile
 from sparsetc.data.formats._registry import read_whole
 from sparsetc.data.side_files._key_column import ROW
 from sparsetc.data.side_files._label_file import read_label_file
-from sparsetc.data.side_files._label_values import FLAGS, NO_LABEL, GivenLabels
+from sparsetc.data.side_files._label_values import FLAGS, NO_LABEL, GivenLabels, class_name
 from sparsetc.data.side_files._shown_columns import Answered
 from sparsetc.data.side_files._spreadsheets import NUMBER
-from sparsetc.labeling._certify import check_sample
-from sparsetc.selection._certificate import Certificate, certificate
+from sparsetc.labeling._certify import check_sample, known_class
+from sparsetc.model._fit import Fit
+from sparsetc.selection._certificate import SKIPPED, UNKNOWN, Certificate, Checked, certificate
+from sparsetc.selection._promise import Promise
 from sparsetc.workflow._answers import labels_by_key
+from sparsetc.workflow._columns import rounded
 from sparsetc.workflow._job import Job
 from sparsetc.workflow._kept_answers import replacing, work_in
 from sparsetc.workflow._labelling import held_results
@@ -45,16 +50,14 @@ SOURCES = pa.array(["model", "checked", "given"])
 FEWEST_SORTED = 20  # different confidences, which are not all in order by chance
 
 
-def certify_job(
-    job: Job, checked: Any, precision: float, level: float, summary: SummaryLines
-) -> Certificate:
-    """The job's results gain the `CERTIFIED` columns. `checked` is a path, or labels by key."""
-    keys, name = job.reader.keys, checked if isinstance(checked, str) else "the sample"
-    if not isinstance(checked, str):
-        given = labels_by_key(checked, keys, "certify", may_be_in_order=False)
+def certify_job(job: Job, checked: Any, promise: Promise, summary: SummaryLines) -> Certificate:
+    """The job's results gain the `CERTIFIED` columns. `checked` is paths, or labels by key."""
+    keys, paths = job.reader.keys, _paths(checked)
+    if not paths:
+        given = [labels_by_key(checked, keys, "certify", may_be_in_order=False)]
     results = held_results(job)
     (table,) = results.tables
-    if isinstance(checked, str):
+    if paths:
         ids = None if table.column_names[0] == "label" else table.column(0)
         data = job.dataset(needs_labels=True)
         # The input may be gone by now, but its text and shown columns are held, unless streamed.
@@ -62,8 +65,10 @@ def certify_job(
         held |= data.shown if data.file_rows is None else {}
         source, key = InMemory(typed_table(pa.table(held), data.path, "")), data.id_column
         settings = replace(job.options.settings, id_column=key, encoding=None)
-        given = read_label_file(checked, Answered(source, ids), settings, keeps_blanks=True)
-    sample = _Sample(name, given, precision, level, keys.index)
+        given = _read_checks(paths, Answered(source, ids), settings)
+    fit = job.fitted().fit
+    assert isinstance(fit, Fit)
+    sample = _Sample(" with ".join(paths) or "the sample", given, promise, keys.index, fit=fit)
     columns = {name: table[name] for name in table.column_names}
     result, columns = sample.certified(columns, NEEDED, table["confidence"].to_numpy(), summary)
     job.results = replace(results, tables=[pa.table(columns)])
@@ -71,7 +76,7 @@ def certify_job(
 
 
 def certify_file(
-    path: str, checked: str, output: str, id_column: str | None, precision: float, level: float
+    path: str, checked: Sequence[str], output: str, id_column: str | None, promise: Promise
 ) -> Summary:
     """As `certify_job`, for results that were written to a file, of which `output` is a copy."""
     table = read_whole(DataFile(path, Settings(text_column="label"), NEEDED))
@@ -96,28 +101,41 @@ def certify_file(
             "give it as 'sparsetc fit' wrote it"
         )
     settings = Settings(id_column=None if ids is None else key)
-    given = read_label_file(checked, Answered(InMemory(table), ids), settings, keeps_blanks=True)
+    given = _read_checks(checked, Answered(InMemory(table), ids), settings)
     is_edited = os.path.isfile(path) and work_in(path) is not None
-    sample, summary = _Sample(checked, given, precision, level, None, is_edited), SummaryLines()
+    sample, summary = (
+        _Sample(" with ".join(checked), given, promise, None, is_edited),
+        SummaryLines(),
+    )
     columns = sample.certified(columns, names, confidences, summary)[1]
     with replacing(output):
         write_table(output, columns)
     return summary.finished()
 
 
+def _paths(checked: Any) -> list[str]:
+    several = checked if isinstance(checked, list | tuple) else [checked]
+    are_paths = all(isinstance(each, str | os.PathLike) for each in several)
+    return list(map(os.fspath, several)) if are_paths else []
+
+
+def _read_checks(paths: Sequence[str], data: Answered, settings: Settings) -> list[GivenLabels]:
+    return [read_label_file(path, data, settings, keeps_blanks=True) for path in paths]
+
+
 @dataclass(frozen=True, eq=False)
 class _Sample:
     """A person's `checks`, and the promise that they are to prove. Any `keys` name the rows.
 
-    It `is_edited` if the results are no longer as they were written.
+    It `is_edited` if the results are no longer as they were written. A `fit` knows more of them.
     """
 
     name: str
-    checks: GivenLabels
-    precision: float
-    level: float
+    checks: list[GivenLabels]
+    promise: Promise
     keys: Any = None
     is_edited: bool = False
+    fit: Fit | None = None
 
     def certified(
         self,
@@ -129,33 +147,94 @@ class _Sample:
         """The certificate, and the results with its columns. `names` spells those `NEEDED`."""
         labels, given = columns[names[0]], columns[names[2]]
         classes = sorted({*spellings(labels)[0], *spellings(given)[0]} - {""})
-        found, unlabeled = _as_classes(self.checks.cells, classes), is_blank(given)
-        if (rows := self.checks.rows) is None:
-            rows = np.flatnonzero(found != "")
-            found = found[rows]
+        (rows, found), unlabeled = self._answers(classes), is_blank(given)
         check_sample(unlabeled, rows, found == "", self.keys)
         if unknown := sorted(set(found) - {*classes, ""}):
             warn(
                 f"{self.name} has classes that the fit lacks, which count as mistakes: "
                 f"{listed(unknown)}"
             )
-        wrong = found != _as_classes(labels.take(rows), classes)
-        promise = self.precision, self.level
-        result = certificate(confidences, unlabeled, rows, wrong, *promise, self.is_edited)
-        summary.add_certificate(result, len(rows), int(unlabeled.sum()), *promise)
+        known = pd.Index(classes)
+        codes = known.get_indexer(_as_classes(labels, classes))
+        if (codes < 0).any():
+            raise InputError(f"row {first_true(codes < 0)} of the results has no label")
+        own = np.where(found == "", SKIPPED, known.get_indexer(found).clip(UNKNOWN))
+        check = Checked(classes, codes, confidences, unlabeled, rows, own, None, self.is_edited)
+        result = certificate(*self._with_fit(check))
+        summary.add_certificate(result, len(rows), int(unlabeled.sum()), self.promise)
 
-        rows, found = rows[found != ""], found[found != ""]
-        sources = np.where(unlabeled, 0, 2)
-        sources[rows] = 1
-        kept = {name: cells for name, cells in columns.items() if name not in CERTIFIED}
-        has_key = next(iter(columns)) != names[0] or ROW in columns
-        return result, kept | {
-            "accepted": pa.array(result.accepted),
-            **({} if has_key else {ROW: pa.array(np.arange(len(sources)))}),
-            "final_label": _final_labels(labels, given, unlabeled, rows, found),
-            "label_source": SOURCES.take(sources),
-            "trusted": pa.array(result.accepted | (sources > 0)),
-        }
+        vouches = self.promise.recall is None
+        return result, _with_checks(columns, names, rows, found, result.accepted, vouches)
+
+    def _answers(self, classes: list[str]) -> tuple[Array, Array]:
+        """The checked rows and their classes. A later file wins, but a blank overrules nothing."""
+        answers = dict[int, str]()
+        for each in self.checks:
+            found = _as_classes(each.cells, classes)
+            rows = np.flatnonzero(found != "") if each.rows is None else each.rows
+            for row, name in zip(
+                rows.tolist(), found[rows] if each.rows is None else found, strict=True
+            ):
+                answers[row] = name or answers.get(row, "")
+        return np.array(list(answers), np.intp), np.array(list(answers.values()), object)
+
+    def _with_fit(self, check: Checked) -> tuple[Checked, Promise]:
+        """With the classes in the fit's own type, and with its chances if those are needed."""
+        typed = (
+            {class_name(each): each for each in self.fit.targets.classes.tolist()}
+            if self.fit
+            else {}
+        )
+        classes, promise = [typed.get(name, name) for name in check.classes], self.promise
+        if promise.of is None:
+            return replace(check, classes=classes), promise
+        wanted = _as_classes(pa.array([class_name(promise.of)]), check.classes)[0]
+        code = check.classes.index(known_class(wanted, check.classes, "of"))
+        if self.fit and not self.fit.space.core and len(typed) > 2:
+            places = [list(typed).index(name) for name in check.classes]
+            check = replace(check, chances=rounded(self.fit.distributions[:, places]))
+        return replace(check, classes=classes), replace(promise, of=classes[code])
+
+
+def with_answers_first(job: Job, checks: Mapping[int, str], *, is_proved: bool) -> None:
+    """The job's results gain the `CERTIFIED` columns, and `label` too is each row's final one."""
+    results = held_results(job)
+    (table,) = results.tables
+    columns = {name: table[name] for name in table.column_names}
+    rows, found = np.array(list(checks), np.intp), np.array(list(checks.values()), object)
+    accepted = is_blank(columns["given"]) & is_proved
+    accepted[rows] = False
+    columns = _with_checks(columns, NEEDED, rows, found, accepted, vouches=True)
+    is_answered = pc.not_equal(columns["label_source"], SOURCES[0])
+    own = {
+        "label": columns["final_label"],
+        "confidence": pc.if_else(is_answered, 1.0, columns["confidence"]),
+    }
+    job.results = replace(results, tables=[pa.table(columns | own)])
+
+
+def _with_checks(
+    columns: Mapping[str, Cells],
+    names: tuple[str, ...],
+    rows: Array,
+    found: Array,
+    accepted: Array,
+    vouches: bool,
+) -> dict[str, Cells]:
+    """The results with the `CERTIFIED` columns. Being accepted `vouches` for a label, or not."""
+    labels, given = columns[names[0]], columns[names[2]]
+    rows, found, unlabeled = rows[found != ""], found[found != ""], is_blank(given)
+    sources = np.where(unlabeled, 0, 2)
+    sources[rows] = 1
+    kept = {name: cells for name, cells in columns.items() if name not in CERTIFIED}
+    has_key = next(iter(columns)) != names[0] or ROW in columns
+    return kept | {
+        "accepted": pa.array(accepted),
+        **({} if has_key else {ROW: pa.array(np.arange(len(sources)))}),
+        "final_label": _final_labels(labels, given, unlabeled, rows, found),
+        "label_source": SOURCES.take(sources),
+        "trusted": pa.array((accepted & vouches) | (sources > 0)),
+    }
 
 
 def _final_labels(

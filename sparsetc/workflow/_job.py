@@ -17,7 +17,7 @@ from sparsetc._runtime.pairing import in_fixed_order
 from sparsetc.data._dataset import Dataset, encoded_labels
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
-from sparsetc.data.side_files._tasks import warn_of_real_labels
+from sparsetc.data.side_files._tasks import count_columns, warn_of_real_labels
 from sparsetc.estimators._base import AnyFit, Estimator, fit_of, learner_of, note_columns, publish
 from sparsetc.labeling._usefulness import warn_if_weak
 from sparsetc.model._input_checks import warn_of_placeholder, warn_of_units
@@ -37,11 +37,15 @@ from sparsetc.workflow._results import Results
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A model, the `data` that it was fitted to, and whether its graph came from the cache."""
+    """A model, the `data` that it was fitted to, and whether its graph came from the cache.
+
+    It `is_rough` if it was made from an earlier fit, and so may differ a little from a fresh one.
+    """
 
     data: Dataset
     model: Estimator
     graph_from_cache: bool
+    is_rough: bool = False
 
     @property
     def fit(self) -> AnyFit:
@@ -69,6 +73,7 @@ class Job:
         self._data: Dataset | None = None
         self._hints: dict[str, Array] | None = None
         self._space: Space | None = None
+        self._last: AnyFit | None = None
         self._has_outsized_columns = False
 
     @property
@@ -87,7 +92,9 @@ class Job:
                 self._data, y=y, labels=encoded_labels(y, name, self.options, False)
             )
         else:
-            self._data = self._space = None
+            self._data = self._space = self._last = None
+        if renaming:
+            self._last = None
         self._changed, self.current, self.results = labels, None, None
         self.renamings += [renaming] if renaming else []
 
@@ -118,13 +125,25 @@ class Job:
             encoded_labels(self._data.y, self._data.path, options, True)  # refuses them
         return self._data
 
-    def fitted(self) -> Fitted:
-        if self.current is None:
-            self.current = self._fitted(self.dataset(needs_labels=True))
-            self._space = self.current.fit.space
+    def fitted(self, *, roughly: bool = False) -> Fitted:
+        """`roughly` is quicker, for a loop that goes on adding labels."""
+        if self.current is None or (self.current.is_rough and not roughly):
+            data = self.dataset(needs_labels=True)
+            self.current = self._fitted(data, self._last if roughly else None)
+            self._space, self._last = self.current.fit.space, self.current.fit if roughly else None
         return self.current
 
-    def _fitted(self, data: Dataset) -> Fitted:
+    def require_refits(self, work: str, n_labels: int) -> Dataset:
+        """The data set, for `work` that fits again and again. Raises MemoryError if that cannot."""
+        n_columns = max(
+            2, len(self.class_texts or ()), count_columns(self.labels.values, self.options)
+        )
+        self.reader.require_whole(work, n_columns, n_labels)
+        data = self.dataset(needs_labels=False)
+        self.reader.require_whole(work, n_columns, n_labels)  # only X shows how wide it is
+        return data
+
+    def _fitted(self, data: Dataset, last: AnyFit | None) -> Fitted:
         options, model, hints = self.options, self.options.new_model(), None
         y = data.y if isinstance(data.labels, Classes) else data.labels
         if isinstance(data.labels, RealTargets):
@@ -148,14 +167,14 @@ class Job:
                 learner.bytes_for(space, labels), work, "start a new job, to solve a core"
             )
         else:
-            space, labels = learner.check(data.features, y, data.edges, hints)
+            space, labels = learner.check(data.features, y, data.edges, hints, data.groups)
             if data.edges is None and options.cache is not None and learner.n_neighbors:
                 space, is_cached = _with_cached_graphs(space, learner.n_neighbors, options)
             with advising({UnequalUnitsWarning: None}):  # `dataset` has seen to that
                 space = learner.search(space, labels, seed)
             if data.file_rows is not None:
                 space = replace(space, core=Core(data.file_rows, data.n_file_rows))
-        publish(model, learner.fit(space, labels, seed))
+        publish(model, learner.fit(space, labels, seed, last))
         with collecting_warnings() as causes:
             if isinstance(labels, Classes):
                 if options.unlabeled != "":  # or else it has been told that every label is a class
@@ -165,7 +184,7 @@ class Job:
             warn(notice)
         if not causes and not self._has_outsized_columns:  # their cures come first
             warn_if_weak(fit_of(model))
-        return Fitted(data, model, is_cached)
+        return Fitted(data, model, is_cached, last is not None)
 
 
 def _with_cached_graphs(space: Space, n_neighbors: int, options: Options) -> tuple[Space, bool]:

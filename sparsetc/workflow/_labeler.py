@@ -1,7 +1,8 @@
 """`Labeler`: the whole workflow, from a table as its owner holds it to a label for every row."""
 
 import os
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from inspect import signature
@@ -18,12 +19,14 @@ from sparsetc.data._cells import Cells, listed
 from sparsetc.data._keys import is_shuffled
 from sparsetc.data._output import write_table
 from sparsetc.data.side_files._tasks import count_columns
-from sparsetc.labeling._certify import check_promise
-from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._error import checked_estimate, checked_label_error
 from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.report._drawing import import_matplotlib
 from sparsetc.selection._certificate import Certificate
+from sparsetc.selection._promise import Promise, check_share
+from sparsetc.workflow._answer_file import claimed
 from sparsetc.workflow._answers import checked_renaming, labels_by_key, renamed, with_answers
+from sparsetc.workflow._asking import Asking, AskOutcome, Goal
 from sparsetc.workflow._certifying import certify_job
 from sparsetc.workflow._job import Job
 from sparsetc.workflow._kept_answers import refuse_answers, replacing
@@ -85,6 +88,11 @@ class Labeler:
         Between a row's tags, unless they are a list. `[]` is no tag, and a blank is unlabelled.
     id_column : str, optional
         The column that names the rows. It is no feature.
+    group_column : str, optional
+        Names each row's patient, device or author, say. A group's labels are withheld together, in
+        choosing the model and in estimating its error. It is no feature.
+    label_error : float, optional
+        The share of the labels that are known to be wrong, which the expected error allows for.
     text : str or list of str
         Columns of free text, which are used beside the others.
     text_column : str, optional
@@ -152,6 +160,8 @@ class Labeler:
         task: str = "classes",
         tag_separator: str = ";",
         id_column: str | None = None,
+        group_column: str | None = None,
+        label_error: float = 0.0,
         text: str | Sequence[str] = (),
         text_column: str | None = None,
         encoder: PathLike | None = None,
@@ -212,7 +222,9 @@ class Labeler:
         vars(job).update(_options=options, _trained=trained, _summary=None, _job=None)
         return job
 
-    def suggest(self, n: int = 10, *, random: bool = False, output: PathLike | None = None) -> Any:
+    def suggest(
+        self, n: int = 10, *, random: bool = False, find: Any = None, output: PathLike | None = None
+    ) -> Any:
         """The input's `n` rows that are most worth labelling next, best first, as a frame.
 
         It works with no labels too. Rows that a person has skipped are not asked again while there
@@ -223,15 +235,20 @@ class Labeler:
         n : int
         random : bool
             A random sample of the unlabelled rows instead, to check for `certify`. The same job
-            draws the same sample.
+            draws the same sample, and a larger `n` begins with the rows of a smaller.
+        find : a class or a tag, optional
+            The rows that are likeliest to be of it instead, as for finding a rare one.
         output : path, optional
             Write a file with an empty column `label`, which `labels=` reads, and return nothing.
             Use .xlsx for Excel. A file that already holds answers is refused.
         """
         n, path = check_count("n", n), self._table_path(output)
         check_flag("random", random)
+        if find is not None and (random or self._options.task == "number"):
+            other = option("random", True) if random else option("task", "number")
+            raise InputError(f"{option('find')} does not go with {other}", option="find")
         with self._step("suggest", path) as (job, summary):
-            rows, columns = suggest_rows(job, n, random, summary)
+            rows, columns = suggest_rows(job, n, random, find, summary)
             data = job.dataset(needs_labels=False)
             if path is not None:
                 return _write(path, for_rows(data, rows, columns))
@@ -298,11 +315,17 @@ class Labeler:
             results.write(path, job.reader.input)
             summary.add_results(job.fitted(), results.tally, self._options)
 
-    def estimate_error(self) -> ErrorEstimate:
-        """The error to expect on the unlabelled rows, with a 90% interval."""
+    def estimate_error(self, *, label_error: float | None = None) -> ErrorEstimate:
+        """The error to expect on the unlabelled rows, with a 90% interval.
+
+        `label_error` stands in for the job's own. See `sparsetc.estimate_error`.
+        """
+        options = self._options
+        if label_error is not None:
+            options = replace(options, label_error=checked_label_error(label_error, options.task))
         with self._step("estimate_error") as (job, summary):
-            summary.add_model(fitted := job.fitted(), self._options)
-            summary.add_error(estimate := error_estimate(fitted.fit))
+            summary.add_model(fitted := job.fitted(), options)
+            summary.add_error(estimate := checked_estimate(fitted.fit, options.label_error))
             return estimate
 
     def audit(self, *, output: PathLike | None = None) -> Any:
@@ -324,7 +347,15 @@ class Labeler:
             return frame.set_axis(job.reader.keys.index[in_file(data, rows)])
 
     def certify(
-        self, checked: Any, precision: float = 0.95, confidence: float = 0.95
+        self,
+        checked: Any,
+        precision: float = 0.95,
+        confidence: float = 0.95,
+        *,
+        per_class: bool = False,
+        recall: float | None = None,
+        of: Any = None,
+        sequential: bool = False,
     ) -> Certificate:
         """The most rows whose labels are right at the rate `precision`, as a checked sample proves.
 
@@ -333,17 +364,75 @@ class Labeler:
 
         Parameters
         ----------
-        checked : dict, Series or path
+        checked : dict, Series, path or list of paths
             From keys to true labels, for the rows of ``suggest(n, random=True)``. Do not add them
             as labels.
-        precision, confidence : float
-            Between 0 and 1.
+        precision, confidence, per_class, recall, of, sequential
+            As in `sparsetc.certify`.
         """
         self._require_classes("certify")
-        check_promise(precision, confidence)
-        checked = os.fspath(checked) if isinstance(checked, os.PathLike) else checked
+        promise = Promise(precision, confidence, per_class, recall, of, sequential)
         with self._step("certify") as (job, summary):
-            return certify_job(job, checked, precision, confidence, summary)
+            return certify_job(job, checked, promise, summary)
+
+    def ask(
+        self,
+        oracle: Callable[[pd.DataFrame], Any],
+        *,
+        accuracy: float = 0.95,
+        confidence: float = 0.95,
+        budget: int | None = None,
+        batch_size: int = 50,
+        answers: PathLike | None = None,
+        classes: Iterable[Any] | None = None,
+    ) -> AskOutcome:
+        """Label every row to a proved accuracy, with as few calls of a costly labeller as it takes.
+
+        It asks, refits and checks, until the promise is proved or the budget is spent. `results`
+        then has the oracle's answer as the `label` wherever there is one, and the columns of
+        `certify`. If the oracle raises, so does this, and the same call goes on from there.
+
+        Parameters
+        ----------
+        oracle : callable
+            From a frame of rows to their labels: in order, or by key in a dict or a Series. None
+            skips a row, which then counts as wrong.
+        accuracy : float
+            The share of all rows that must agree with the oracle. The labels that the job has
+            already count as its answers.
+        confidence : float
+            How surely that must hold.
+        budget : int, optional
+            The most rows to ask about, checks and earlier runs included.
+        batch_size : int
+            The most rows in one call.
+        answers : path, optional
+            A CSV file, which `labels=` reads. Each answer is there before it is used, and those to
+            checks are in a file beside it. By default it is in a new temporary folder.
+        classes : list, optional
+            The answers to accept. By default they are the job's classes, if it was given `classes`
+            or has each of them twice. Otherwise any answer can make a class, with a warning.
+        """
+        self._require_classes("ask")
+        if not callable(oracle):
+            raise InputError(
+                f"ask takes a function of a frame of rows, got {type(oracle).__name__}"
+            )
+        if isinstance(classes, str):
+            raise InputError(f"classes takes a list, got {classes!r}", option="classes")
+        check_share("accuracy", accuracy)
+        check_share("confidence", confidence)
+        budget = None if budget is None else check_count("budget", budget)
+        goal = Goal(accuracy, confidence, budget, check_count("batch_size", batch_size))
+        path = os.fspath(
+            answers or os.path.join(tempfile.mkdtemp(prefix="sparsetc-"), "answers.csv")
+        )
+        with self._step("ask") as (job, summary), claimed(path, job.reader.input.path):
+            outcome = Asking(job, oracle, goal, path, classes).run()
+            if job.current:
+                summary.add_model(job.current, self._options)
+            summary.add("Asked", str(outcome), **vars(outcome))
+        return outcome
 
     def predict(self, new: Any, *, output: PathLike | None = None, **reading: Any) -> Any:
         """A frame with the `label`, `confidence` and `novelty` of new rows, indexed by their keys.
@@ -390,7 +479,7 @@ class Labeler:
         with job.reader.working():
             fitted = job.fitted()
             refuse_answers(path)
-            write_job_report(fitted, path)
+            write_job_report(fitted, path, self._options.label_error)
 
     def save(self, path: PathLike) -> None:
         """Write the model, and how it reads rows, for `load` and ``sparsetc predict``.
@@ -477,7 +566,7 @@ class Labeler:
 
     def _fitted(self) -> Trained:
         if (job := self._job) is not None:
-            if (fitted := job.current) is None:
+            if (fitted := job.current) is None or fitted.is_rough:
                 with job.reader.working():
                     fitted = job.fitted()
             if self._trained is None or self._trained.model is not fitted.model:

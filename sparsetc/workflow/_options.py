@@ -22,9 +22,19 @@ from sparsetc.data._settings import Settings
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.estimators._base import Estimator
 from sparsetc.graph._graph import METRICS
+from sparsetc.labeling._error import checked_label_error
 from sparsetc.regularizers._registry import BY_METHOD, METHODS, regularizer_class
 
-NAMES = ("tag_separator", "label_column", "id_column", "text_column", "sheet", "obsm", "encoding")
+NAMES = (
+    "tag_separator",
+    "label_column",
+    "id_column",
+    "group_column",
+    "text_column",
+    "sheet",
+    "obsm",
+    "encoding",
+)
 LISTS = ("text", "ignore", "categorical", "numeric", "show")
 PATHS = ("encoder", "cache")
 CHOICES = {
@@ -50,6 +60,7 @@ class Options(Settings):
     method: str = "auto"
     metric: str = "euclidean"
     class_prior: Any = None
+    label_error: float = 0.0
     classes: Any = None
     hints: Any = None
     labels_in_memory: Any = None
@@ -70,7 +81,8 @@ class Options(Settings):
             both = f"{option('hints')} and {option('classes')}"
             raise InputError(f"{both} need {option('method', 'auto')}", option="method")
         _check_task(options)
-        return replace(options, has_views=options.method == "auto")
+        label_error = checked_label_error(options.label_error, options.task)
+        return replace(options, has_views=options.method == "auto", label_error=label_error)
 
     @property
     def has_hints(self) -> bool:

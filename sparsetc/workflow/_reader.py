@@ -66,6 +66,7 @@ class Reader:
         self.known: Survey | None = None
         self._blocks: RowSource | None = None
         self._ids: tuple[str | None, Cells | None] | None = None
+        self._refused_bytes = 0.0
         self._held = _sizes.read_if_it_fits(self.input, options)
         if isinstance(self._held, Vectors) and not self._fits(self._held.X, 2, 0):
             self._held = None  # even the labels of so many rows may not fit
@@ -119,11 +120,32 @@ class Reader:
             memory.release_freed()
         return self._core(labels, needs_labels)
 
+    def require_whole(self, work: str, n_columns: int, n_labels: int) -> None:
+        """Raise MemoryError, with what it would take, unless all rows can be solved at once."""
+        if not self.is_whole:
+            source, counts = self.source(), (n_columns, n_labels)
+            row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
+            n_bytes = _sizes.core_bytes(self.options, source, row_bytes, *counts)(source.n_rows)
+            work = f"{work} fits all {source.n_rows:,} rows again and again, which"
+            cure = "use a sample of the rows, and label the others with its model"
+            raise memory.out_of_memory(max(n_bytes, self._refused_bytes), work, cure)
+
+    def every_row(self) -> Batch:
+        """With every column, for a person to read."""
+        self._require_readable()
+        source = self._with_every_column(self.source())
+        if isinstance(source, InMemory):
+            return source.whole()
+        return source.taken(np.arange(source.n_rows), piece_rows(source.row_bytes))
+
+    def _require_readable(self) -> None:
+        if self._held is None and not self.input.can_be_read_again:
+            raise InputError(f"{self.input.name} cannot be read again; save it as a file first")
+
     def rows_at(self, rows: Array, steps: Preprocessing) -> pd.DataFrame:
         """These rows as the user gave them, indexed by key."""
         if (frame := self.input.frame) is None:
-            if self._held is None and not self.input.can_be_read_again:
-                raise InputError(f"{self.input.name} cannot be read again; save it as a file first")
+            self._require_readable()
             source, order = self.source(), np.argsort(rows)
             source = self._with_every_column(source)
             if isinstance(source, InMemory) and isinstance(whole := source.whole(), Vectors):
@@ -187,6 +209,7 @@ class Reader:
         if draft:
             n_bytes += X.shape[0] * view_bytes(draft.view_widths, n_classes)
             n_bytes = max(n_bytes, draft.extra_bytes)
+        self._refused_bytes = n_bytes
         cheaper = f"{option('method', 'local-linear')}, " if self.options.method == "auto" else ""
         work = f"labelling {X.shape[0]:,} rows of {X.shape[1]:,} columns"
         advice = f"use {cheaper}fewer rows or a larger machine"

@@ -9,7 +9,7 @@ from sparsetc.data._cells import as_text, taken
 from sparsetc.workflow._job import Fitted
 
 
-def write_job_report(fitted: Fitted, path: str) -> None:
+def write_job_report(fitted: Fitted, path: str, label_error: float) -> None:
     from sparsetc.report._page import render_report
 
     progress.report(f"writing {path}")
@@ -25,6 +25,8 @@ def write_job_report(fitted: Fitted, path: str) -> None:
         return {name: taken(cells, rows).to_pylist() for name, cells in shown.items()}
 
     title = os.path.basename(data.path) if os.path.exists(data.path) else "Labelling report"
-    page = render_report(fitted.fit, title=title, row_names=names, beside=beside)
+    page = render_report(
+        fitted.fit, title=title, row_names=names, beside=beside, label_error=label_error
+    )
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))

@@ -19,7 +19,7 @@ from sparsetc.data.columns._kinds import CategoryColumn
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.data.side_files._labels import KnownLabels
 from sparsetc.data.side_files._tasks import real_labels
-from sparsetc.labeling._error import error_estimate
+from sparsetc.labeling._error import checked_estimate
 from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.labeling._real_error import short_number
 from sparsetc.labeling._usefulness import weakness
@@ -31,7 +31,8 @@ from sparsetc.model.classes._reading import natural_type
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.numbers._targets import Numbers
 from sparsetc.model.tags._targets import Tags
-from sparsetc.selection._certificate import Certificate
+from sparsetc.selection._certificate import Certificate, shares_of
+from sparsetc.selection._promise import Promise
 from sparsetc.workflow._job import Fitted
 from sparsetc.workflow._options import Options
 from sparsetc.workflow._reader import Survey
@@ -194,6 +195,14 @@ class SummaryLines:
         if views and (rest := view_shares(weights).get(NO_VIEW)):
             shown += f", {rest:.0%} hints and edges"
         self.add("Views", shown, views=views)
+        units = fitted.fit.targets.units
+        n_groups = int(units.max(initial=-1)) + 1
+        text = f"{n_groups:,} among the labels, each withheld together, as copies are"
+        self.add("Groups", text if n_groups < len(units) else "", label_groups=n_groups)
+        text = f"{options.label_error:.1%}, which the expected error allows for"
+        self.add(
+            "Wrong labels", text if options.label_error else "", label_error=options.label_error
+        )
         cached = fitted.graph_from_cache
         self.add("Graph", "taken from the cache" if cached else "", graph_from_cache=cached)
 
@@ -227,7 +236,7 @@ class SummaryLines:
     def add_results(self, fitted: Fitted, tally: Tally, options: Options) -> None:
         fit = fitted.fit
         self.add_model(fitted, options)
-        self.add_error(error_estimate(fit))
+        self.add_error(checked_estimate(fit, options.label_error))
         self.add_streaming(tally.streamed, options.scheduler)
         self.add_predictions(fit.targets, tally.per_class)
         self.add("Unreached rows", f"{tally.unreached:,}", unreached=tally.unreached)
@@ -247,26 +256,45 @@ class SummaryLines:
         self.add("Novel rows", text, novel=novel, largest_novel_cluster=largest)
 
     def add_certificate(
-        self, result: Certificate, n_checked: int, n_unlabeled: int, precision: float, level: float
+        self, result: Certificate, n_checked: int, n_unlabeled: int, promise: Promise
     ) -> None:
+        level = promise.confidence
         self.add("Checked", f"{n_checked:,} rows", checked=n_checked, unlabeled=n_unlabeled)
         interval = f"{100 * level:g}% interval: {result.low:.1%} to {result.high:.1%}"
         facts = {"error": result.error, "error_low": result.low, "error_high": result.high}
         self.add("Error", f"{result.error:.1%} ({interval})", **facts)
         count, is_finite = int(result.accepted.sum()), math.isfinite(result.threshold)
-        text = (
-            f"{count:,} of {n_unlabeled:,} unlabelled rows, from a confidence of "
-            f"{result.threshold:.3f} up; at least {100 * precision:g}% of them are right"
+        text, right = (
+            f"{count:,} of {n_unlabeled:,} unlabelled rows",
+            f"{100 * promise.precision:g}%",
         )
+        if promise.recall is not None:
+            text += (
+                f"; they hold at least {100 * promise.recall:g}% of those of {quoted(promise.of)}"
+            )
+        elif promise.per_class:
+            text += f"; in each class, at least {right} of them are right"
+        else:
+            text += f", from a confidence of {result.threshold:.3f} up; "
+            text += f"at least {right} of them are right"
         self.add(
             "Accepted",
             text if is_finite else "none",
             accepted=count,
             threshold=result.threshold if is_finite else None,
-            precision=precision,
+            precision=promise.precision if promise.recall is None else None,
             confidence=level,
             more_checks_needed=result.n_more,
+            recall=promise.recall,
+            sequential=promise.sequential,
         )
+        counts = {class_name(name): list(own) for name, own in result.accepted_by_class.items()}
+        thresholds = {
+            class_name(name): own if math.isfinite(own) else None
+            for name, own in (result.thresholds or {}).items()
+        }
+        text = shares_of(result, MOST_CLASSES_SHOWN) if count else ""
+        self.add("By class", text, accepted_by_class=counts, thresholds=thresholds or None)
 
     def _add_columns(self, data: Dataset, options: Options) -> None:
         steps = data.preprocessing

@@ -112,8 +112,8 @@ def test_trees_find_a_few_useful_columns_among_many():
 
 
 def test_more_labels_than_are_judged_are_all_used(monkeypatch):
-    monkeypatch.setattr("sparsetc.model.auto._default.MOST_JUDGED", 60)
-    monkeypatch.setattr("sparsetc.model.auto._default.MOST_TRAINED", 400)
+    monkeypatch.setattr("sparsetc.model.predictors._training.MOST_JUDGED", 60)
+    monkeypatch.setattr("sparsetc.model.predictors._training.MOST_TRAINED", 400)
     X, y, truth = clouds(2400, 60, 4, per_class=150, gap=2)
     model = AutoClassifier(random_state=0).fit(X, y)
     best = np.mean(X[:, :4].argmax(axis=1) == truth)

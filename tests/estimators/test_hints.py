@@ -96,6 +96,7 @@ def test_good_hints_win_where_the_rows_say_nothing(generator):
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot be checked")
+@pytest.mark.filterwarnings("ignore:the labelled rows do not resemble")
 @pytest.mark.parametrize("n_classes", [1, 2])
 def test_hints_supply_the_classes_that_have_no_label(n_classes):
     model = fitted(labelled((np.arange(800) < 40) & (n_classes > CODES)))

@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import binomtest
 
 from sparsetc import certify
-from sparsetc.selection._certificate import certificate
+from sparsetc.selection._certificate import Checked, certificate
+from sparsetc.selection._promise import Promise
 from tests.labeling.models import FITS, blobs, transductive
 
 EVERY_ROW = np.ones(5000, bool)
@@ -16,7 +17,8 @@ def simulated(chance_right, n_checked, n_draws, precision=0.9, level=0.9):
     wrong = generator.random(len(EVERY_ROW)) > chance_right(confidences)
     for _ in range(n_draws):
         rows = generator.choice(len(EVERY_ROW), n_checked, replace=False)
-        accepted = certificate(confidences, EVERY_ROW, rows, wrong[rows], precision, level).accepted
+        check = Checked([0, 1], 0 * wrong, confidences, EVERY_ROW, rows, 1 * wrong[rows])
+        accepted = certificate(check, Promise(precision, level)).accepted
         yield accepted.mean(), 1 - wrong[accepted].mean() if accepted.any() else 1.0
 
 

@@ -68,6 +68,7 @@ def test_clean_clusters_raise_no_alarm(n_rows, n_columns, n_labels, seed):
     assert np.mean(job.predict(clusters(900, n_columns, seed + 1)[0])["novelty"] > 0.5) < 0.02
 
 
+@pytest.mark.filterwarnings("ignore:the labelled rows do not resemble")
 @pytest.mark.parametrize("n_columns", [2, 8])
 @pytest.mark.parametrize("few", [1, 3])
 def test_a_class_with_far_fewer_labels_than_the_others_is_not_novel(n_columns, few):

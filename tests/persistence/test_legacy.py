@@ -11,7 +11,7 @@ from sparsetc.estimators._classifier import Classifier
 from sparsetc.persistence._archive import VERSION, read_versioned
 from sparsetc.persistence._models import read_model, write_model
 
-SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[12345]/*.stc"))
+SAMPLES = sorted((Path(__file__).parents[1] / "io").glob("version[123456]/*.stc"))
 
 
 def answers(model):
@@ -23,7 +23,7 @@ def answers(model):
     found = {name: value for name, value in vars(final).items() if name.endswith("_")}
     if not isinstance(final, Classifier):
         rows = np.random.default_rng(0).normal(size=(20, model.n_features_in_))
-        return found | {"decisions": model.decision_function(rows)}
+        return found | {"decisions": getattr(model, "decision_function", model.predict)(rows)}
     found["distributions"], X = final.label_distributions_, fit_of(final).space.X
     if fit_of(final).space.views:  # X is only the leading view's columns
         X = np.resize(X, (8, model.n_features_in_))
@@ -34,7 +34,7 @@ def answers(model):
 
 
 def test_no_sample_is_missed():
-    assert len(SAMPLES) == 26
+    assert len(SAMPLES) == 31
 
 
 @pytest.mark.filterwarnings("ignore:new rows have no edges")

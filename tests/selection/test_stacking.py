@@ -19,7 +19,9 @@ def test_weights_and_scores_equal_a_literal_regression():
     targets = 2 * np.eye(4)[generator.integers(4, size=70)] - 1
     withheld = [sign * targets + generator.normal(size=targets.shape) for sign in (1, 0.5, -1)]
     usable = np.arange(70) >= 5
-    result = stack(withheld, targets, usable, seed=3)
+    result = stack(
+        withheld, targets, usable, np.random.default_rng(3).permutation(len(targets)) % 10
+    )
 
     weights, means = reference_weights(withheld, targets, usable)
     assert weights[0] > weights[1] > weights[2] == 0

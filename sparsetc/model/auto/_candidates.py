@@ -18,13 +18,12 @@ from sparsetc.model.predictors._regression_trees import fit_boosted_trees, fit_e
 from sparsetc.model.predictors._relevance import fit_relevant_ranks
 from sparsetc.model.predictors._relevant_kernels import RANKS, fit_relevant_kernels
 from sparsetc.model.predictors._spreading import Spread, fit_spreads
-from sparsetc.model.predictors._training import Training
+from sparsetc.model.predictors._training import MOST_JUDGED, Training
 from sparsetc.model.predictors._trees import fit_boosting
 from sparsetc.model.representations._representations import Representations as Seen
 from sparsetc.regularizers._laplacian import Laplacian
 from sparsetc.regularizers._local_linear import LocalLinear
 
-MOST_JUDGED = 1500  # labels; a kernel's exact leave-one-out then takes a tenth of a second
 SMOOTHED_REACH = 800  # rows for each label; beyond it, only a solve carries the labels far enough
 MOST_SCALED_COLUMNS = 5000  # wider rows are words, of which no few decide
 RANKS_SHARE = 0.3  # distances between ranks take four times as long as products

@@ -20,28 +20,31 @@ from sparsetc.model._views import view_widths
 from sparsetc.model.auto._candidates import (
     LAPLACIAN,
     LOCAL_LINEAR,
-    MOST_JUDGED,
     candidates_for,
 )
-from sparsetc.model.auto._finalists import MANY_ROWS, earning_their_cost, finalists_of
+from sparsetc.model.auto._finalists import (
+    MANY_ROWS,
+    earning_their_cost,
+    finalists_of,
+    validated_by_groups,
+)
 from sparsetc.model.auto._hint_candidates import HintCandidates
 from sparsetc.model.auto._members import in_view, members_of
 from sparsetc.model.auto._reach import reached_rows
 from sparsetc.model.auto._spec import CandidateSpec, Trial, view_shares
 from sparsetc.model.auto._trial import try_candidates
+from sparsetc.model.auto._updating import can_update, updated
 from sparsetc.model.auto._weighting import Evidence, Weighting, cross_fitted
 from sparsetc.model.classes._cut import cut_share
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, scores_in_blocks
 from sparsetc.model.predictors._pool import Pool
 from sparsetc.model.predictors._recipe import Recipe
-from sparsetc.model.predictors._training import Training
+from sparsetc.model.predictors._training import MOST_JUDGED, Training
 from sparsetc.model.real._fit import RealFit
 from sparsetc.model.real._learner import RealLearner
 from sparsetc.model.real._targets import RealTargets
 from sparsetc.model.representations._representations import N_NEIGHBORS
-
-MOST_TRAINED = 10_000  # labels for a supervised predictor; the solves of eq. 3 use them all
 
 # Peak bytes beside X, as measured: see docs/performance.md.
 BYTES_PER_ROW, BYTES_PER_SCORE, BYTES_PER_LABEL_SCORE = 1700, 20, 100
@@ -81,6 +84,8 @@ class DefaultLearner(_Default[Classes, Fit], ClassLearner):
 
     @blas_threads(1)  # they gain nothing beside ours, and their number would change the rounding
     def solve(self, space: Space, labels: Classes, seed: int, last: Fit | None) -> Fit:
+        if last and can_update(last, labels):
+            return self.decide(space, labels, *updated(last, labels), last.reached, seed)
         _check_graph(space)
         space = space.led_by(_following_hints(space))
         hints = HintCandidates.of(space, labels)
@@ -141,7 +146,7 @@ def _pooled(
 ) -> tuple[Space, Pool]:
     """The space under the view that is to lead, and the pool."""
     spaces = {NO_VIEW: space} | space.by_view
-    trainings = {view: training_of(own, labels, seed) for view, own in spaces.items()}
+    trainings = {view: Training.of(own, labels, seed) for view, own in spaces.items()}
     candidates = candidates_for(space, labels, hints)
     required = [each for each in candidates if each.spec.is_required(space, labels)]
     # Preparing a solve takes mostly one thread. With views, only the trial shows which count.
@@ -153,9 +158,10 @@ def _pooled(
         trial = try_candidates(candidates, trainings)
     finalists = finalists_of(trial, trainings, required)
 
+    refitted = validated_by_groups(finalists, trainings)
     evidence = {
         candidate: Evidence(
-            each.withheld(labels.rows),
+            refitted[candidate] if candidate in refitted else each.withheld(labels.rows),
             scores_in_blocks(each, trial.sample),
             trial.evidence[candidate].prior,
         )
@@ -192,9 +198,3 @@ def _leading(space: Space, shares: dict[str, float]) -> str:
         return float((shares.get(view, 0.0) + 1e-3 * (view == space.leading)) * (distinct + 1e-3))
 
     return max(space.by_view, key=worth) if space.views else NO_VIEW
-
-
-def training_of(space: Space, labels: T, seed: int) -> Training[T]:
-    judged = labels.sample(MOST_JUDGED, seed)
-    rows = np.union1d(labels.sample(MOST_TRAINED, seed).rows, judged.rows)
-    return Training(space, labels, labels.subset(np.searchsorted(labels.rows, rows)), judged, seed)

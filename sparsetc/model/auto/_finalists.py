@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from sparsetc._runtime.matrix import Array
 from sparsetc.model._space import NO_VIEW
 from sparsetc.model.auto._candidates import FALLBACK
-from sparsetc.model.auto._spec import Candidate, Trial, fit_candidates, view_shares
+from sparsetc.model.auto._spec import Candidate, CandidateSpec, Trial, fit_candidates, view_shares
 from sparsetc.model.auto._trial import TrialResult, specs_by_view
-from sparsetc.model.predictors._base import Predictor
+from sparsetc.model.predictors._base import Predictor, scores_in_blocks
 from sparsetc.model.predictors._training import Training
 
 # Above this, a candidate needs all of its `least_share`, both in the trial and after it. Fewer rows
@@ -19,6 +21,7 @@ MANY_ROWS = 60_000
 LEAST_SOLVED_SHARE = 0.15  # in a trial on a sample of rows, to be solved again on all
 LEAST_COVERED = 0.75  # of the pool, or costly candidates that share the weight would all be dropped
 REFITTED = (Trial.FEW_LABELS_FIRST, Trial.AFTER_SCOUT)
+SAMPLED, FOLDS = (*REFITTED, Trial.FEW_LABELS), 4
 
 
 def finalists_of(
@@ -46,6 +49,32 @@ def finalists_of(
         return finalists
     best = max(trial.predictors, key=lambda each: (trial.shares[each], each.spec is FALLBACK))
     return {best: trial.predictors[best]}
+
+
+def validated_by_groups(
+    finalists: dict[Candidate, Predictor], trainings: dict[str, Training]
+) -> dict[Candidate, Array]:
+    """Withheld scores from refits on folds, for those that learn from a sample of the labels.
+
+    A label outside the sample may be a copy of one within it.
+    """
+    full = trainings[NO_VIEW]
+    labels, sampled = full.targets, [each for each in finalists if each.spec.cost.trial in SAMPLED]
+    if labels.groups is None or len(labels.rows) == len(full.judged.rows):
+        return {}
+    folds = labels.folds(FOLDS, full.seed)
+    found = {each: np.zeros((len(folds), labels.n_columns), np.float32) for each in sampled}
+    for fold in np.unique(folds[folds >= 0]):
+        others, own = labels.subset(folds != fold).in_groups(None), folds == fold
+        for view, specs in specs_by_view(sampled).items():
+            training = Training.of(trainings[view].space, others, full.seed)
+            for spec, each in fit_candidates(specs, partial(_afforded, training)).items():
+                found[Candidate(view, spec)][own] = scores_in_blocks(each, labels.rows[own])
+    return found
+
+
+def _afforded(training: Training, spec: CandidateSpec) -> Training:
+    return training if spec.cost.trial in REFITTED else replace(training, sample=training.judged)
 
 
 def earning_their_cost(shares: dict[Candidate, float], n_rows: int) -> list[Candidate]:

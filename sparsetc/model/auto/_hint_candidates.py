@@ -72,7 +72,9 @@ class HintCandidates:
             rows.append(np.where(taken, -np.inf, 2 * scores[:, code] - best).argmax())
             taken[rows[-1]] = True
         order, codes = np.argsort(rows), np.append(labels.codes, missing)
-        return Classes(labels.classes, np.array(rows)[order], codes[order])
+        units = np.append(labels.units, len(labels.rows) + missing)
+        groups = None if labels.groups is None else units[order]
+        return Classes(labels.classes, np.array(rows)[order], codes[order], groups=groups)
 
     def overrule(self, labels: Classes) -> None:
         """Make the hints agree with the labels, in place, once they have been judged by them."""

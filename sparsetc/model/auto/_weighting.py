@@ -11,6 +11,7 @@ from sparsetc.model._targets import Targets
 from sparsetc.model.auto._spec import Candidate
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.real._targets import RealTargets
+from sparsetc.selection._calibration import worth_of_labels
 from sparsetc.selection._pooling import PoolWeights, fit_pool
 
 NO_SPREAD = 1e-5  # scaling a smaller one up would make evidence of rounding
@@ -49,9 +50,11 @@ class Weighting:
         withheld *= gains[:, None, None]
         usual = PoolWeights.usual(priors, samples * gains[:, None, None])
         views = np.unique([each.view for each in evidence], return_inverse=True)[1]
-        pool = fit_pool(
-            withheld, labels.codes, labels.usable & among, labels.log_shares, usual, views
-        )
+        worth = (labels.usable & among).astype(float)
+        if labels.groups is not None:
+            agrees = usual.logits(withheld, labels.log_shares).argmax(axis=1) == labels.codes
+            worth *= worth_of_labels(agrees, labels.groups)
+        pool = fit_pool(withheld, labels.codes, worth, labels.log_shares, usual, views)
         weights = dict(zip(evidence, (pool.weights * gains).tolist(), strict=True))
         shares = dict(zip(evidence, (pool.weights / pool.weights.sum()).tolist(), strict=True))
         return cls(weights, shares, np.float32(pool.tilt) * labels.log_shares)
@@ -80,7 +83,7 @@ def cross_fitted(
     Among dozens of candidates, some suit a few labels by luck. Left out of the weighing alone, a
     label would still have helped to `choose` those.
     """
-    folds = np.random.default_rng(seed).permutation(len(labels.rows)) % FOLDS
+    folds = labels.random_folds(FOLDS, seed)
     logits = np.empty((len(folds), labels.n_columns))
     for fold in np.unique(folds):
         own = folds == fold

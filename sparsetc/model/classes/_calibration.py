@@ -1,6 +1,7 @@
 """`Calibration`: from a fit's decision values to probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from sparsetc.model.predictors._base import Predictor
 from sparsetc.selection._calibration import fit_temperature, probabilities
 from sparsetc.selection._confidence import Confidence
 
+OVERSHOOT_POWER = 1.5  # 1 and 2 ranked the rows as well; 1 ties all that overshoot
+
 
 @dataclass(eq=False)
 class Calibration:
@@ -18,7 +21,8 @@ class Calibration:
 
     So `temperature` and `confidence` are None until they are first needed. The
     `usual_temperature` is the prior for the first. With `is_softmax`, the probabilities are the
-    softmax alone, and `confidence` serves only for the expected error.
+    softmax alone, and `confidence` serves only for the expected error. A row with a value beyond
+    the `ceiling` is scaled to below it. `label_error` is the share of the labels that are wrong.
     """
 
     predictor: Predictor
@@ -28,34 +32,54 @@ class Calibration:
     temperature: float | None = None
     confidence: Confidence | None = None
     is_softmax: bool = False
+    ceiling: float = np.inf
+    label_error: float = 0.0
+
+    def allowing_for(self, label_error: float) -> Self:
+        if label_error == self.label_error:
+            return self
+        return replace(self, temperature=None, confidence=None, label_error=label_error)
 
     def probabilities(self, decisions: Array) -> Array:
         if self.is_softmax:
             return probabilities(decisions, self.fitted_temperature())
         confidence, chances = self.fitted_confidence(), np.empty(decisions.shape)
         for rows in row_blocks(decisions):
-            chances[rows] = confidence.probabilities(decisions[rows] / self.fitted_temperature())
+            chances[rows] = confidence.probabilities(self._logits(decisions[rows]))
         return chances
 
-    def error_on(self, decisions: Array) -> tuple[float, float, float]:
+    def error_on(self, decisions: Array, labelled_share: float) -> tuple[float, float, float]:
         """The expected error on rows with these decision values, and a 90% interval."""
-        return self.fitted_confidence().error_on(decisions / self.fitted_temperature())
+        return self.fitted_confidence().error_on(self._logits(decisions), labelled_share)
 
     def fitted_temperature(self) -> float:
         if self.temperature is None:
-            usual, (decisions, codes) = self.usual_temperature, self._training_sample()
-            self.temperature = fit_temperature(decisions, codes, usual) if len(codes) else usual
+            usual, (decisions, labels) = self.usual_temperature, self.training_sample()
+            if len(labels.rows):
+                own = labels.codes, usual, labels.groups, self.label_error
+                usual = fit_temperature(self._capped(decisions), *own)
+            self.temperature = usual
         return self.temperature
 
     def fitted_confidence(self) -> Confidence:
         if self.confidence is None:
-            decisions, codes = self._training_sample()
-            self.confidence = Confidence.of(decisions / self.fitted_temperature(), codes)
+            decisions, labels = self.training_sample()
+            own = labels.codes, labels.groups, self.label_error
+            self.confidence = Confidence.of(self._logits(decisions), *own)
         return self.confidence
 
-    def _training_sample(self) -> tuple[Array, Array]:
-        """The withheld decision values, and the classes, of the labels that can be learnt from."""
+    def training_sample(self) -> tuple[Array, Classes]:
+        """The labels that can be learnt from, after their withheld decision values."""
         withheld = self.predictor.withheld(self.targets.rows)
         # A class's only label is always missed, which says nothing of the unlabelled rows.
         usable = is_informed(withheld) & self.targets.usable
-        return withheld[usable] + self.offsets, self.targets.codes[usable]
+        return withheld[usable] + self.offsets, self.targets.subset(usable)
+
+    def _logits(self, decisions: Array) -> Array:
+        return self._capped(decisions) / self.fitted_temperature()
+
+    def _capped(self, decisions: Array) -> Array:
+        if np.isinf(self.ceiling):
+            return decisions
+        excess = np.abs(decisions / self.ceiling).max(axis=1, keepdims=True, initial=1)
+        return decisions / excess**OVERSHOOT_POWER

@@ -1,12 +1,12 @@
 """`Classes`: one class for each row, fitted as one column for each class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from sparsetc._runtime.grouping import ranks_within
+from sparsetc._runtime.grouping import inverse_of, membership, ranks_within
 from sparsetc._runtime.matrix import Array, row_blocks
 from sparsetc.linalg._system import Solution, System
 from sparsetc.model._space import Space
@@ -29,10 +29,17 @@ class Classes(Targets):
     classes: Array
     rows: Array
     codes: Array
+    groups: Array | None = field(default=None, kw_only=True)
 
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=len(self.classes))
+
+    @cached_property
+    def separate_counts(self) -> Array:
+        """As `counts`, with those of one group counted once."""
+        cells = np.unique(self.units * self.n_columns + self.codes)
+        return np.bincount(cells % max(self.n_columns, 1), minlength=self.n_columns)
 
     @property
     def log_shares(self) -> Array:
@@ -55,7 +62,9 @@ class Classes(Targets):
     def baselines(self) -> tuple[Array, Array]:
         """Each class's share. Leaving a row out tilts that against the row's own class."""
         responses = self.responses()
-        return responses.mean(axis=0), (responses.sum(axis=0) - responses) / (len(responses) - 1)
+        own = (membership(self.units) @ responses)[self.units]
+        n_others = (len(responses) - own.sum(axis=1, keepdims=True)).clip(1)
+        return responses.mean(axis=0), (responses.sum(axis=0) - own) / n_others
 
     @property
     def can_be_fitted(self) -> bool:
@@ -63,15 +72,16 @@ class Classes(Targets):
 
     @property
     def usable(self) -> Array:
-        """All but a class's only label, which would take the class with it."""
-        return self.counts[self.codes] > 1
+        """All but a class's only label or group, which would take the class with it."""
+        return self.separate_counts[self.codes] > 1
 
     @property
     def are_enough(self) -> bool:
-        return bool(np.median(self.counts) >= FEWEST_LABELS)
+        return bool(np.median(self.separate_counts) >= FEWEST_LABELS)
 
     def subset(self, positions: Array) -> Self:
-        return replace(self, rows=self.rows[positions], codes=self.codes[positions])
+        rows, codes = self.rows[positions], self.codes[positions]
+        return replace(self, rows=rows, codes=codes, groups=self.groups_at(positions))
 
     def renumbered(self, rows: Array) -> Self:
         return replace(self, rows=np.searchsorted(rows, self.rows))
@@ -83,12 +93,15 @@ class Classes(Targets):
         return self.subset(np.sort(order[: max(size, self.codes.max() + 1)]))
 
     def folds(self, n_folds: int, seed: int) -> Array:
-        """Stratified by class."""
-        codes = self.codes
-        order = np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))
-        folds = np.empty(len(codes), np.intp)
-        folds[order] = np.arange(len(codes)) % n_folds
-        return np.where(self.usable, folds, -1)
+        """Stratified by class; for a group, by that of its classes which fewest groups have."""
+        codes, units, n_units = self.codes, self.units, self.units.max(initial=-1) + 1
+        rarest = np.full(n_units, np.iinfo(np.intp).max)
+        np.minimum.at(rarest, units, self.separate_counts[codes] * self.n_columns + codes)
+        order = np.lexsort((np.random.default_rng(seed).random(n_units), rarest % self.n_columns))
+        folds = (inverse_of(order).astype(np.intp) % n_folds)[units]
+        # No fold may take a whole class with it.
+        is_split = np.bincount(np.unique(codes * n_folds + folds) // n_folds) > 1
+        return np.where(is_split[codes], folds, -1)
 
     def solve(self, system: System, start: Array | None, *, until_settled: bool) -> Solution:
         y = self.columns()

@@ -50,7 +50,9 @@ class Numbers(RealTargets):
         if space.X is None:
             return bent if skew(plain.table[:, 0]) > VERY_SKEWED else plain
         both = [each.sample(COMPARED_LABELS, seed) for each in (plain, bent)]
-        columns = Columns(both[0].rows, np.hstack([each.table for each in both]))
+        columns = Columns(
+            both[0].rows, np.hstack([each.table for each in both]), groups=both[0].groups
+        )
         training = Training(space, columns, columns, columns, seed)
         model = fit_kernel_ridge(training, space.representations.ranked(), {"": COMPARING})[""]
 

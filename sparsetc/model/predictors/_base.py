@@ -106,6 +106,11 @@ class Predictor(ABC):
         return False
 
     @property
+    def surest_score(self) -> float:
+        """The size beyond which a class's score is no further evidence."""
+        return np.inf
+
+    @property
     def convergence(self) -> Convergence:
         return Convergence()
 

@@ -14,7 +14,7 @@ from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor, Withheld
 from sparsetc.model.predictors._descending import leaves_of, summed_votes
 from sparsetc.model.predictors._splitting import grow_forest
-from sparsetc.model.predictors._supervised import RowsOf, Supervised, log_ratios
+from sparsetc.model.predictors._supervised import RowsOf, Supervised, log_ratios, validated_on_folds
 from sparsetc.model.predictors._training import Training
 from sparsetc.model.representations._transforms import dense_columns, varied_columns
 
@@ -23,6 +23,7 @@ SORTED_VALUES = 10_000_000  # labels × columns; beyond it, the columns that var
 # a category of hundreds of values crowds out the numbers; with 1, rare values are never tried.
 DRAWING_POWER = 0.25
 CUT_POSITION = 0.5001  # between two values; a third that lies midway then goes one way in any unit
+FOLDS = 5
 NODE_TYPES = {"columns": np.int32, "cuts": np.float64, "children": np.int32}
 
 
@@ -131,8 +132,18 @@ class SortedColumns:
 
 
 def fit_forest(training: Training, _: None) -> Predictor:
-    """Its withheld scores are those out of bag."""
-    labels, n_labels = training.sample, len(training.sample.rows)
+    """Its withheld scores are those out of bag, or with groups, those of refits on folds."""
+    if training.sample.groups is None:
+        return _bagged(training, training.sample)
+
+    def fit(kept: Array) -> Forest:
+        return _bagged(training, training.sample.subset(kept))
+
+    return validated_on_folds(fit, training.sample, FOLDS, training.seed)
+
+
+def _bagged(training: Training, labels: Classes) -> Forest:
+    n_labels = len(labels.rows)
     table = SortedColumns.of(rows := training.space.X[labels.rows])
     bags, roots, nodes, homes, _ = table.grown(
         labels, np.arange(n_labels), FOR_LABELS, training.seed

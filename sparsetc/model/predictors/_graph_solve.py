@@ -23,6 +23,9 @@ from sparsetc.regularizers._base import GlobalModel
 from sparsetc.regularizers._penalty import Penalty
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, from_forces
 
+SUREST_SCORE = 1.1
+FEWEST_FOLDS, MOST_FOLDS, MANY_ROWS = 4, 10, 60_000  # each fold of groups is one more solve
+
 
 class GraphSolve(Predictor, kind="graph-solve"):
     """The penalty R and the system R + C are made on demand, since a saved model holds neither.
@@ -78,6 +81,11 @@ class GraphSolve(Predictor, kind="graph-solve"):
         return bool(np.isinf(self.recipe.C))
 
     @property
+    def surest_score(self) -> float:
+        """Beyond the targets' ±1, a local model extrapolates, and a global one is merely sure."""
+        return SUREST_SCORE if self.n_neighbors else np.inf
+
+    @property
     def convergence(self) -> Convergence:
         solution = self.solution
         return (
@@ -126,6 +134,24 @@ class GraphSolve(Predictor, kind="graph-solve"):
             self.solution = replace(self.solution, scores=None)
 
     def leave_one_out(self, request: Request) -> LeaveOneOut:
+        """Eq. 24; but a label that has others in its group is scored by a solve without them."""
+        result, targets = self._each_alone(request), self.targets
+        units = targets.units
+        if not (is_shared := np.bincount(units)[units] > 1).any():
+            return result
+        n_folds = FEWEST_FOLDS if self.space.n_rows > MANY_ROWS else MOST_FOLDS
+        n_folds = len(units) if request.method == "exact" else n_folds
+        folds, scores = np.where(is_shared, targets.folds(n_folds, self.seed), -1), result.scores
+        scores[is_shared] = 0
+        for fold in np.unique(folds[folds >= 0]):
+            without = self.with_targets(targets.subset(folds != fold))
+            scores[folds == fold] = without.solve()[targets.rows[folds == fold]]
+            if not without.convergence.converged:
+                problem = "a solve that withholds a group did not converge"
+                warn(NotConvergedWarning(problem, "raise max_iter"))
+        return replace(result, doubtful=result.doubtful & ~is_shared)
+
+    def _each_alone(self, request: Request) -> LeaveOneOut:
         """Eq. 24. It needs only the forces, so it does not solve for all rows' scores."""
         targets = self.targets.columns()
         if self.solution is None:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 import scipy.linalg
 
+from sparsetc._runtime.grouping import grouped
 from sparsetc._runtime.matrix import Array, Matrix
 from sparsetc._runtime.saved import State, require, values_of
 from sparsetc.linalg._direct import cholesky
@@ -101,9 +102,8 @@ def fit_kernel_ridge(
         for known, columns in sample.patterns():
             wanted, is_all = responses[np.ix_(known, columns)], len(known) == len(rows)
             if is_exact:
-                solutions = _exact(
-                    among if is_all else among[known][:, known], wanted, ridges.values()
-                )
+                K = among if is_all else among[known][:, known]
+                solutions = _exact(K, wanted, ridges.values(), sample.groups_at(known))
             else:
                 blocks = partial(_kernel_blocks, landmarks, seen[known], shape)
                 solutions = _on_landmarks(blocks, among, wanted, ridges.values())
@@ -138,9 +138,9 @@ def merge_kernels(terms: dict[str, tuple[float, Predictor]]) -> dict[str, tuple[
 
 
 def _exact(
-    K: Array, targets: Array, ridges: Iterable[float]
+    K: Array, targets: Array, ridges: Iterable[float], groups: Array | None = None
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """For each ridge: the coefficients, the unpenalised intercept, and the leave-one-out fits."""
+    """For each ridge: the coefficients, the unpenalised intercept, and the withheld fits."""
     for ridge in ridges:
         matrix = K.copy()
         matrix.flat[:: len(K) + 1] += ridge
@@ -150,11 +150,20 @@ def _exact(
         coefficients = loads - np.outer(unit, intercept)
         stiffness = np.einsum("ij,ij->j", root, root) - unit**2 / unit.sum()
         # An only label leaves nothing to predict it from.
-        yield (
-            coefficients,
-            intercept,
-            targets - coefficients / stiffness[:, None] if len(K) > 1 else 0 * targets,
-        )
+        fits = targets - coefficients / stiffness[:, None] if len(K) > 1 else 0 * targets
+        for own in _larger_groups(groups):
+            block = root[:, own].T @ root[:, own] - np.outer(unit[own], unit[own]) / unit.sum()
+            is_all = len(own) == len(K)
+            fits[own] = 0 if is_all else targets[own] - np.linalg.solve(block, coefficients[own])
+        yield coefficients, intercept, fits
+
+
+def _larger_groups(groups: Array | None) -> list[Array]:
+    """The positions in each group of two or more."""
+    if groups is None:
+        return []
+    starts, positions = grouped(groups)
+    return [positions[starts[g] : starts[g + 1]] for g in np.flatnonzero(np.diff(starts) > 1)]
 
 
 def _kernel_blocks(
@@ -173,7 +182,10 @@ def _on_landmarks(
     targets: Array,
     ridges: Iterable[float],
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """As `_exact`, for functions that are sums over the landmarks alone (Nyström)."""
+    """As `_exact`, for functions that are sums over the landmarks alone (Nyström).
+
+    Each label is withheld alone: see `validated_by_groups`.
+    """
     n, mean, centre = len(targets), targets.mean(axis=0), among.mean(axis=0)
     gram, moments, drift = np.zeros_like(among), np.zeros((len(among), len(mean))), 0 * centre
     for rows, K in blocks(centre):

@@ -31,6 +31,10 @@ class PoissonSolve(GraphSolve, kind="poisson"):
 
     has_leave_one_out = False
 
+    @property
+    def surest_score(self) -> float:
+        return np.inf  # potentials have no scale
+
     def anchors(self) -> Anchors:
         return Anchors(self.targets.rows, SHIFT, SHIFT)
 

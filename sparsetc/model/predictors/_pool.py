@@ -21,7 +21,8 @@ class Pool(Predictor, kind="pool"):
 
     `shares` has each candidate's part in the result, for people to read. Candidates may have been
     merged into fewer members. `known_withheld` holds the pool's scores for the labelled rows, each
-    from members and from weights that were fitted without it.
+    from members and from weights that were fitted without it. `n_changes` counts the labels that
+    have changed since the weights were fitted.
     """
 
     can_refit: ClassVar[bool] = False  # whether its members can give the withheld scores again
@@ -31,6 +32,7 @@ class Pool(Predictor, kind="pool"):
     weights: dict[str, float]
     shares: dict[str, float]
     known_withheld: Array | None
+    n_changes: int = 0
 
     @property
     def active(self) -> list[Predictor]:
@@ -81,13 +83,15 @@ class Pool(Predictor, kind="pool"):
 
     def state(self) -> State:
         mix = {"members": self.members, "weights": self.weights, "shares": self.shares}
-        return mix | {"withheld": self.known_withheld}
+        return mix | {"withheld": self.known_withheld, "n_changes": self.n_changes}
 
     @classmethod
     def from_state(cls, state: State, space: Space, targets: Targets) -> Self:
         weights = {name: float(state["weights"][name]) for name in state["members"]}
         shares = {name: float(share) for name, share in state["shares"].items()}
-        pool = cls(targets, state["members"], weights, shares, state["withheld"])
+        pool = cls(
+            targets, state["members"], weights, shares, state["withheld"], int(state["n_changes"])
+        )
         require(pool.active, "pool")
         require(is_shaped(pool.known_withheld, "f", len(targets.rows), targets.n_columns), "pool")
         require(pool.known_withheld is not None or cls.can_refit, "pool")

@@ -37,7 +37,11 @@ def _solved(whole: GraphSolve) -> ScoreTable:
     for known, columns in targets.patterns():
         solve = whole
         if len(known) < len(targets.rows) or len(columns) < targets.n_columns:
-            part = Columns(targets.rows[known], targets.table[np.ix_(known, columns)])
+            part = Columns(
+                targets.rows[known],
+                targets.table[np.ix_(known, columns)],
+                groups=targets.groups_at(known),
+            )
             solve = whole.with_targets(part)
         scores[:, columns if solve is not whole else slice(None)] = solve.solve()
         withheld[np.ix_(known, columns)] = solve.scores_to_judge()

@@ -54,14 +54,18 @@ def n_tried(table: Array) -> int:
 
 
 def fit_extra_trees(training: Training, _: None) -> Predictor:
-    """Its withheld scores are those out of bag."""
-    used, table, y = labelled_table(training)
+    """Its withheld scores are those out of bag, or with groups, those of refits on folds."""
+    (used, table, y), sample, seed = labelled_table(training), training.sample, training.seed
     shape = Shape(64, max(1, len(y) // MOST_LEAVES), n_tried(table))
-    trees, withheld, _gains = grow_bagged(
-        table, y, BAGGED_TREES, BAGGED_SHARE, shape, training.seed
-    )
-    validation = Withheld(training.sample.rows, withheld[:, None].astype(np.float32))
-    return RegressionTrees(RowsOf(training.space), validation, used, trees)
+
+    def fit(kept: Array | slice) -> RegressionTrees:
+        trees, own, _ = grow_bagged(table[kept], y[kept], BAGGED_TREES, BAGGED_SHARE, shape, seed)
+        validation = Withheld(sample.rows[kept], own[:, None].astype(np.float32))
+        return RegressionTrees(RowsOf(training.space), validation, used, trees)
+
+    if sample.groups is None:
+        return fit(slice(None))
+    return validated_on_folds(fit, sample, FOLDS, seed)
 
 
 def fit_boosted_trees(training: Training, _: None) -> Predictor:

@@ -60,7 +60,7 @@ def fit_relevant_kernels(
 
     folds, rows = training.sample.folds(FOLDS, seed), training.sample.rows
     withheld = {name: np.zeros((len(rows), 1), np.float32) for name in wanted}
-    for fold in np.unique(folds):
+    for fold in np.unique(folds[folds >= 0]):
         for name, each in fit(np.flatnonzero(folds != fold)).items():
             withheld[name][folds == fold] = each.cross_validate().scores[folds == fold]
     return {

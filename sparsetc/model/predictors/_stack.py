@@ -13,20 +13,19 @@ from sparsetc.model.predictors._base import Predictor, Withheld, without_diagona
 from sparsetc.model.predictors._graph_solve import GraphSolve
 from sparsetc.model.predictors._pool import Pool
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request
-from sparsetc.selection._stacking import Stacking, about, stack
+from sparsetc.selection._stacking import FOLDS, Stacking, about, stack
 
 
 @dataclass(eq=False)
 class Stack(Pool, kind="stack"):
     """It keeps the members of zero weight too, since further labels may give them one.
 
-    After a few labels have changed, it may still have the earlier weights. `n_changes` then counts
-    those labels, and `earlier_error` is the leave-one-out error from before them.
+    After a few labels have changed, it may still have the earlier weights. `earlier_error` is then
+    the leave-one-out error from before them.
     """
 
     can_refit = True
 
-    n_changes: int = 0
     earlier_error: float | None = None
 
     @classmethod
@@ -41,6 +40,10 @@ class Stack(Pool, kind="stack"):
     @property
     def solves(self) -> dict[str, GraphSolve]:
         return cast(dict[str, GraphSolve], self.members)
+
+    @property
+    def surest_score(self) -> float:
+        return max(member.surest_score for member in self.active)
 
     def _sum(self, scores_of: Callable[[Predictor], Array]) -> Array:
         """The mean target, plus each member's weighted departure from that."""
@@ -73,14 +76,14 @@ class Stack(Pool, kind="stack"):
         return _stacked([withheld_by(solve, request) for solve in solves], solves[0]).scores
 
     def state(self) -> State:
-        return super().state() | {"n_changes": self.n_changes, "earlier_error": self.earlier_error}
+        return super().state() | {"earlier_error": self.earlier_error}
 
     @classmethod
     def from_state(cls, state: State, space: Space, targets: Targets) -> Self:
         require(all(isinstance(each, GraphSolve) for each in state["members"].values()), "stack")
         error = None if state["earlier_error"] is None else float(state["earlier_error"])
         pool = super().from_state(state, space, targets)
-        return replace(pool, n_changes=int(state["n_changes"]), earlier_error=error)
+        return replace(pool, earlier_error=error)
 
 
 def withheld_by(solve: GraphSolve, request: Request) -> Array:
@@ -94,4 +97,5 @@ def withheld_by(solve: GraphSolve, request: Request) -> Array:
 
 def _stacked(withheld: list[Array], solve: GraphSolve) -> Stacking:
     targets = solve.targets
-    return stack(withheld, targets.columns(), targets.usable & targets.are_enough, solve.seed)
+    folds = targets.random_folds(FOLDS, solve.seed)
+    return stack(withheld, targets.columns(), targets.usable & targets.are_enough, folds)

@@ -1,7 +1,7 @@
 """`RealTargets`: real columns around zero, in which any cell may be unknown."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ class RealTargets(Targets):
 
     rows: Array
     values: Array
+    groups: Array | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def _table(self) -> Array: ...
@@ -59,23 +60,21 @@ class RealTargets(Targets):
 
     @property
     def usable(self) -> Array:
-        return np.ones(len(self.rows), bool)
+        return np.full(len(self.rows), self.groups is None or self.units.any())
 
     @property
     def are_enough(self) -> bool:
-        return len(self.rows) >= FEWEST_LABELS
+        return len(self.rows) >= FEWEST_LABELS and bool(self.usable.any())
 
     def subset(self, positions: Array) -> Self:
-        return replace(self, rows=self.rows[positions], values=self.values[positions])
+        rows, values = self.rows[positions], self.values[positions]
+        return replace(self, rows=rows, values=values, groups=self.groups_at(positions))
 
     def renumbered(self, rows: Array) -> Self:
         return replace(self, rows=np.searchsorted(rows, self.rows))
 
     def sample(self, size: int, seed: int) -> Self:
         return self.subset(sample_rows(len(self.rows), size, seed))
-
-    def folds(self, n_folds: int, seed: int) -> Array:
-        return np.random.default_rng(seed).permutation(len(self.rows)) % n_folds
 
     def solve(self, system: System, start: Array | None, *, until_settled: bool) -> Solution:
         return system.solve(self.columns(), start, lambda _: _SettledValues())

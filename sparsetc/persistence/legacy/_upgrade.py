@@ -10,7 +10,14 @@ KEPT_IN_VERSION_4 = (
 
 
 def upgraded(fit: State, version: int) -> State:
-    steps = _from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5
+    steps = (
+        _from_version_1,
+        _from_version_2,
+        _from_version_3,
+        _from_version_4,
+        _from_version_5,
+        _from_version_6,
+    )
     for step in steps[version - 1 :]:
         fit = step(fit)
     return fit
@@ -53,6 +60,14 @@ def _from_version_4(fit: State) -> State:
 
 def _from_version_5(fit: State) -> State:
     return fit | {"task": "classes"}
+
+
+def _from_version_6(fit: State) -> State:
+    fit = fit | {"groups": None, "targets": fit["targets"] | {"groups": None}}
+    fit["predictor"] = {"n_changes": 0} | fit["predictor"]
+    if fit["task"] == "classes":
+        fit["calibration"] = fit["calibration"] | {"ceiling": None}
+    return fit
 
 
 def _predictor(fit: State) -> State:

@@ -1,0 +1,1 @@
+"""Trust with labels as people and language models really make them."""
