@@ -66,9 +66,11 @@ def labels_to_mend(fit: BaseFit) -> int:
 
 
 def _view(fit: BaseFit) -> Space:
-    """The heaviest. The joint one would bring in others that the model ignores, such as dates."""
+    """The heaviest. The first stands for the joint one, of which the model may ignore most."""
     shares, spaces = view_shares(getattr(fit.predictor, "shares", {})), fit.space.by_view
-    return spaces[max(sorted(spaces.keys() - {JOINT}), key=lambda view: shares.get(view, 0.0))]
+    first, *others = (view for view in spaces if view != JOINT)
+    shares[first] = shares.get(first, 0.0) + shares.get(JOINT, 0.0)
+    return spaces[max([first, *others], key=lambda view: shares.get(view, 0.0))]
 
 
 def _n_unlabeled(fit: BaseFit) -> int:

@@ -12,7 +12,7 @@ from sparsetc.model._fit import Fit
 from sparsetc.model._input_checks import warn_of_placeholder
 from sparsetc.model._learner import Learner
 from sparsetc.model._space import Hints, Space
-from sparsetc.model.classes._calibration import Calibration
+from sparsetc.model.classes._calibration import Calibration, ceiling_for
 from sparsetc.model.classes._hints import read_hints
 from sparsetc.model.classes._prior import class_shares
 from sparsetc.model.classes._reading import encode_labels
@@ -73,6 +73,6 @@ class ClassLearner(Learner[Classes, Fit], ABC):
             labels,
             usual_temperature(scores),
             decided.offsets,
-            ceiling=predictor.surest_score,
+            ceiling=ceiling_for(predictor, scores),
         )
         return Fit(space, labels, predictor, scores, reached, decided, calibration, seed)

@@ -9,8 +9,8 @@ import sparsetc
 from sparsetc.estimators._base import fit_of
 
 generator = np.random.default_rng(0)
-CENTRES = 1.3 * generator.normal(size=(60, 12))
-CLUSTERS = generator.integers(60, size=6000)
+CENTRES = 2 * generator.normal(size=(200, 12))
+CLUSTERS = generator.integers(200, size=6000)
 X, TRUTH = CENTRES[CLUSTERS] + generator.normal(size=(6000, 12)), CLUSTERS % 4
 
 

@@ -41,9 +41,10 @@ def test_copies_of_a_label_are_withheld_with_it(model, noise):
     rows = np.append(np.arange(2000), np.repeat(np.arange(150), 3))
     X, truth, y = X[rows], truth[rows], labelled(truth, range(150))[rows]
     X = X + noise * np.random.default_rng(1).normal(size=X.shape)
-    estimate = estimate_error(model.set_params(random_state=0).fit(X, y))
+    without = estimate_error(model.set_params(random_state=0).fit(X[:2000], y[:2000]))
+    estimate = estimate_error(model.fit(X, y))
     assert len(np.unique(fit_of(model).targets.groups)) in range(145, 160)
-    assert abs(estimate.error - true_error(model, truth, y)) < 0.08
+    assert abs(estimate.error - without.error) < 0.06
 
 
 def test_copies_that_the_other_rows_have_too_are_fair_evidence():
@@ -57,7 +58,6 @@ def patients(n_labelled=12, each=25, n_patients=80):
     """A patient's own offset tells nothing of a new patient's class."""
     generator = np.random.default_rng(0)
     X, truth = mingled(n_patients, gap=1.0)
-    truth[:n_labelled] = np.arange(n_labelled) % 3
     groups = np.repeat(np.arange(n_patients), each)
     X = X[groups] + 0.8 * generator.normal(size=(len(groups), 12))
     return X, truth[groups], labelled(truth, range(n_labelled))[groups], groups
@@ -184,8 +184,14 @@ def test_mistakes_that_follow_the_rows_are_not_explained_away():
         assert estimate_error(model, label_error=0.1).high > true_error(model, truth, y) > 0.08
 
 
-def test_scores_that_overshoot_are_not_the_surest():
-    X, truth = mingled(600, gap=3)
-    calibration = fit_of(TransductiveClassifier().fit(X, labelled(truth, range(60)))).calibration
-    plain, wild = calibration.probabilities(np.array([[1.0, -1, -1], [18, 3, -22]]))
-    assert plain[0] > wild[0] > wild[1]
+def test_rows_whose_scores_overshoot_are_not_the_surest():
+    generator = np.random.default_rng(0)
+    X, truth = mingled(600, gap=4)
+    y, strays = labelled(truth, range(60)), generator.normal(size=(40, 12))
+    X[-40:] += (
+        4 * strays / np.linalg.norm(strays, axis=1, keepdims=True) + 6 * np.eye(3, 12)[truth[-40:]]
+    )
+    model = TransductiveClassifier(random_state=0).fit(X, y)
+    sizes, confidence = np.abs(model.scores_).max(axis=1), model.label_distributions_.max(axis=1)
+    assert np.sum(sizes > 1.4) > 10
+    assert sizes[np.argsort(-confidence)[:30]].max() < 1.2

@@ -142,7 +142,7 @@ def test_an_oracle_that_cannot_succeed_is_not_paid_for_long():
 
 
 def test_data_too_large_to_refit_is_refused_before_the_first_call(only_data_counts):
-    insects(60_000)[0].to_parquet("large.parquet")
+    insects(60_000)[0].to_parquet("large.parquet", index=False)
     with pytest.raises(MemoryError, match=r"again and again, which needs about [\d.]+ GB"):
         ask(oracle := Oracle(), Labeler("large.parquet", max_memory="60MB"))
     assert not oracle.calls

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sparsetc._runtime.matrix import Array, row_blocks
+from sparsetc._runtime.matrix import Array, row_blocks, sample_rows
 from sparsetc.model.classes._decisions import is_informed
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
@@ -13,6 +13,14 @@ from sparsetc.selection._calibration import fit_temperature, probabilities
 from sparsetc.selection._confidence import Confidence
 
 OVERSHOOT_POWER = 1.5  # 1 and 2 ranked the rows as well; 1 ties all that overshoot
+WILD, WILD_SHARE, SAMPLED_ROWS = 1.4, 0.01, 20_000  # rows that overshoot by less were right
+
+
+def ceiling_for(predictor: Predictor, scores: Array) -> float:
+    """The predictor's surest score, if some rows go far beyond it; and otherwise infinity."""
+    sizes = np.abs(scores[sample_rows(len(scores), SAMPLED_ROWS)]).max(axis=1)
+    is_wild = np.mean(sizes > WILD * predictor.surest_score) > WILD_SHARE
+    return predictor.surest_score if is_wild else np.inf
 
 
 @dataclass(eq=False)

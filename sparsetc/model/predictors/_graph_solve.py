@@ -23,7 +23,6 @@ from sparsetc.regularizers._base import GlobalModel
 from sparsetc.regularizers._penalty import Penalty
 from sparsetc.selection._leave_one_out import LeaveOneOut, Request, from_forces
 
-SUREST_SCORE = 1.1
 FEWEST_FOLDS, MOST_FOLDS, MANY_ROWS = 4, 10, 60_000  # each fold of groups is one more solve
 
 
@@ -83,7 +82,7 @@ class GraphSolve(Predictor, kind="graph-solve"):
     @property
     def surest_score(self) -> float:
         """Beyond the targets' ±1, a local model extrapolates, and a global one is merely sure."""
-        return SUREST_SCORE if self.n_neighbors else np.inf
+        return 1.0 if self.n_neighbors else np.inf
 
     @property
     def convergence(self) -> Convergence:
