@@ -65,7 +65,8 @@ def _build() -> Data:
     from tokenizers import Tokenizer
 
     folders = _folders()
-    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json")).compile()
+    tokenizer: Any = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
+    tokenizer = tokenizer.compile()
     weights = load_file(hf_hub_download(ENCODER, "model.safetensors"))
     vectors = weights["embeddings.word_embeddings.weight"]
 

@@ -4,8 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from typing import Protocol
 
 from sparsetc._runtime.errors import InputError
 
@@ -73,7 +74,11 @@ class _Display:
             sys.stderr.flush()
 
 
-_display: ContextVar[_Display | None] = ContextVar("sparsetc_progress", default=None)
+class Listener(Protocol):
+    def report(self, stage: str, detail: str) -> None: ...
+
+
+_display: ContextVar[Listener | None] = ContextVar("sparsetc_progress", default=None)
 
 
 @contextmanager
@@ -95,13 +100,22 @@ def showing(verbose: bool | str, delay: float = 0.0) -> Iterator[None]:
 
 
 @contextmanager
-def hidden() -> Iterator[None]:
-    """For a step that is repeated many times, and whose own stages would flicker."""
-    token = _display.set(None)
+def sent_to(listener: Listener | None) -> Iterator[None]:
+    """Within, the stages go to the listener, in place of any display."""
+    token = _display.set(listener)
     try:
         yield
     finally:
         _display.reset(token)
+
+
+def hidden() -> AbstractContextManager[None]:
+    """For a step that is repeated many times, and whose own stages would flicker."""
+    return sent_to(None)
+
+
+def is_compiling() -> bool:
+    return bool(_compilations)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def _fit(arguments: argparse.Namespace) -> Summary:
     if arguments.report is not None and find_spec("matplotlib") is None:
         raise ModuleNotFoundError("--report needs matplotlib; run: pip install matplotlib")
     check_results_name(arguments.output, arguments.data)
-    job = _labeler(arguments)
+    job = labeler_of(arguments)
     job.write(arguments.output)  # first, so that the labels are safe whatever becomes of the rest
     if arguments.save is not None:
         job.save(arguments.save)
@@ -63,14 +63,14 @@ def _predict(arguments: argparse.Namespace) -> Summary:
 
 def _audit(arguments: argparse.Namespace) -> Summary:
     check_table_name(arguments.output)
-    job = _labeler(arguments)
+    job = labeler_of(arguments)
     job.audit(output=arguments.output)
     return job.summary()
 
 
 def _suggest(arguments: argparse.Namespace) -> Summary:
     check_table_name(arguments.output)
-    job = _labeler(arguments)
+    job = labeler_of(arguments)
     job.suggest(arguments.n, random=arguments.random, find=arguments.find, output=arguments.output)
     return job.summary()
 
@@ -94,7 +94,7 @@ COMMANDS = {
 }
 
 
-def _labeler(arguments: argparse.Namespace) -> Labeler:
+def labeler_of(arguments: argparse.Namespace) -> Labeler:
     _check_paths(arguments)
     return Labeler(arguments.data, **_keywords(arguments, KEYWORDS))
 

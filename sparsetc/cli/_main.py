@@ -36,7 +36,12 @@ class Exit(IntEnum):
 # joblib, Arrow, OpenMP and BLAS read these as they load, so --jobs reaches every stage.
 THREAD_VARIABLES = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # The commands that do not print the summary of a Labeler.
-OWN_MODULES = {"demo": "_demo", "check-kernel": "_check_kernel", "compile": "_compile"}
+OWN_MODULES = {
+    "demo": "_demo",
+    "check-kernel": "_check_kernel",
+    "compile": "_compile",
+    "label": "_label",
+}
 MOST_MESSAGE_CHARACTERS = 2000  # above any message of ours; a library's may quote a whole cell
 EXIT_CODES = (
     "exit codes: 0 done; 1 a fault in sparsetc; 2 bad options or input; 3 an output cannot be "
@@ -116,6 +121,11 @@ def build_parser() -> argparse.ArgumentParser:
     certify = command("certify", "mark the labels that a checked random sample vouches for")
     _options.add_certify_options(certify)
     _options.add_output_options(certify)
+
+    label = command("label", "label a table in the browser, while the model learns")
+    _options.add_data_options(label)
+    _options.add_model_options(label)
+    _options.add_page_options(label)
 
     demo = command("demo", "recover the hidden labels of handwritten digits")
     _options.add_seed_option(demo)

@@ -254,6 +254,21 @@ def add_certify_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_page_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the page")
+    group.add_argument(
+        "--answers",
+        metavar="FILE",
+        required=True,
+        help="the CSV file that keeps each answer, and that a later start goes on from",
+    )
+    group.add_argument("--port", type=_port, default=0, metavar="N", help="a free one by default")
+    group.add_argument("--no-browser", action="store_true", help="only print the address")
+    group.add_argument(
+        "--max-memory", type=_size, metavar="SIZE", help="such as 8GB; the machine's by default"
+    )
+
+
 def add_json_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
 
@@ -279,6 +294,12 @@ def _size(text: str) -> int:
 
 def _jobs(text: str) -> int:
     return -1 if text == "-1" else count(text)  # as scikit-learn asks for all cores
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"must be a whole number up to 65535, got {text!r}")
+    return int(text)
 
 
 def _seed(text: str) -> int:

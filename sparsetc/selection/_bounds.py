@@ -10,6 +10,12 @@ from sparsetc._runtime.matrix import Array
 
 # What the mistakes may truly be, as shares of the fewest that would break the promise.
 ALTERNATIVES = np.array([0.05, 0.2, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.93])
+FIRST_RISK = 0.6  # of the risk; each later check has this share of what is left
+
+
+def risk_of_check(number: int, confidence: float) -> float:
+    """For checks of one model after another, from 0, whose promises must all hold at once."""
+    return (1 - confidence) * FIRST_RISK * (1 - FIRST_RISK) ** number
 
 
 class FixedSample:

@@ -22,7 +22,7 @@ from sparsetc.data._cells import listed
 from sparsetc.data.side_files._label_values import class_name
 from sparsetc.labeling._error import error_estimate
 from sparsetc.model._fit import Fit
-from sparsetc.selection._bounds import GrowingSample
+from sparsetc.selection._bounds import GrowingSample, risk_of_check
 from sparsetc.selection._checking_cost import Standing
 from sparsetc.workflow._answer_file import LABEL, AnswerFile, beside
 from sparsetc.workflow._answers import spelt_answers, typed_answers, with_answers
@@ -33,7 +33,6 @@ from sparsetc.workflow._oracle import RAW, ClassList, Oracle
 from sparsetc.workflow._suggesting import random_order, rows_to_label
 
 ROUND = "check_round"  # the column that says which check, and of which model, an answer is of
-FIRST_RISK = 0.6  # of the risk; each later check has this share of what is left
 REFIT_SHARE = 0.04  # of the labels: so many are chosen at once, if that is more than a batch
 ESTIMATE_WORTH = 100  # checks; the model's own estimate is a guess beside them
 PATIENCE = 1.25  # a check goes on until starting afresh looks this much cheaper
@@ -95,7 +94,9 @@ class Asking:
         self, job: Job, function: Callable[[pd.DataFrame], Any], goal: Goal, path: str, classes: Any
     ) -> None:
         self.job, self.goal = job, goal
-        data, held = job.require_refits("ask()", goal.budget or 0), HeldRows(job.reader)
+        job.require_refits("ask()")
+        held, data = HeldRows(job.reader), job.dataset(needs_labels=False)
+        job.require_refits("ask()", min(goal.budget or 0, held.n_rows))
         self.n_rows, self.path = held.n_rows, path
         self.taught = AnswerFile(path, held, job.reader)
         self.checks = AnswerFile(beside(path, "checks"), held, job.reader)
@@ -113,7 +114,7 @@ class Asking:
         if self._can_fit():
             self._fit(roughly=False)
             with collecting_warnings():
-                with_answers_first(self.job, self.checks.labels(), is_proved=reason == "proved")
+                with_answers_first(self.job, self.checks.labels(), reason == "proved")
         self._warn(reason)
         counts = self.n_asked, len(self.checks.answers), len(self._unanswered())
         new = tuple(self.classes.values[name] for name in self.classes.added)
@@ -232,7 +233,7 @@ class Asking:
         return list(dict.fromkeys(own.get(ROUND, "") for own in self.checks.answers.values()))
 
     def _risk(self, number: int) -> float:
-        return (1 - self.goal.confidence) * FIRST_RISK * (1 - FIRST_RISK) ** number
+        return risk_of_check(number, self.goal.confidence)
 
     def _likely_error(self, fit: Fit) -> float:
         """Until a check has shown better, it is hopeful: suggested labels make estimates high."""

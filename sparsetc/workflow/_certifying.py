@@ -196,13 +196,16 @@ class _Sample:
         return replace(check, classes=classes), replace(promise, of=classes[code])
 
 
-def with_answers_first(job: Job, checks: Mapping[int, str], *, is_proved: bool) -> None:
-    """The job's results gain the `CERTIFIED` columns, and `label` too is each row's final one."""
+def with_answers_first(job: Job, checks: Mapping[int, str], accepted: Array | bool) -> None:
+    """The job's results gain the `CERTIFIED` columns, and `label` too is each row's final one.
+
+    `accepted` says which of the model's own labels a promise covers.
+    """
     results = held_results(job)
     (table,) = results.tables
     columns = {name: table[name] for name in table.column_names}
     rows, found = np.array(list(checks), np.intp), np.array(list(checks.values()), object)
-    accepted = is_blank(columns["given"]) & is_proved
+    accepted = is_blank(columns["given"]) & accepted
     accepted[rows] = False
     columns = _with_checks(columns, NEEDED, rows, found, accepted, vouches=True)
     is_answered = pc.not_equal(columns["label_source"], SOURCES[0])

@@ -133,15 +133,10 @@ class Job:
             self._space, self._last = self.current.fit.space, self.current.fit if roughly else None
         return self.current
 
-    def require_refits(self, work: str, n_labels: int) -> Dataset:
-        """The data set, for `work` that fits again and again. Raises MemoryError if that cannot."""
-        n_columns = max(
-            2, len(self.class_texts or ()), count_columns(self.labels.values, self.options)
-        )
-        self.reader.require_whole(work, n_columns, n_labels)
-        data = self.dataset(needs_labels=False)
-        self.reader.require_whole(work, n_columns, n_labels)  # only X shows how wide it is
-        return data
+    def require_refits(self, work: str, n_labels: int = 0) -> None:
+        """Raise MemoryError unless all rows can be solved. Only a `dataset` shows that surely."""
+        labelled = count_columns(self.labels.values, self.options) if self.reader.known else 0
+        self.reader.require_whole(work, max(2, len(self.class_texts or ()), labelled), n_labels)
 
     def _fitted(self, data: Dataset, last: AnyFit | None) -> Fitted:
         options, model, hints = self.options, self.options.new_model(), None

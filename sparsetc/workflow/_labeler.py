@@ -590,6 +590,11 @@ class Labeler:
         return os.fspath(output)
 
 
+def job_of(labeler: Labeler) -> Job:
+    """For the labelling page. As a method it would be public, and so promised for good."""
+    return labeler._own_job("label")  # noqa: SLF001
+
+
 def _counted(task: str, n_columns: int) -> str:
     return "a number" if task == "number" else f"{n_columns:,} {task}"
 

@@ -29,6 +29,7 @@ from sparsetc.data.formats._frames import as_frame, index_name
 from sparsetc.data.side_files._edges import is_adjacency
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
 from sparsetc.data.side_files._tasks import count_columns
+from sparsetc.estimators._base import learner_of
 from sparsetc.model._plan import Plan, piece_rows
 from sparsetc.model.auto._default import view_bytes
 from sparsetc.workflow import _sizes
@@ -122,13 +123,19 @@ class Reader:
 
     def require_whole(self, work: str, n_columns: int, n_labels: int) -> None:
         """Raise MemoryError, with what it would take, unless all rows can be solved at once."""
-        if not self.is_whole:
-            source, counts = self.source(), (n_columns, n_labels)
-            row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
-            n_bytes = _sizes.core_bytes(self.options, source, row_bytes, *counts)(source.n_rows)
+        source = self.source()
+        row_bytes = _sizes.likely_row_bytes(source.head(), self.options)
+        needed = learner_of(self.options.new_model()).memory_needed(
+            source.n_rows, n_columns, n_labels
+        )
+        n_bytes = max(needed + source.n_rows * row_bytes, self._refused_bytes)
+        if not self.is_whole or not memory.fits(n_bytes):
             work = f"{work} fits all {source.n_rows:,} rows again and again, which"
             cure = "use a sample of the rows, and label the others with its model"
-            raise memory.out_of_memory(max(n_bytes, self._refused_bytes), work, cure)
+            n_bytes = (
+                n_bytes if self._refused_bytes else max(n_bytes, source.n_rows * source.row_bytes)
+            )
+            raise memory.out_of_memory(n_bytes, work, cure)
 
     def every_row(self) -> Batch:
         """With every column, for a person to read."""

@@ -88,7 +88,12 @@ def with_ids(data: Rows, columns: dict[str, Cells]) -> dict[str, Cells]:
     """The `columns` of all rows, after any identifiers and before any columns to be shown."""
     table = _after_ids(data, columns, None)
     carried = {name: cells for name, cells in data.carried.items() if name != data.id_column}
-    return _beside(table, carried, (*FITTED, *CERTIFIED, "row"))
+    return with_own_columns(table, carried)
+
+
+def with_own_columns(results: dict[str, Cells], own: dict[str, Cells]) -> dict[str, Cells]:
+    """The results, and after them columns of the data, under names that are not ours."""
+    return _beside(results, own, (*FITTED, *CERTIFIED, "row"))
 
 
 def _after_ids(data: Rows, columns: dict[str, Cells], rows: Array | None) -> dict[str, Cells]:

@@ -29,6 +29,7 @@ LAYERS = [
     {"persistence", "data"},
     {"report"},
     {"workflow"},
+    {"page"},
     {"cli"},
 ]
 

@@ -185,12 +185,8 @@ def test_mistakes_that_follow_the_rows_are_not_explained_away():
 
 
 def test_rows_whose_scores_overshoot_are_not_the_surest():
-    generator = np.random.default_rng(0)
-    X, truth = mingled(600, gap=4)
-    y, strays = labelled(truth, range(60)), generator.normal(size=(40, 12))
-    X[-40:] += (
-        4 * strays / np.linalg.norm(strays, axis=1, keepdims=True) + 6 * np.eye(3, 12)[truth[-40:]]
-    )
+    X = np.random.default_rng(0).uniform(-3, 3, size=(600, 2))
+    y = np.where(np.abs(X[:, 0]) < 0.4, X[:, 0] > 0, -1)  # from which a local model extrapolates
     model = TransductiveClassifier(random_state=0).fit(X, y)
     sizes, confidence = np.abs(model.scores_).max(axis=1), model.label_distributions_.max(axis=1)
     assert np.sum(sizes > 1.4) > 10

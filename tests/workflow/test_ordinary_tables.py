@@ -1,5 +1,7 @@
 """A table of text, categories, dates and gaps needs no option but the names of its texts."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,7 +242,8 @@ def test_a_column_that_comes_with_the_label_is_left_out(kind):
         results = job_of(leaking, **options).results()
     pd.testing.assert_frame_equal(results, job_of(frame, **options).results())
     job = job_of(leaking, **options, categorical="closed")
-    job.suggest(5, random=True), job.estimate_error()
+    with pytest.warns(UserWarning, match="do not resemble") if kind == "name" else nullcontext():
+        job.suggest(5, random=True), job.estimate_error()
     assert "closed" in job.summary().facts["used"]
 
 
