@@ -125,9 +125,7 @@ WAITING: dict[str, Handler] = {
     "search": lambda live, given: views.search(live, _field(given, "query", str)),
     "nearest": _nearest,
     "suspects": lambda live, _: views.suspects(live),
-    "strays": lambda live, _: {
-        "cards": views.listing(live, live.open_among(live.strays()), views.SCREENFUL)
-    },
+    "strays": lambda live, _: {"cards": views.listing(live, live.open_among(live.strays()))},
     "download": _download,
 }
 

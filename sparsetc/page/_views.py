@@ -16,7 +16,7 @@ from sparsetc.workflow.live._live_job import STRUCK, LiveJob
 
 Json = dict[str, Any]
 
-SCREENFUL, LISTED = 18, 48
+SCREENFUL, LISTED = 36, 48
 LONGEST_TEXT, LONGEST_IN_LIST, MOST_COLUMNS, MOST_COLUMNS_IN_LIST = 200_000, 320, 300, 6
 
 

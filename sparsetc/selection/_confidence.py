@@ -22,7 +22,7 @@ EVEN = 1e-6  # a row whose logits differ by less has no evidence, and keeps even
 
 # What the regression itself may miss by, in the logit of the error: always; for each unit that it
 # extrapolates from the labelled rows; and at one label a class.
-MODEL_ERROR, SHIFT_ERROR, SCARCITY_ERROR = 0.05, 0.25, 0.55
+MODEL_ERROR, SHIFT_ERROR, SCARCITY_ERROR = 0.05, 0.4, 0.55
 # Suggestions sift the mistakes out of the other rows, beyond what the scores show. From the first
 # share of labelled rows to the second, the excess grew to this part of what is extrapolated.
 SIFTING, SIFTED_SHARES = 0.55, (0.02, 0.12)

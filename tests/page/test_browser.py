@@ -98,8 +98,10 @@ def test_a_screenful_is_confirmed_and_a_struck_row_is_asked_next(serve, visit):
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Space")
     struck = int(page.get_by_role("checkbox", checked=True).get_attribute("data-row"))
+    n_shown = page.get_by_role("checkbox").count()
+    expect(page.get_by_role("checkbox").last).to_be_in_viewport(ratio=1)
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#label-count")).to_have_text("47")
+    expect(page.locator("#label-count")).to_have_text(str(30 + n_shown - 1))
     assert {TRUTH[int(row)] for row in kept()["row"][30:]} == {"billing"}
     page.keyboard.press("[")
     assert shown_row(page) == struck

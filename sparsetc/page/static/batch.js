@@ -24,8 +24,14 @@ function batchView(root, { name }) {
       toast(`Saved ${plural(cards.length - struck, "label")}`, struck > 0 && `. ${plural(struck, "struck row")} will come first under Label`);
       again();
     };
-    update();
-    if (document.activeElement === root) queueMicrotask(() => tiles[0].focus({ preventScroll: true }));
+    queueMicrotask(() => {
+      // A row below the fold would be confirmed unseen.
+      const isHidden = (each) => each.getBoundingClientRect().bottom + scrollY > innerHeight - action.parentElement.offsetHeight - 12;
+      while (tiles.length > 1 && isHidden(tiles.at(-1))) tiles.pop().remove();
+      cards.length = tiles.length;
+      update();
+      if (document.activeElement === root) tiles[0].focus({ preventScroll: true });
+    });
     return [grid(tiles), h(".bar", null, h("span.hint", null, "Click, or move with the arrows and press Space, to strike a row out."), button("Undo", undo), action)];
   });
   return { changesModel: true, onSubmit: () => confirm() };

@@ -41,7 +41,7 @@ function progressView(root) {
           figure(count(labels), "Your labels", `of ${plural(rows, "row")}`),
           task === "classes" && figure(`about ${amount(Math.round(estimate.error * (rows - labels)))}`, "Rows likely wrong", "only a check can prove it")),
         h(".card.padded", null, chart(curve, Math.max(280, root.clientWidth - 42)), h("p.hint", null, "The line is the estimate, and the band its 90% interval.")),
-      ] : empty("No estimate yet", "It comes once there are enough labels to test the model on.", button("Label", () => show("label"), "primary")),
+      ] : empty("No estimate yet", task === "classes" ? "It comes once most classes have three labels." : "It comes with the tenth label.", button("Label", () => show("label"), "primary")),
       warnings.length > 0 && section("Worth knowing", "", warnings.map((text) => h(".notice", null, sentence(text)))),
     ];
   });

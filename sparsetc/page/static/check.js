@@ -13,7 +13,7 @@ function certificateOf({ certificate, precision, perClass, confidence, unlabelle
   return h(".certificate", null,
     h("h2", null, "Certified"),
     h("p", null, h("strong", null, `${count(certificate.accepted)} of the ${count(unlabelled)} rows`), ` that the model labelled are accepted. With ${percent(confidence)} confidence, ${promise} of those are right.`),
-    h("p.muted", null, `The check found ${percent(certificate.error)} of ${plural(certificate.checked, "random row")} wrong.`, certificate.accepted < 0.98 * unlabelled && " More checks may accept more."),
+    h("p.muted", null, `The check found ${percent(certificate.error)} of ${plural(certificate.checked, "random row")} wrong.`, certificate.accepted < 0.95 * unlabelled && " More checks may accept more."),
     h("details", { open: isFull }, h("summary", null, "What is accepted of each class"), h(".scroller", null, h("table", null, h("tbody", null, least.map(line))))),
     !isFull && button("Finish", () => show("finish"), "primary"));
 }

@@ -69,7 +69,7 @@ function namePicker(card, onAnswer) {
       const isActive = typed && i === active;
       return h(`button.option${isActive ? ".active" : ""}${!typed && name === card.guess ? ".likeliest" : ""}`,
         { type: "button", id: `option-${i}`, role: "option", "aria-selected": String(chosen.has(name)), title: name, onclick: () => pick(name) },
-        typed ? kbd(isActive ? "↵" : " ") : kbd(i < keyed.length ? i + 1 : " "),
+        isActive ? kbd("↵") : !typed && i < keyed.length ? kbd(i + 1) : h("kbd.unused"),
         h("span.name", null, isNew && h("span.muted", null, `New ${noun()}: `), own(name)),
         chance >= 0.005 && [meter(chance), h("span.chance", null, `${Math.min(99, Math.round(100 * chance))}%`)]);
     }));

@@ -18,9 +18,8 @@ function reviewView(root, { name = "" }) {
     const element = h(".tile", { "data-row": card.row }, summary(card),
       h(".choices", null,
         button(["Keep ", chip(card.label, "given")], settle(card.label), "small"),
-        button(["Change to ", chip(card.guess)], settle(card.guess), "small"),
-        button("Other", () => show("label", { row: card.row, from }), "small")),
-      h("footer", null, h("span.key", null, own(card.key))));
+        button(["Change to ", chip(card.guess)], settle(card.guess), "small")),
+      h("footer", null, h("span.key", null, own(card.key)), button("Open", () => show("label", { row: card.row, from }), "small")));
     return element;
   }
 

@@ -1,7 +1,7 @@
 """`LiveJob`: a `Labeler` whose answers come one at a time, and whose model follows them."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -30,6 +30,8 @@ from sparsetc.workflow.live._worker import Worker
 
 STRUCK, REVIEWED = "struck_from", "reviewed"  # columns of the file of answers
 FIRST_QUEUE, QUEUE = 60, 30
+RANDOM_EVERY = 5  # rows; among doubtful ones alone, the expected error is far less steady
+CURVE_STEP = 1.04  # in labels, from one point to the next
 FEWEST_TO_WARN = 30  # labels; of fewer, every model is weak
 WORK = "the page"
 
@@ -65,11 +67,10 @@ class LiveJob:
         """Rows that were struck from a class; then the model's choice; or, meanwhile, any."""
         answers = self.ledger.answers.answers
         struck = (row for row, own in answers.items() if STRUCK in own and not own[LABEL])
-        return next(
-            chain(struck, self.open_among(self.snapshot.queue), self.open_among(self._random)), None
-        )
+        chosen = () if len(answers) % RANDOM_EVERY == RANDOM_EVERY - 1 else self.snapshot.queue
+        return next(chain(struck, self.open_among(chosen), self.open_among(self._random)), None)
 
-    def open_among(self, rows: Array) -> Iterator[int]:
+    def open_among(self, rows: Iterable[int]) -> Iterator[int]:
         return filter(self.ledger.is_open, map(int, rows))
 
     def rows_given(self, name: str) -> Iterator[int]:
@@ -221,7 +222,7 @@ class LiveJob:
         fit = job.fitted(roughly=roughly).fit
         estimate = checked_estimate(fit, job.options.label_error)
         queue = rows_to_label(job, fit, QUEUE, None, answered) if has_open else answered[:0]
-        return Snapshot(queue, fit, None if np.isnan(estimate.error) else estimate)
+        return Snapshot(queue, fit, estimate if fit.targets.are_enough else None)
 
     def _note_error(self, n_labels: int) -> None:
         if (estimate := self.snapshot.estimate) is None:
@@ -232,4 +233,6 @@ class LiveJob:
         ]
         with self.lock, suppress(OSError):  # the next answer will tell of a full disk
             earlier = [each for each in self.ledger.notes["curve"] if each[0] < n_labels]
+            if len(earlier) > 1 and earlier[-1][0] < CURVE_STEP * earlier[-2][0]:
+                earlier.pop()
             self.ledger.note("curve", [*earlier, point])
