@@ -5,6 +5,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test imports onnxruntime
+os.environ["SPARSETC_VECTORS"] = ""  # so that no test finds the vectors of another
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -15,7 +15,8 @@ from benchmarks.data import cache
 from benchmarks.data.raw import BUDGETS, SEEN, UNSEEN, RawTable, raw_table
 from benchmarks.record import markdown
 from sparsetc import Labeler
-from sparsetc.encoders._embedding import embedded, encoder_named, learnt_state
+from sparsetc.encoders._choosing import encoder_named
+from sparsetc.encoders._embedding import embedded, learnt_state
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
 N_DRAWS = 5

@@ -8,7 +8,8 @@ from sklearn.preprocessing import scale
 
 from benchmarks.data.cache import Data, cached
 from benchmarks.data.passages import corpora
-from sparsetc.encoders._embedding import embedded, encoder_named, learnt_state
+from sparsetc.encoders._choosing import encoder_named
+from sparsetc.encoders._embedding import embedded, learnt_state
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
 MOST_ROWS, MOST_CATEGORIES, RAREST_TOPIC = 10_000, 30, 20

@@ -89,7 +89,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict = command("predict", "label new rows with a saved model")
     predict.add_argument("model", metavar="MODEL", help="a file from 'sparsetc fit --save'")
     _options.add_file_options(predict).add_argument(
-        "--cache", metavar="DIR", help="keep the texts' vectors here, for reruns"
+        "--cache", metavar="DIR", help="keep the encoders' vectors here, for reruns"
     )
     _options.add_size_options(predict, streams=True)
     _options.add_output_options(predict)

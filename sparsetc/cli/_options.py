@@ -4,7 +4,7 @@ import argparse
 from contextlib import suppress
 
 from sparsetc._runtime.options import TASKS, size_in_bytes
-from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF
+from sparsetc.encoders._names import DEFAULT_ENCODER, DEFAULT_IMAGE_ENCODER, TFIDF
 from sparsetc.regularizers._registry import METHODS
 
 
@@ -14,7 +14,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         "data",
         metavar="DATA",
         help="CSV, TSV or JSON lines (compressed too), Parquet (a file or a folder), .xlsx, .h5ad, "
-        ".npy, .npz (dense or sparse) or LIBSVM text",
+        ".npy, .npz (dense or sparse), LIBSVM text, or a folder of pictures",
     )
     group = parser.add_argument_group("reading the data")
     group.add_argument(
@@ -36,6 +36,19 @@ def add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         metavar="NAME",
         help=f"for the text: a model on Hugging Face ({DEFAULT_ENCODER} by default), a folder, or "
         f"{TFIDF}, which needs no download and suits millions of rows",
+    )
+    group.add_argument(
+        "--image",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="columns of pictures: their paths, relative to DATA, or their bytes",
+    )
+    group.add_argument(
+        "--image-encoder",
+        metavar="NAME",
+        help=f"a model on Hugging Face ({DEFAULT_IMAGE_ENCODER} by default), or a folder",
     )
     group.add_argument(
         "--edges",
@@ -167,7 +180,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add_seed_option(group)
     group.add_argument(
-        "--cache", metavar="DIR", help="keep the graph and the texts' vectors here, for reruns"
+        "--cache", metavar="DIR", help="keep the graph and the encoders' vectors here, for reruns"
     )
 
 

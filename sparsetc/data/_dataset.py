@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +16,7 @@ from sparsetc._runtime.notices import collecting_warnings
 from sparsetc._runtime.options import command, option
 from sparsetc.data._batch import Batch, Vectors, table_of
 from sparsetc.data._cells import MISSING_WORDS, Cells, listed, spellings, tidy, trimmed
+from sparsetc.data._picture_cells import PictureCells
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
@@ -28,6 +30,7 @@ from sparsetc.data.columns._roles import follows_labels
 from sparsetc.data.columns._text_column import is_blank
 from sparsetc.data.formats._file import DataFile
 from sparsetc.data.formats._libsvm import LIBSVM
+from sparsetc.data.formats._picture_folder import with_source
 from sparsetc.data.formats._registry import read_whole
 from sparsetc.data.side_files._edges import is_adjacency, read_edges
 from sparsetc.data.side_files._label_file import from_array
@@ -47,7 +50,8 @@ class Rows:
     """X, and what ties it to its file: the `ids` from `id_column`, and the `lines` of text.
 
     If X is only a part of its file, it has the `file_rows`, among `n_file_rows`. `carried` are the
-    columns that the user wants beside the results.
+    columns that the user wants beside the results. Where there are pictures, `unreadable` has the
+    cause for each row that is to get no label.
     """
 
     path: str
@@ -61,6 +65,11 @@ class Rows:
     file_rows: Array | None
     n_file_rows: int
     carried: dict[str, Cells]
+    unreadable: dict[int, str] | None
+
+    @property
+    def unreadable_rows(self) -> Array:
+        return np.array(sorted(self.unreadable or ()), np.intp)
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,7 @@ class Dataset(Rows):
     """`y` is an object array with None in the unlabelled rows; `labels` is the same, encoded.
 
     With `edges`, X may lack columns. `partly_filled` has a mask of each mostly empty column.
-    `groups` has the cells of any column of groups.
+    `groups` has the cells of any column of groups, and `pictures` those of each column of pictures.
     """
 
     y: Array
@@ -80,10 +89,16 @@ class Dataset(Rows):
     edges: WeightedGraph | None
     partly_filled: list[Array]
     groups: Array | None
+    pictures: list[PictureCells]
 
     @property
     def features(self) -> Matrix | None:
         return self.X if self.X.shape[1] else None
+
+    def with_labels(self, y: Array, settings: Settings, *, needed: bool = False) -> Self:
+        """A picture that cannot be read teaches nothing, so its label is left out."""
+        y[self.unreadable_rows] = None
+        return replace(self, y=y, labels=encoded_labels(y, self.path, settings, needed))
 
     def would_leak(self, labelled: Array) -> bool:
         """Whether a column of X is filled in along with these labels."""
@@ -109,7 +124,7 @@ class Draft:
 def read_dataset(path: str, settings: Settings) -> Dataset:
     """X and y of a whole file."""
     progress.report(f"reading {path}")
-    batch = read_whole(DataFile(path, settings))
+    batch = read_whole(DataFile(path, settings := with_source(settings, path)))
     if refusal := refusal_without_labels(batch, settings):
         raise refusal
     name, ids = identifiers(batch, settings.id_column)
@@ -134,7 +149,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
         group_column = {settings.group_column and batch.get(settings.group_column)} - asked
         taken = label_column, id_column, batch.key_column, *group_column
         chosen = choose_features(batch, settings, taken, labels.rows)
-        texts, left_out, marked = chosen.texts, chosen.left_out, chosen.marked()
+        texts, left_out, marked = chosen.unencoded, chosen.left_out, chosen.marked()
         width = sum(each.width for each in chosen.columns) + len(marked)
         dtype = matrix_type(chosen.values, batch.n_rows * width)
         outline = np.broadcast_to(np.zeros(1, dtype), (batch.n_rows, width))
@@ -152,7 +167,7 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
         steps.impute = settings.impute
         X, n_imputed = steps.learn(make_X(), batch, scaling)
         rows = _rows(batch, steps, X, settings, id_column, ids)
-        return Dataset(
+        data = Dataset(
             **vars(rows),
             y=y,
             labels=labels,
@@ -163,7 +178,9 @@ def draft_of(batch: Batch, settings: Settings, y: Array, *, needs_labels: bool) 
             edges=edges,
             partly_filled=partly_filled,
             groups=_groups(batch, settings.group_column),
+            pictures=[_pictures(batch, each.name, settings) for each in steps.images],
         )
+        return data.with_labels(y, settings, needed=needs_labels) if data.unreadable else data
 
     extra_bytes = max(longest * len(y), sum(text.n_bytes for text in texts))
     view_widths = steps.view_widths if settings.has_views else []
@@ -177,14 +194,28 @@ def check_names(batch: Batch, settings: Settings) -> None:
             f"{option('encoder')} needs {option('text_column', 'NAME')} or {option('text', 'NAME')}"
         )
         raise InputError(needs, option="text_column")
+    if settings.image_encoder is not None and not settings.image:
+        needs = (
+            f"{option('image_encoder')} needs a folder of pictures, or {option('image', 'NAME')}"
+        )
+        raise InputError(needs, option="image")
     if isinstance(batch, Table):
-        for name in ("ignore", "categorical", "numeric"):
+        for name in ("ignore", "categorical", "numeric", "image"):
             find_all(batch, getattr(settings, name), option(name))
-    elif settings.texts:
-        name = "text_column" if settings.text_column else "text"
+    elif settings.texts or settings.image:
+        name = "text_column" if settings.text_column else "text" if settings.text else "image"
         raise Place(batch.path).error(f"holds vectors, and no column for {option(name)}", name)
     _shown(batch, settings)
     _groups(batch, settings.group_column)
+
+
+def _pictures(batch: Batch, name: str, settings: Settings) -> PictureCells:
+    """Without the other columns, which need not be held."""
+    assert isinstance(batch, Table)
+    own, typed = (
+        {name: each[name]} if name in each else {} for each in (batch.columns, batch.typed)
+    )
+    return PictureCells(replace(batch, columns=own, typed=typed, top=None), name, settings.source)
 
 
 def _groups(batch: Batch, name: str | None) -> Array | None:
@@ -203,13 +234,14 @@ def _groups(batch: Batch, name: str | None) -> Array | None:
 
 
 def _joined(chosen: ChosenColumns, table: Table) -> Array:
-    return join_columns([*(text.encoded() for text in chosen.texts), *chosen.values], table)
+    return join_columns([*(each.encoded() for each in chosen.unencoded), *chosen.values], table)
 
 
 def for_new_rows(steps: Preprocessing, settings: Settings) -> tuple[Preprocessing, Settings]:
-    """Both, in agreement on any text."""
-    steps = steps.with_text_of(settings)
-    return steps, replace(settings, text_column=None, text=[text.name for text in steps.texts])
+    """Both, in agreement on any texts and pictures."""
+    steps = steps.with_encoded_of(settings)
+    text, image = ([each.name for each in own] for own in (steps.texts, steps.images))
+    return steps, replace(settings, text_column=None, text=text, image=image)
 
 
 def new_rows_of(batch: Batch, steps: Preprocessing, settings: Settings) -> Rows:
@@ -236,9 +268,9 @@ def _rows(
             blank = np.flatnonzero(np.all(list(map(is_blank, cells)), axis=0))
     place = batch.file_rows, batch.n_file_rows or batch.n_rows
     carried = _shown(batch, replace(settings, text_column=None, text=()))
-    return Rows(
-        batch.path, batch.format, X, id_column, ids, lines, batch.notes, blank, *place, carried
-    )
+    unreadable = batch.unreadable if steps.images and isinstance(batch, Table) else None
+    own = batch.notes, blank, *place, carried, unreadable
+    return Rows(batch.path, batch.format, X, id_column, ids, lines, *own)
 
 
 def identifiers(batch: Batch, name: str | None) -> tuple[str | None, Cells | None]:
@@ -277,6 +309,9 @@ def _shown(batch: Batch, settings: Settings) -> dict[str, Cells]:
         }
     names = [batch.find(name, option("show")) for name in settings.show]
     names[:0] = find_all(batch, settings.text, option("text"))
+    images = find_all(batch, settings.image, option("image"))
+    paths = (name for name in images if PictureCells(batch, name, None).are_paths)
+    names += [name for name in paths if name != batch.get(settings.id_column or "")]
     if settings.text_column:
         names.insert(0, batch.find(settings.text_column, option("text_column")))
     for name in names:

@@ -31,6 +31,7 @@ from sparsetc.data.formats._file import DataFile, Reading, Reads, Spool
 from sparsetc.data.formats._frames import array_vectors, arrow_table, frame_of, frame_table
 from sparsetc.data.formats._parquet import ParquetParts
 from sparsetc.data.formats._parquet_rows import ParquetRows
+from sparsetc.data.formats._picture_folder import is_picture_folder, picture_files
 from sparsetc.data.formats._registry import open_blocks, whole_reading
 
 FRAME = "the frame"
@@ -189,6 +190,9 @@ def stamps_of(paths: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The size and time of each file, and of each part of a folder that is not hidden."""
     files = []
     for path in (Path(path).absolute() for path in paths):
+        if is_picture_folder(str(path)):  # answers and results may lie among them
+            files += [path / name for name in picture_files(str(path))]
+            continue
         steps = {
             part: part.relative_to(path).parts
             for part in (path.rglob("*") if path.is_dir() else [path])

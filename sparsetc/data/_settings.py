@@ -12,6 +12,7 @@ class Settings:
     Two describe a frame instead. Where its index names the rows, `index_name` is its column in
     files. It `is_shuffled` if its index has numbers that are out of order. And `has_views` says
     that the model weighs views, and so has a use for a text's words beside its meaning.
+    `source` is the data's own full path, from which those of its pictures start.
     """
 
     label_column: str | None = None
@@ -33,6 +34,9 @@ class Settings:
     text: Sequence[str] = ()
     text_column: str | None = None
     encoder: str | None = None
+    image: Sequence[str] = ()
+    image_encoder: str | None = None
+    source: str | None = None
     cache: str | None = None
     sheet: str | None = None
     obsm: str | None = None
@@ -53,4 +57,8 @@ class Settings:
     @property
     def named_columns(self) -> list[str]:
         names = (self.label_column, self.id_column, *self.ignore, *self.categorical, *self.numeric)
-        return [name for name in (*names, self.group_column, *self.show, *self.texts) if name]
+        return [
+            name
+            for name in (*names, self.group_column, *self.show, *self.texts, *self.image)
+            if name
+        ]

@@ -25,6 +25,7 @@ class Table:
     rows unless another column is chosen for that, and is never a feature. The `unread` columns have
     a name, but were not needed, and so are blank. A part knows the cells at the `top` of its file,
     which show its decimal mark. `units` are the cells of a row of them below the header.
+    `unreadable` has the cause for each row whose picture has been found so.
     """
 
     path: str
@@ -42,13 +43,16 @@ class Table:
     unread: frozenset[str] = frozenset()
     units: dict[str, str] = field(default_factory=dict)
     top: dict[str, Cells] | None = None
+    unreadable: dict[int, str] = field(default_factory=dict)
 
     def taken(self, rows: Array) -> "Table":
         columns, typed = (
             {name: taken(cells, rows) for name, cells in each.items()}
             for each in (self.columns, self.typed)
         )
-        table = replace(self, columns=columns, typed=typed, n_rows=len(rows), notes=[*self.notes])
+        table = replace(
+            self, columns=columns, typed=typed, n_rows=len(rows), notes=[*self.notes], unreadable={}
+        )
         table.top = self.top or self.columns
         table.lines = None if self.lines is None else self.lines[rows]
         table.file_rows, table.n_file_rows = rows, self.n_rows

@@ -1,1 +1,1 @@
-"""Texts as vectors: a sentence encoder or TF-IDF, with progress and a cache."""
+"""Texts and pictures as vectors: the encoders, with their progress and their cache."""

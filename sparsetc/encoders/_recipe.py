@@ -99,11 +99,15 @@ def first_position(files: Files) -> int:
     return int(settings.get("pad_token_id", 1)) + 1 if is_offset else 0
 
 
-def unsupported(encoder: str, part: str) -> InputError:
-    return InputError(
+class UnsupportedEncoderError(InputError):
+    """Its ONNX file cannot be run as its makers meant, though its own library may run it."""
+
+
+def unsupported(encoder: str, part: str, name: str = "encoder") -> InputError:
+    return UnsupportedEncoderError(
         f"the encoder {encoder} has {part}, which sparsetc cannot use; name another in "
-        f"{option('encoder')}, or encode the texts yourself and give their vectors",
-        option="encoder",
+        f"{option(name)}, or encode the rows yourself and give their vectors",
+        option=name,
     )
 
 

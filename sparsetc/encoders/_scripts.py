@@ -1,11 +1,13 @@
-"""Find the texts that are in a script which an encoder cannot read."""
+"""Find the texts that are in a script, or a language, which an encoder cannot read."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from sparsetc._runtime.matrix import Array, sample_rows
 
@@ -13,6 +15,9 @@ SYLLABIC = ("CJK", "HANGUL")  # one sign says as much as several letters
 LETTERS_PER_SYLLABLE = 2
 JAPANESE = ("CJK", "HIRAGANA", "KATAKANA")  # they share words
 TEXTS_TRIED, CHARACTERS_TRIED = 200, 200
+WORD, FEWEST_WORDS = re.compile(r"\b[^\W\d_]{2,}\b"), 4
+# English had about 1.1 tokens to a word, and German, Spanish and Turkish over 1.7.
+MOST_TOKENS_PER_WORD, FEWEST_STOP_WORDS, FOREIGN_SHARE = 1.5, 0.15, 0.25
 
 
 def unreadable(texts: Sequence[str], reads: Callable[[str, list[str]], bool]) -> Array:
@@ -28,6 +33,33 @@ def unreadable(texts: Sequence[str], reads: Callable[[str, list[str]], bool]) ->
         sample = (texts[rows[each]] for each in sample_rows(len(rows), TEXTS_TRIED))
         mask[rows] = not reads(script, [_only(script, text[:CHARACTERS_TRIED]) for text in sample])
     return mask
+
+
+def not_english(texts: Sequence[str], n_tokens: Callable[[list[str]], list[int]]) -> Array:
+    """A mask of the texts whose words an English tokenizer must split, and that are not its usual.
+
+    It is all false unless many are, since a text of names or codes can look so too.
+    """
+
+    def are_foreign(some: Sequence[str]) -> Array:
+        words = [WORD.findall(text[:CHARACTERS_TRIED].lower()) for text in some]
+        counts, usual = np.array(
+            [(len(own), sum(map(ENGLISH_STOP_WORDS.__contains__, own))) for own in words]
+        ).T
+        is_split = (
+            np.array(n_tokens([" ".join(own) for own in words])) > MOST_TOKENS_PER_WORD * counts
+        )
+        return np.asarray(
+            (counts >= FEWEST_WORDS) & is_split & (usual < FEWEST_STOP_WORDS * counts)
+        )
+
+    if (
+        are_foreign([texts[row] for row in sample_rows(len(texts), TEXTS_TRIED)]).mean()
+        < FOREIGN_SHARE
+    ):
+        return np.zeros(len(texts), bool)
+    starts = range(0, len(texts), 10_000)
+    return np.concatenate([are_foreign(texts[start : start + 10_000]) for start in starts])
 
 
 def _main_script(text: str) -> str:

@@ -1,17 +1,21 @@
 """`Store`: bytes by key in a file that outlasts the job. Its faults never stop the job."""
 
 import hashlib
+import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
+
+from platformdirs import user_cache_path
 
 from sparsetc._runtime.notices import warn
 
 T = TypeVar("T")
 
+FOLDER_VARIABLE, MOST_UNASKED_BYTES = "SPARSETC_VECTORS", 2e9
 WAIT_SECONDS = 60  # for another job or worker that is writing
 SCHEMA = """
     PRAGMA page_size = 16384;  -- the usual page is a quarter empty with vectors of 1.5 kB
@@ -22,18 +26,35 @@ NO_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sq
 
 
 class Store:
-    """It is SQLite's, whose locks let several processes share it. Without a `path` it is empty."""
+    """It is SQLite's, whose locks let several processes share it. Without a `path` it is empty.
 
-    def __init__(self, path: Path | None) -> None:
-        self.path, self.can_write = path, True
+    One that `is_unasked` has a limited size, and gives no warnings.
+    """
+
+    def __init__(self, path: Path | None, *, is_unasked: bool = False) -> None:
+        self.path, self.can_write, self._is_unasked = path, True, is_unasked
+
+    @classmethod
+    def named(cls, name: str, folder: str | None, *, by_default: bool) -> Self:
+        """In that folder; or if there is none, and it is kept `by_default`, in the user's own."""
+        if folder is not None:
+            return cls(Path(folder, name))
+        own = os.environ.get(FOLDER_VARIABLE, user_cache_path("sparsetc") / "vectors")
+        return cls(Path(own, name) if own and by_default else None, is_unasked=True)
+
+    def clear(self) -> None:
+        self._attempt(lambda database: database.execute("DELETE FROM entries"))
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that it has whole."""
-        if self.path is None or not self.path.exists():
+        if self.path is None or not os.path.exists(self.path):
             return {}
         return self._attempt(lambda database: _read(database, keys)) or {}
 
     def put(self, values: Mapping[bytes, bytes]) -> None:
+        if self.path and self._is_unasked:
+            with suppress(OSError):
+                self.can_write &= self.path.stat().st_size < MOST_UNASKED_BYTES
         if self.path and self.can_write:
             self._attempt(lambda database: _write(database, values))
 
@@ -48,12 +69,18 @@ class Store:
             if getattr(error, "sqlite_errorcode", 0) % 256 not in NO_DAMAGE:
                 with suppress(OSError):
                     self.path.unlink()
-                    warn(f"the cached vectors in {self.path} cannot be read, so they are made anew")
+                    self._warn(
+                        f"the cached vectors in {self.path} cannot be read, so they are made anew"
+                    )
                     return None
             if self.can_write:
-                warn(f"the vectors are not cached in {self.path.parent}: {error}")
+                self._warn(f"the vectors are not cached in {self.path.parent}: {error}")
             self.can_write = False
             return None
+
+    def _warn(self, text: str) -> None:
+        if not self._is_unasked:
+            warn(text)
 
 
 def key_of(*parts: bytes) -> bytes:

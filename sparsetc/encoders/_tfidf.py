@@ -4,6 +4,7 @@ Pieces survive typos and endings, and serve scripts that have no spaces. A block
 once for each different word, which makes them as quick as whole words.
 """
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -16,6 +17,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from sparsetc._runtime.matrix import Array, sample_rows
+from sparsetc.encoders._encoder import TextEncoder
 from sparsetc.encoders._names import TFIDF, WORDS
 from sparsetc.encoders._scripts import unreadable
 
@@ -23,16 +25,21 @@ PIECE_LENGTHS, N_HASHES = (2, 5), 1 << 20
 SAMPLED_TEXTS, MOST_PIECES, MOST_AXES = 20_000, 20_000, 255  # the axes then take 10 MB
 # Beside a meaning of unit length; and the pieces beside the words.
 WORDS_LENGTH, PIECES_WEIGHT = 0.7, 0.7
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese.
+UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+)
 NO_PIECES = 1e-4  # the last column; a text with no known piece has this direction to itself
 
 
-class Tfidf:
-    """Version 1 ends a word at each combining mark, and so at most of the vowels of Hindi."""
+class Tfidf(TextEncoder):
+    """Version 1 ends a word at each combining mark, and so at most of the vowels of Hindi.
 
-    name, revision, texts_per_block = TFIDF, None, 16_384
+    From version 3, each character of a script without spaces is a word too.
+    """
+
+    name, items_per_block, characters_per_block = TFIDF, 16_384, 20_000_000
     fewest_holders = 1  # of the sampled texts, for a piece to be kept
-    most_characters = 50_000  # a long article
-    limit = f"{most_characters:,} characters"
 
     def __init__(self, version: int) -> None:
         self.version = version
@@ -53,9 +60,6 @@ class Tfidf:
     def width(self, state: dict[str, Array]) -> int:
         return int(state["axes"].shape[1]) + 1
 
-    def is_cut(self, texts: Sequence[str]) -> Array:
-        return np.zeros(len(texts), bool)
-
     def is_unreadable(self, texts: Sequence[str], state: dict[str, Array]) -> Array:
         def reads(script: str, sample: list[str]) -> bool:
             return bool(self.counts(sample)[:, state["pieces"]].nnz)
@@ -68,7 +72,11 @@ class Tfidf:
         return normalize(np.column_stack([vectors, np.full(len(texts), NO_PIECES, np.float32)]))
 
     def counts(self, texts: Sequence[str]) -> Any:
-        return _piece_counts(*_spelt(texts, self.version))
+        texts, pattern = _spelt(texts, self.version)
+        counts = _piece_counts(texts, pattern)
+        if self.version >= 3 and any(map(UNSPACED.search, texts)):
+            counts += _hasher(token_pattern=UNSPACED.pattern).transform(texts)
+        return counts
 
     def weighted(self, counts: Any, pieces: Array, rarities: Array) -> Any:
         return _weighted(counts, pieces, rarities)
@@ -87,7 +95,10 @@ class Words(Tfidf):
 
     def counts(self, texts: Sequence[str]) -> Any:
         texts, pattern = _spelt(texts, self.version)
-        phrases = _hasher(token_pattern=pattern, ngram_range=(1, 2))
+        words = pattern
+        if self.version >= 3 and any(map(UNSPACED.search, texts)):
+            words = rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[\w{_marks()}])+|[^\w\s]"
+        phrases = _hasher(token_pattern=words, ngram_range=(1, 2))
         marked = ["\0" + text for text in texts]  # a first word is a pair, with the start
         return sp.hstack([_piece_counts(texts, pattern), phrases.transform(marked)], "csr")
 

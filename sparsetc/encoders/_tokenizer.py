@@ -24,15 +24,21 @@ class Tokenizer:
         self.unknown = model.get("unk_id", self.own.token_to_id(model.get("unk_token") or ""))
         whole, (*_, last) = self.ids(["a"])[0], self.own.encode("a", add_special_tokens=False).ids
         self.n_closing = whole[::-1].index(last)
+        self.n_opening = len(whole) - self.n_closing - self.n_tokens(["a"])[0]
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self.own.encode_batch(list(texts))]
 
-    def cut(self, ids: list[int], most: int) -> list[int]:
-        """The start of a text, and the special tokens that close it."""
-        if len(ids) <= most:
-            return ids
-        return ids[: most - self.n_closing] + ids[len(ids) - self.n_closing :]
+    def n_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [
+            len(each.ids) for each in self.own.encode_batch(list(texts), add_special_tokens=False)
+        ]
+
+    def chunks(self, ids: list[int], most: int) -> list[tuple[list[int], int]]:
+        """A text's parts, each within the special tokens, and how many of its own each has."""
+        end, size = len(ids) - self.n_closing, most - self.n_opening - self.n_closing
+        parts = [ids[start : min(start + size, end)] for start in range(self.n_opening, end, size)]
+        return [(ids[: self.n_opening] + own + ids[end:], len(own)) for own in parts or [[]]]
 
     def reads(self, script: str, texts: Sequence[str]) -> bool:
         """Whether it has words for these texts, which are all of one script."""

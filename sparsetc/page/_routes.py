@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -21,6 +22,8 @@ from sparsetc.workflow.live._downloads import NAMES
 from sparsetc.workflow.live._ledger import BEFORE, ChangedElsewhereError
 from sparsetc.workflow.live._live_job import REVIEWED, STRUCK, LiveJob
 from sparsetc.workflow.live._worker import EXPECTED
+
+SMALL, LARGE = 256, 1024  # pixels
 
 Given = Mapping[str, Any]
 Handler = Callable[[LiveJob, Given], Json | Response]
@@ -91,6 +94,18 @@ def _batch(live: LiveJob, given: Given) -> Json:
     }
 
 
+def _picture(live: LiveJob, given: Given) -> Response:
+    """Only a row's own, and only as Pillow has drawn it anew."""
+    cells = live.rows.pictures.get(_field(given, "column", str))
+    longest = LARGE if given.get("size") == "large" else SMALL
+    if (
+        cells is None
+        or (jpeg := cells.thumbnails(np.array([_row(live, given)]), longest)[0]) is None
+    ):
+        return Response(status_code=404)
+    return Response(jpeg, media_type="image/jpeg")
+
+
 def _download(live: LiveJob, given: Given) -> Response:
     if (name := _field(given, "name", str)) not in NAMES:
         raise InputError("there is no such download")
@@ -126,6 +141,7 @@ WAITING: dict[str, Handler] = {
     "nearest": _nearest,
     "suspects": lambda live, _: views.suspects(live),
     "strays": lambda live, _: {"cards": views.listing(live, live.open_among(live.strays()))},
+    "picture": _picture,
     "download": _download,
 }
 

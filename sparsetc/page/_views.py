@@ -67,9 +67,9 @@ def _cards(live: LiveJob, rows: list[int], longest: int, most_columns: int) -> l
             "fields": [
                 [name, _start(text, longest)]
                 for name, text in cells.items()
-                if name not in held.texts
+                if name not in held.texts and name not in held.pictures
             ][:most_columns],
-            "pictures": [],
+            "pictures": list(held.pictures),
             "label": live.ledger.label_of(row),
             "answer": live.ledger.answers.answers.get(row),
             "guess": guess,

@@ -51,6 +51,10 @@ def document(title: str, rows: Iterable[Iterable[str]]) -> str:
     )
 
 
+class Thumbnail(bytes):
+    """A cell that is a JPEG."""
+
+
 def key_figure(name: str, value: str, note: str) -> str:
     return f'<div class="figure">{escape(name)}<b>{escape(value)}</b><p>{escape(note)}</p></div>\n'
 
@@ -74,6 +78,9 @@ def table(columns: Mapping[str, Any], numbers: Collection[str] = ()) -> str:
 
 def _breakable(cell: Any) -> str:
     """A long name may wrap after its underscores."""
+    if isinstance(cell, Thumbnail):
+        encoded = base64.b64encode(cell).decode()
+        return f'<img alt="" height="64" src="data:image/jpeg;base64,{encoded}">'
     text = escape(shortened(str(cell), MOST_CELL_CHARACTERS))
     if text.count(" ") >= SENTENCE_WORDS:  # or a narrow page would give it a word to a line
         return f"<span>{text}</span>"

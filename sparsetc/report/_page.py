@@ -29,7 +29,7 @@ LISTED_ROWS = 10
 MOST_MATRIX_CLASSES, LONGEST_MATRIX_NAME = 15, 20  # beyond these, its labels collide
 
 Namer = Callable[[Array], list[Any]]
-Beside = Callable[[Array], dict[str, list[str]]]
+Beside = Callable[[Array], dict[str, list[Any]]]
 
 
 def write_report(
@@ -223,7 +223,7 @@ def _suspects(audit: LabelAudit, named: Namer, beside: Beside, weak: str | None)
     return _html.section("Suspect labels", note, _listing(columns, beside(audit.rows[listed])))
 
 
-def _listing(columns: dict[str, Any], shown: dict[str, list[str]]) -> str:
+def _listing(columns: dict[str, Any], shown: dict[str, list[Any]]) -> str:
     renamed = {f"{name} (data)" if name in columns else name: shown[name] for name in shown}
     return _html.table(columns | renamed, numbers=("Score", "Confidence"))
 

@@ -97,7 +97,7 @@ class Asking:
         job.require_refits("ask()")
         held, data = HeldRows(job.reader), job.dataset(needs_labels=False)
         job.require_refits("ask()", min(goal.budget or 0, held.n_rows))
-        self.n_rows, self.path = held.n_rows, path
+        self.n_rows, self.path, self.unreadable = held.n_rows, path, data.unreadable_rows.tolist()
         self.taught = AnswerFile(path, held, job.reader)
         self.checks = AnswerFile(beside(path, "checks"), held, job.reader)
         self.classes = _class_list(job, classes, list(self.taught.answers))
@@ -220,13 +220,13 @@ class Asking:
     def _pool(self, round: str | None) -> tuple[Array, int]:
         """The rows that have no answer but from that check, and how many of those may be wrong."""
         checked = [row for row, own in self.checks.answers.items() if own.get(ROUND, "") != round]
-        settled = np.array([*self.taught.answers, *checked], np.intp)
+        settled = np.array([*self.taught.answers, *checked, *self.unreadable], np.intp)
         pool = np.setdiff1d(np.arange(self.n_rows), np.append(self.job.labels.rows, settled))
         n_wrong = len(np.intersect1d(self._unanswered(), settled))
         return pool, int((1 - self.goal.accuracy) * self.n_rows + 1e-9) - n_wrong
 
     def _unanswered(self) -> Array:
-        labels = self.taught.labels() | self.checks.labels()
+        labels = self.taught.labels() | self.checks.labels() | dict.fromkeys(self.unreadable, "")
         return np.setdiff1d([row for row, name in labels.items() if not name], self.job.labels.rows)
 
     def _rounds(self) -> list[str]:

@@ -12,11 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
-from sparsetc.data._cells import Cells, as_text, first_true, listed, spellings, tidy
+from sparsetc.data._cells import Cells, as_text, listed, spellings, tidy
 from sparsetc.data._output import unguarded, write_table
 from sparsetc.data._place import Place
 from sparsetc.data._row_source import InMemory
@@ -38,7 +37,7 @@ from sparsetc.model._fit import Fit
 from sparsetc.selection._certificate import SKIPPED, UNKNOWN, Certificate, Checked, certificate
 from sparsetc.selection._promise import Promise
 from sparsetc.workflow._answers import labels_by_key
-from sparsetc.workflow._columns import rounded
+from sparsetc.workflow._columns import UNREADABLE, rounded
 from sparsetc.workflow._job import Job
 from sparsetc.workflow._kept_answers import replacing, work_in
 from sparsetc.workflow._labelling import held_results
@@ -90,7 +89,9 @@ def certify_file(
     columns = table.typed or {name: unguarded(cells) for name, cells in table.columns.items()}
     label, confidence, _ = names = tuple(table.find(name, "certify") for name in NEEDED)
     reader = NumberReader(table, [confidence], None)
-    confidences = NumberColumn(confidence).read(reader, confidence, False).values[:, 0]
+    confidences = (
+        NumberColumn(confidence).read(reader, confidence, bool(table.get(UNREADABLE))).values[:, 0]
+    )
 
     # `fit` writes its identifiers first, if it has any.
     key = id_column or next(iter(columns))
@@ -156,8 +157,9 @@ class _Sample:
             )
         known = pd.Index(classes)
         codes = known.get_indexer(_as_classes(labels, classes))
-        if (codes < 0).any():
-            raise InputError(f"row {first_true(codes < 0)} of the results has no label")
+        # A row without a label, as for a picture that cannot be read, is in no promise.
+        unlabeled, is_kept = unlabeled & (codes >= 0), codes[rows] >= 0
+        rows, found, codes = rows[is_kept], found[is_kept], codes.clip(0)
         own = np.where(found == "", SKIPPED, known.get_indexer(found).clip(UNKNOWN))
         check = Checked(classes, codes, confidences, unlabeled, rows, own, None, self.is_edited)
         result = certificate(*self._with_fit(check))
@@ -205,7 +207,7 @@ def with_answers_first(job: Job, checks: Mapping[int, str], accepted: Array | bo
     (table,) = results.tables
     columns = {name: table[name] for name in table.column_names}
     rows, found = np.array(list(checks), np.intp), np.array(list(checks.values()), object)
-    accepted = is_blank(columns["given"]) & accepted
+    accepted = is_blank(columns["given"]) & ~is_blank(columns["label"]) & accepted
     accepted[rows] = False
     columns = _with_checks(columns, NEEDED, rows, found, accepted, vouches=True)
     is_answered = pc.not_equal(columns["label_source"], SOURCES[0])
@@ -249,7 +251,7 @@ def _final_labels(
     places[rows] = len(own) + np.arange(len(rows))
     texts = pa.chunked_array([*own.chunks, pa.array(found, pa.string())]).take(places)
     with suppress(pa.ArrowException):  # a new class may not have the type of the others
-        return texts.cast(labels.type)
+        return pc.if_else(pc.equal(texts, ""), None, texts).cast(labels.type)
     return texts
 
 

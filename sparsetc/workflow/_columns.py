@@ -19,6 +19,7 @@ from sparsetc.model.tags._fit import TagFit
 
 DECIMALS = 6  # finer than any probability here is known
 DIGITS = 7  # of a number's spread: all that float32 scores hold
+UNREADABLE = "unreadable"
 MAYBE = 0.5  # of a tag's threshold
 
 Columns = dict[str, Array]
@@ -46,11 +47,25 @@ class ResultColumns(ABC):
     def _of_new(self, new: Any, blank: Array) -> Columns: ...
 
     @abstractmethod
-    def spelt(self, columns: Columns) -> dict[str, Cells]: ...
+    def _spelt(self, columns: Columns) -> dict[str, Cells]: ...
 
     @abstractmethod
+    def _counts(self, columns: Columns) -> Array: ...
+
+    def spelt(self, columns: Columns) -> dict[str, Cells]:
+        """A row that is `UNREADABLE` has no results."""
+        cells = self._spelt(columns)
+        if UNREADABLE not in columns:
+            return cells
+        said = (name for name in cells if name not in (UNREADABLE, "given", "reached"))
+        return cells | {
+            name: pc.if_else(columns[UNREADABLE], None, pa.array(cells[name])) for name in said
+        }
+
     def counts(self, columns: Columns) -> Array:
         """The rows of each class or tag; for a number, all rows."""
+        kept = ~columns[UNREADABLE] if UNREADABLE in columns else slice(None)
+        return self._counts({"label": columns["label"][kept]})
 
     def of_new(
         self, inference: Any, rows: Rows, chosen: Array | None = None
@@ -59,7 +74,8 @@ class ResultColumns(ABC):
         new = inference.label(as_matrix(rows.X if chosen is None else rows.X[chosen]))
         blank = rows.without_text if chosen is None else np.isin(chosen, rows.without_text)
         beside_core = {} if chosen is None else {"reached": new.reached}
-        return self._of_new(new, blank) | beside_core, new.guessed
+        columns = flagged(self._of_new(new, blank) | beside_core, rows, chosen)
+        return columns, new.guessed & ~columns.get(UNREADABLE, np.False_)
 
     def _given(self, values: Array, dtype: Any) -> Array:
         given = np.full(len(self.fit.reached), self.not_given, dtype)
@@ -96,14 +112,14 @@ class ClassColumns(ResultColumns):
         columns = {"label": new.codes, "confidence": confidence, "novelty": novelty}
         return self._with_guesses(columns, blank)
 
-    def spelt(self, columns: Columns) -> dict[str, Cells]:
+    def _spelt(self, columns: Columns) -> dict[str, Cells]:
         names = pa.array(self.fit.targets.classes)
         coded = {name: columns[name] for name in ("label", "given") if name in columns}
         return columns | {
             name: names.take(pa.array(own, mask=own < 0)) for name, own in coded.items()
         }
 
-    def counts(self, columns: Columns) -> Array:
+    def _counts(self, columns: Columns) -> Array:
         return np.bincount(columns["label"], minlength=self.fit.targets.n_columns)
 
     def _with_guesses(self, columns: Columns, rows: Array) -> Columns:
@@ -150,10 +166,10 @@ class NumberColumns(_RealColumns):
             for name, own in zip(("label", "low", "high"), values, strict=True)
         }
 
-    def spelt(self, columns: Columns) -> dict[str, Cells]:
+    def _spelt(self, columns: Columns) -> dict[str, Cells]:
         return {name: pa.array(own, from_pandas=True) for name, own in columns.items()}
 
-    def counts(self, columns: Columns) -> Array:
+    def _counts(self, columns: Columns) -> Array:
         return np.array([len(columns["label"])])
 
 
@@ -178,11 +194,11 @@ class TagColumns(_RealColumns):
         confidence[blank] = 0
         return {"label": label, "confidence": confidence, "maybe": maybe}
 
-    def spelt(self, columns: Columns) -> dict[str, Cells]:
+    def _spelt(self, columns: Columns) -> dict[str, Cells]:
         texts = {name: own for name, own in columns.items() if own.dtype == object}
         return columns | {name: pa.array(own, pa.string()) for name, own in texts.items()}
 
-    def counts(self, columns: Columns) -> Array:
+    def _counts(self, columns: Columns) -> Array:
         tags = self.fit.targets
         given = pc.split_pattern(pa.array(columns["label"], pa.string()), tags.separator).flatten()
         codes = pc.index_in(given, pa.array(list(map(str, tags.classes.tolist())))).drop_null()
@@ -198,6 +214,14 @@ BY_TASK: dict[str, type[ResultColumns]] = {
 
 def result_columns(fit: Any) -> ResultColumns:
     return BY_TASK[fit.targets.task](fit)
+
+
+def flagged(columns: Columns, rows: Rows, chosen: Array | None = None) -> Columns:
+    """With the column `UNREADABLE`, if there are pictures."""
+    if rows.unreadable is None:
+        return columns
+    own = np.arange(rows.X.shape[0]) if chosen is None else chosen
+    return columns | {UNREADABLE: np.isin(own, rows.unreadable_rows)}
 
 
 def rounded(values: Array) -> Array:

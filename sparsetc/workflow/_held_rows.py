@@ -16,8 +16,10 @@ from sparsetc._runtime.options import option
 from sparsetc.data._batch import Vectors, table_of
 from sparsetc.data._cells import Cells, as_text, first_true, taken, to_array
 from sparsetc.data._dataset import identifiers
+from sparsetc.data._picture_cells import PictureCells
 from sparsetc.data._table import UNNAMED
 from sparsetc.data._typed import is_number
+from sparsetc.data.columns._choosing import find_all
 from sparsetc.data.side_files._identifiers import plain_ids
 from sparsetc.workflow._reader import Reader
 
@@ -36,6 +38,7 @@ class HeldRows:
         self.has_own_keys = bool(options.id_column) or frame is None or frame.index.name is not None
         self.columns: dict[str, Cells] = {}
         self.texts: list[str] = []
+        self.pictures: dict[str, PictureCells] = {}
         if table := table_of(batch):
             others = self.id_column, table.key_column, table.get(options.label_column or "")
             self.columns = {
@@ -43,8 +46,9 @@ class HeldRows:
                 for name, cells in table.columns.items()
                 if name not in others and name not in table.unread and not name.startswith(UNNAMED)
             }
-            parts = (part for name in options.texts for part in (name, *name.split(",")))
-            self.texts = list(dict.fromkeys(filter(None, map(table.get, parts))))
+            self.texts = find_all(table, options.texts, option("text"))
+            images = find_all(table, options.image, option("image"))
+            self.pictures = {name: PictureCells(table, name, options.source) for name in images}
         self.keys = None if self.ids is None else pd.Index(to_array(plain_ids(self.ids)))
         if self.keys is not None and not self.keys.is_unique:
             raise InputError(
@@ -68,6 +72,8 @@ class HeldRows:
         ]
         if self._X is not None:
             parts = [map(np.ndarray.tobytes, self._vectors(rows))]
+        if self.ids is not None and self.has_own_keys:
+            parts.append(_values(taken(self.ids, rows)))
         contents = zip(*parts, strict=True) if parts else rows.tolist()
         # The letter keeps a spreadsheet from reading it as a number.
         return ["h" + hashlib.sha256(repr(each).encode()).hexdigest()[:15] for each in contents]

@@ -87,10 +87,7 @@ class Job:
             and self._data.file_rows is None
             and not (may_choose_again and self._data.would_leak(labels.rows))
         ):
-            y, name = labels.y(len(self._data.y)), self._data.path
-            self._data = replace(
-                self._data, y=y, labels=encoded_labels(y, name, self.options, False)
-            )
+            self._data = self._data.with_labels(labels.y(len(self._data.y)), self.options)
         else:
             self._data = self._space = self._last = None
         if renaming:
@@ -117,7 +114,7 @@ class Job:
             memory.release_freed()
             steps = data.preprocessing
             # The model would know neither the columns' names, nor that they have been scaled.
-            if steps.width and steps.scale is None and steps.text_column is None:
+            if steps.width and steps.scale is None and not (steps.texts or steps.images):
                 self._has_outsized_columns = warn_of_units(data.X, steps.names())
             self._hints = hint_scores(self.reader, data, self.class_texts)
             self._data = data

@@ -51,6 +51,8 @@ READING = (
     "text",
     "text_column",
     "encoder",
+    "image",
+    "image_encoder",
     "impute",
     "decimal",
     "encoding",
@@ -73,8 +75,9 @@ class Labeler:
     Parameters
     ----------
     data : path, frame, AnnData or array
-        Any file or folder that the command line reads; a pandas, polars or Dask frame; an Arrow
-        table; an AnnData; or a dense or sparse array, which is kept by reference.
+        Any file or folder that the command line reads, such as one of pictures; a pandas,
+        polars or Dask frame; an Arrow table; an AnnData; or a dense or sparse array,
+        which is kept by reference.
     label_column : str, optional
         The column of labels. A blank is unlabelled.
     labels : path, list of paths, dict, Series or array, optional
@@ -98,8 +101,14 @@ class Labeler:
     text_column : str, optional
         A column of free text, which is then all that a row is known by, but for any columns that
         `numeric` or `categorical` name.
-    encoder : str, optional
-        For the text: a model on Hugging Face, a folder, or "tfidf", which needs no download.
+    encoder : str or callable, optional
+        For the text: a model on Hugging Face, a folder, "tfidf", which needs no download, or a
+        function from a list of texts to their vectors.
+    image : str or list of str
+        Columns of pictures: their paths, relative to the table's file, or their bytes.
+    image_encoder : str or callable, optional
+        For pictures: a model on Hugging Face, a folder, or a function from a list of Pillow's
+        images to their vectors.
     ignore, categorical, numeric : str or list of str
         Columns to leave out; to one-hot code; and to use as numbers, though they look like ids.
     impute : bool
@@ -129,7 +138,7 @@ class Labeler:
     sheet, obsm : str, optional
         The sheet of a workbook; the matrix of an AnnData, "X_pca" by default.
     cache : path, optional
-        A folder that keeps the graph and the texts' vectors, for later jobs.
+        A folder that keeps the graph and the encoders' vectors, for later jobs.
     max_memory : str or int, optional
         Such as "8GB". Beyond it, a core of the rows is solved, and the rest are streamed.
     scheduler : str, optional
@@ -164,7 +173,9 @@ class Labeler:
         label_error: float = 0.0,
         text: str | Sequence[str] = (),
         text_column: str | None = None,
-        encoder: PathLike | None = None,
+        encoder: PathLike | Callable[[list[str]], Any] | None = None,
+        image: str | Sequence[str] = (),
+        image_encoder: PathLike | Callable[[list[Any]], Any] | None = None,
         ignore: str | Sequence[str] = (),
         categorical: str | Sequence[str] = (),
         numeric: str | Sequence[str] = (),
@@ -445,8 +456,9 @@ class Labeler:
         output : path, optional
             Write a file instead, streamed if need be, and return nothing.
         **reading
-            For these rows alone: `id_column`, `text`, `text_column`, `encoder`, `impute`,
-            `decimal`, `encoding`, `no_header`, `sheet`, `obsm` and `cache`.
+            For these rows alone: `id_column`, `text`, `text_column`, `encoder`, `image`,
+            `image_encoder`, `impute`, `decimal`, `encoding`, `no_header`, `sheet`, `obsm` and
+            `cache`.
         """
         refuse_unknown(set(reading) - set(READING), READING, "predict")
         kept = {

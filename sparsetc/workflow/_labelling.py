@@ -17,7 +17,7 @@ from sparsetc.data._cells import Cells
 from sparsetc.model._fit import Fit
 from sparsetc.model._novelty import NOVEL_ABOVE
 from sparsetc.workflow._blocks import CoreResults
-from sparsetc.workflow._columns import result_columns
+from sparsetc.workflow._columns import flagged, result_columns
 from sparsetc.workflow._job import Job
 from sparsetc.workflow._results import Results, Tally, with_ids
 from sparsetc.workflow._streaming import block_job, connected, identity_of, stream
@@ -35,7 +35,7 @@ def label_rows(job: Job, workspace: Workspace) -> Results:
         fitted = job.fitted()
         fit, data = fitted.fit, fitted.data
         kind = result_columns(fit)
-        columns = kind.of_fitted(data.without_text)
+        columns = flagged(kind.of_fitted(data.without_text), data)
         if (core := fit.space.core) is None:
             table = pa.table(with_ids(data, kind.spelt(columns)))
             novel = (
@@ -78,7 +78,7 @@ def held_results(job: Job) -> Results:
 
 
 def _identity(job: Job) -> dict[str, Any] | None:
-    if (path := job.reader.input.path) is None:
+    if (path := job.reader.input.path) is None or job.options.image:  # those may have changed
         return None
     paths = [path, *chain.from_iterable(job.options.side_files.values())]
     options, labels = replace(job.options, labels_in_memory=None), job.labels

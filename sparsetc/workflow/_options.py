@@ -20,6 +20,7 @@ from sparsetc._runtime.errors import InputError, quoted
 from sparsetc._runtime.options import SWITCHES, TASKS, are_flags, option, size_in_bytes
 from sparsetc.data._settings import Settings
 from sparsetc.data.side_files._label_values import class_name
+from sparsetc.encoders._function import NamedFunction
 from sparsetc.estimators._base import Estimator
 from sparsetc.graph._graph import METRICS
 from sparsetc.labeling._error import checked_label_error
@@ -35,8 +36,8 @@ NAMES = (
     "obsm",
     "encoding",
 )
-LISTS = ("text", "ignore", "categorical", "numeric", "show")
-PATHS = ("encoder", "cache")
+LISTS = ("text", "image", "ignore", "categorical", "numeric", "show")
+ENCODERS = ("encoder", "image_encoder")
 CHOICES = {
     "method": METHODS,
     "metric": METRICS,
@@ -166,7 +167,9 @@ def _checked(name: str, value: Any) -> Any:
         return int(value) if isinstance(value, Integral) else seed
     elif value is None or (name in ("hints", "classes") and isinstance(value, str) and not value):
         return None
-    elif name in (*NAMES, *PATHS):
+    elif name in ENCODERS and callable(value):
+        return NamedFunction.of(value)
+    elif name in (*NAMES, *ENCODERS, "cache"):
         return _name(name, value)
     elif name == "unlabeled":
         return "" if pd.isna(value) is True else class_name(value)

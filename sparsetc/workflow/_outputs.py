@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from sparsetc._runtime.atomic import check_writable
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.options import are_flags
 from sparsetc.data._workbook_output import workbook_writer
+from sparsetc.data.formats._picture_folder import is_picture_folder
 from sparsetc.data.formats._registry import binary_format
 from sparsetc.workflow._kept_answers import refuse_answers
 
@@ -55,6 +57,10 @@ def _refuse_other_format(path: str, alternative: str = "") -> None:
 
 
 def _would_be_read(path: str, folder: str) -> bool:
+    if is_picture_folder(folder):  # a Parquet file might make it a folder of those
+        return path.lower().endswith(".parquet") and Path(path).resolve().is_relative_to(
+            Path(folder).resolve()
+        )
     steps = os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)
     return not any(step.startswith((".", "_")) for step in steps)
 

@@ -24,6 +24,7 @@ from sparsetc.data.columns._kinds import NumberColumn, VectorColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._anndata import warn_of_own_axes
 from sparsetc.data.formats._file import Reads
+from sparsetc.data.formats._picture_folder import with_source
 from sparsetc.estimators._base import AnyFit, Estimator, final_classifier, fit_of
 from sparsetc.model._new_rows import warn_of_guesses
 from sparsetc.persistence._models import read_model, write_model
@@ -112,7 +113,8 @@ def predict_rows(
     trained: Trained, new: Any, options: Options, workspace: Workspace, summary: SummaryLines
 ) -> tuple[Results, Input]:
     """The results of the `new` rows, and those as an `Input`."""
-    steps, settings = for_new_rows(trained.steps, options.settings)
+    path = os.fspath(new) if isinstance(new, str | os.PathLike) else None
+    steps, settings = for_new_rows(trained.steps, with_source(options.settings, path))
     reads, inference = Reads.NAMED if steps.columns else Reads.NOT_IGNORED, trained.inference
     data = input_of(new, settings, steps.column_names, steps.id_column, reads)
     kind, targets = result_columns(inference.fit), inference.fit.targets
@@ -131,6 +133,7 @@ def predict_rows(
             tally = Tally(kind.counts(columns), 0, 0)
             results = Results([pa.table(with_ids(rows, kind.spelt(columns)))], tally)
             summary.add_rows(rows)
+            summary.add_unreadable(rows)
         else:
             source = data.blocks(workspace.spool)
             if isinstance(source, InMemory):
@@ -138,7 +141,7 @@ def predict_rows(
             paths = [path for path in (data.path, trained.path) if path]
             identity = (
                 identity_of(options, paths, trained.fit.scores, values_of(targets))
-                if data.path
+                if data.path and not steps.images  # those may have changed, and are in the cache
                 else None
             )
             results = stream(

@@ -1,5 +1,6 @@
 """`Reader`: a job's rows and labels, and from those the X of all rows, or of a core."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from sparsetc.data._table import Table
 from sparsetc.data.columns._kinds import NumberColumn
 from sparsetc.data.columns._preprocessing import Preprocessing
 from sparsetc.data.formats._frames import as_frame, index_name
+from sparsetc.data.formats._picture_folder import with_source
 from sparsetc.data.side_files._edges import is_adjacency
 from sparsetc.data.side_files._labels import KnownLabels, read_labels, refusal_without_labels
 from sparsetc.data.side_files._tasks import count_columns
@@ -59,6 +61,9 @@ class Reader:
     """Data that may fit is read and surveyed at once. Larger data waits for a `workspace`."""
 
     def __init__(self, data: Any, options: Options) -> None:
+        options = with_source(
+            options, os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        )
         self.input = input_of(data, options.settings)
         if self.input.frame is not None and options.id_column is None:
             options = replace(options, index_name=index_name(self.input.frame))

@@ -75,6 +75,7 @@ def likely_row_bytes(head: Batch, options: Options) -> float:
     if not isinstance(head, Table):
         return row_bytes(head.X)
     widths = [len(cells[0]) if is_vector(cells.type) else 1 for cells in head.columns.values()]
+    widths += [TEXT_WIDTH] * len(options.image)
     if not options.texts:
         return 4 * sum(widths)
     has_words = options.has_views and (options.encoder or "").lower() != TFIDF

@@ -52,7 +52,7 @@ def suggest_rows(
 
 
 def unlabeled_rows(data: Dataset) -> Array:
-    free = np.delete(np.arange(len(data.y)), data.labels.rows)
+    free = np.delete(np.arange(len(data.y)), np.append(data.labels.rows, data.unreadable_rows))
     if len(free) == 0:
         raise InputError(f"every row has a label already; {command('audit')} finds the wrong ones")
     return free
@@ -68,6 +68,7 @@ def rows_to_label(
 ) -> Array:
     """At most `n` rows, by the `fit` if there is one. Those `answered` are never among them."""
     data, options = job.dataset(needs_labels=False), job.options
+    answered = np.append(answered, data.unreadable_rows)
     free = np.setdiff1d(unlabeled_rows(data), answered)
     # A person who skipped a row would skip it again.
     skipped = np.flatnonzero(np.isin(in_file(data, np.arange(len(data.y))), job.labels.skipped))

@@ -239,10 +239,18 @@ class SummaryLines:
         self.add_error(checked_estimate(fit, options.label_error))
         self.add_streaming(tally.streamed, options.scheduler)
         self.add_predictions(fit.targets, tally.per_class)
+        self.add_unreadable(fitted.data)
         self.add("Unreached rows", f"{tally.unreached:,}", unreached=tally.unreached)
         self.add("", "", converged=bool(fit.predictor.convergence.converged))
         if isinstance(fit, Fit):
             self._add_doubts(fit, tally)
+
+    def add_unreadable(self, rows: Rows) -> None:
+        if (causes := rows.unreadable) is not None:
+            text = (
+                f"{len(causes):,} pictures, whose rows have no label; see the column 'unreadable'"
+            )
+            self.add("Unreadable", text * bool(causes), unreadable=list(causes.values()))
 
     def _add_doubts(self, fit: Fit, tally: Tally) -> None:
         labels = fit.targets
@@ -307,6 +315,9 @@ class SummaryLines:
         if texts := steps.texts:
             names, encoder = listed(each.name for each in texts), texts[0].encoder
             self.add("", f"{names} encoded by {encoder}", encoder=encoder)
+        if images := steps.images:
+            names, encoder = listed(each.name for each in images), images[0].encoder
+            self.add("", f"pictures in {names} encoded by {encoder}", image_encoder=encoder)
         dates = [each.name for each in columns if isinstance(each, DateColumn)]
         self.add("", f"as trends and cycles: {listed(dates)}" if dates else "", dates=dates)
         stems = {column.name.rstrip("0123456789") for column in columns}

@@ -11,6 +11,7 @@ from sparsetc.workflow._options import Options
 from sparsetc.workflow._workspace import Workspace
 
 ENCODER_BYTES = 200e6  # the default network, with its runtime
+IMAGE_ENCODER_BYTES = 600e6  # the same, with PyTorch
 
 
 @contextmanager
@@ -21,7 +22,9 @@ def working(options: Options, output: str | None = None) -> Iterator[Workspace]:
             progress.showing(options.verbose),
             advising(advice()),
             memory.limited_to(options.max_memory),
-            memory.holding(ENCODER_BYTES if options.texts else 0),
+            memory.holding(
+                ENCODER_BYTES * bool(options.texts) + IMAGE_ENCODER_BYTES * bool(options.image)
+            ),
             use_threads(options.n_threads()),
         ):
             workspace.claim_if_left()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from huggingface_hub import hf_hub_download
 
-from sparsetc.encoders import _embedding, _network, _tfidf
+from sparsetc.encoders import _choosing, _tfidf
 from sparsetc.encoders._names import DEFAULT_ENCODER
 
 TOPICS = {
@@ -40,7 +40,7 @@ def tickets(run):
     TICKETS[["text"]].to_csv("tickets.csv", index=False)
     TICKETS.assign(topic=TICKETS["topic"][:27]).to_csv("some.csv", index=False)
     pd.DataFrame({"label": list(TOPICS)}).to_csv("intents.csv", index=False)
-    _embedding.encoder_named.cache_clear()
+    _choosing.encoder_named.cache_clear()
 
 
 def answer(path, skipped=0):
@@ -174,7 +174,7 @@ def test_a_killed_job_encodes_only_what_it_had_not(run, monkeypatch):
         return encode(self, texts, state)
 
     run(f"fit {TFIDF} --classes intents.csv -o plain.csv")
-    monkeypatch.setattr(_tfidf.Tfidf, "texts_per_block", 50)
+    monkeypatch.setattr(_tfidf.Tfidf, "items_per_block", 50)
     monkeypatch.setattr(_tfidf.Tfidf, "encode", dying)
     line = f"fit {TFIDF} --classes intents.csv --cache kept -o labels.csv"
     assert [run(line).code for _ in range(3)] == [130, 0, 0]
@@ -188,11 +188,11 @@ def test_an_encoder_in_a_folder_may_move_but_not_change(run, tmp_path):
         os.symlink(hf_hub_download(DEFAULT_ENCODER, name), f"encoder/{os.path.basename(name)}")
     assert run(f"fit {TEXT} --encoder encoder --classes intents.csv -o l.csv --save m").code == 0
     shutil.move("encoder", "moved")
-    _embedding.encoder_named.cache_clear()
+    _choosing.encoder_named.cache_clear()
     assert "is not a folder" in run("predict m tickets.csv -o labels.csv").err
     assert run("predict m tickets.csv --encoder moved -o labels.csv").code == 0 and accuracy() == 1
     (tmp_path / "moved/1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
-    _embedding.encoder_named.cache_clear()
+    _choosing.encoder_named.cache_clear()
     assert "is not the encoder that" in run("predict m tickets.csv --encoder moved -o l.csv").err
 
 
@@ -215,7 +215,7 @@ def test_a_failed_download_and_a_missing_extra_name_their_cure(run, monkeypatch)
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     outcome = run(f"suggest {TEXT} -o next.csv")
     assert outcome.code == 2 and "no route" in outcome.err and "or tfidf" in outcome.err
-    monkeypatch.setattr(_network, "PACKAGES", ("no_such_package",))
+    monkeypatch.setattr(_choosing, "PACKAGES", ("no_such_package",))
     outcome = run(f"suggest {TEXT} -o next.csv")
     assert outcome.code == 2 and "sparsetc[text]" in outcome.err
 

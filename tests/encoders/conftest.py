@@ -1,6 +1,6 @@
 import pytest
 
-from sparsetc.encoders._embedding import encoder_named
+from sparsetc.encoders._choosing import encoder_named
 from tests.cli.conftest import run  # noqa: F401
 
 

@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from sparsetc import Labeler
 from sparsetc._runtime.notices import collecting_warnings
 from sparsetc.encoders import _store
-from sparsetc.encoders._embedding import embedded, encoder_named, learnt_state
-from sparsetc.encoders._network import Network
+from sparsetc.encoders._choosing import encoder_named
+from sparsetc.encoders._embedding import embedded, learnt_state
+from sparsetc.encoders._onnx import Network
 from sparsetc.persistence._cache import cached_graph
 from tests.encoders.mocks import WORDS, folder_of
 

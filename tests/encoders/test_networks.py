@@ -13,7 +13,8 @@ from onnx import TensorProto
 from sparsetc import Labeler
 from sparsetc._runtime.errors import InputError
 from sparsetc.data.columns._text_column import TextColumn
-from sparsetc.encoders._embedding import embedded, encoder_named
+from sparsetc.encoders._choosing import encoder_named
+from sparsetc.encoders._embedding import embedded
 from sparsetc.encoders._names import DEFAULT_ENCODER, DEFAULT_REVISION
 from sparsetc.persistence._archive import read_archive
 from tests.encoders.mocks import POSITIONS, files, folder_of, serving_hub, states_of
@@ -184,7 +185,7 @@ def check(event, arguments):
         print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
         os._exit(0)
 sys.addaudithook(check)
-from sparsetc.encoders._embedding import encoder_named
+from sparsetc.encoders._choosing import encoder_named
 encoder_named({folder_of(tmp_path)!r}).learn([])
 """
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}

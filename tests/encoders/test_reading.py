@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 
 from sparsetc import Labeler
 from sparsetc.data.columns._text_column import TextColumn
-from sparsetc.encoders._embedding import encoder_named
+from sparsetc.encoders._choosing import encoder_named
 from sparsetc.encoders._names import DEFAULT_ENCODER
 from sparsetc.encoders._scripts import unreadable
 from sparsetc.encoders._tfidf import Tfidf

@@ -18,6 +18,7 @@ from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _roles
 from sparsetc.data.columns._dates import DateColumn
+from sparsetc.data.columns._image_column import ImageColumn, UnencodedPictures
 from sparsetc.data.columns._kinds import (
     CategoryColumn,
     ColumnValues,
@@ -35,7 +36,9 @@ from sparsetc.data.columns._text_column import TextColumn, UnencodedText, is_bla
 from sparsetc.data.columns._units import stated_unit, time_unit
 from sparsetc.data.columns._vector_cells import spelt_width
 
-Column: TypeAlias = NumberColumn | CategoryColumn | DateColumn | VectorColumn | TextColumn
+Column: TypeAlias = (
+    NumberColumn | CategoryColumn | DateColumn | VectorColumn | TextColumn | ImageColumn
+)
 
 MOST_CODED_COLUMNS = 32  # more columns of a few whole numbers are pixels, counts or ratings
 # A column of categories may add so many values to X, within these widths. Rarer ones share columns.
@@ -51,7 +54,7 @@ FREE_TEXT = "like an identifier or free text"
 class ChosenColumns:
     """The chosen `columns`, their `values`, and why the others were `left_out`.
 
-    The `texts` are the first columns, and have no values yet. `partly_filled` has the masks of
+    The `unencoded` are the first columns, and have no values yet. `partly_filled` has the masks of
     the used columns that further labels could show to follow the labels.
     """
 
@@ -59,13 +62,13 @@ class ChosenColumns:
     columns: list[Column] = field(default_factory=list)
     values: list[ColumnValues] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
-    texts: list[UnencodedText] = field(default_factory=list)
+    unencoded: list[UnencodedText | UnencodedPictures] = field(default_factory=list)
     partly_filled: dict[str, Array] = field(default_factory=dict)
 
     def marked(self) -> Array:
         """The columns of X whose gaps are enough to be evidence themselves."""
-        starts = np.cumsum([0, *(column.width for column in self.columns)])[len(self.texts) :]
-        parts = zip(starts, self.columns[len(self.texts) :], self.values, strict=False)
+        starts = np.cumsum([0, *(column.width for column in self.columns)])[len(self.unencoded) :]
+        parts = zip(starts, self.columns[len(self.unencoded) :], self.values, strict=False)
         return np.array(
             [
                 start
@@ -91,7 +94,12 @@ def choose_features(
     asked = find_all(table, [*settings.numeric, *settings.categorical], option("numeric"))
     if clashing := [text for text in texts if text not in names or (text in asked and not alone)]:
         raise InputError(f"{wanted_by} names {listed(clashing)}, which another option names too")
-    names = [name for name in names if name not in texts]
+    images = find_all(table, settings.image, option("image"))
+    if clashing := [name for name in images if name in (*texts, *asked, *ignored)]:
+        raise InputError(
+            f"{option('image')} names {listed(clashing)}, which another option names too"
+        )
+    names = [name for name in names if name not in (*texts, *images)]
     unasked = [name for name in names if alone and name not in asked]
     names = [name for name in names if not alone or name in asked]
     chooser = _Chooser(table, names, settings, labelled)
@@ -112,7 +120,10 @@ def choose_features(
             f"any that holds codes of categories in {option('categorical')}"
         )
     for text in texts:
-        blank, is_alone = is_blank(table.columns[text]), len(texts) == 1 and not features.values
+        blank, is_alone = (
+            is_blank(table.columns[text]),
+            len(texts) == 1 and not (features.values or images),
+        )
         if not is_alone and len(distinct(table.columns[text])[0]) < 2:
             features.left_out[text] = reason = (
                 "is empty" if blank.all() else "is the same in every row"
@@ -123,8 +134,13 @@ def choose_features(
         knows_blanks = not is_alone and (
             blank[labelled].sum() >= FEWEST_MARKED or not len(labelled)
         )
-        features.texts += unencoded_texts(table, text, settings, knows_blanks=knows_blanks)
-    features.columns[:0] = [text.column for text in features.texts]
+        features.unencoded += unencoded_texts(table, text, settings, knows_blanks=knows_blanks)
+    for image in images:
+        knows_blanks = bool(texts or features.values or len(images) > 1)
+        features.unencoded.append(
+            UnencodedPictures.of(table, image, settings, knows_blanks=knows_blanks)
+        )
+    features.columns[:0] = [each.column for each in features.unencoded]
     features.left_out |= dict.fromkeys(unasked, f"is not the text; see {option('text')}")
     if unused := [name for name in unasked if name not in chooser.shown]:
         table.notes.append(

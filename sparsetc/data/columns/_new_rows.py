@@ -15,6 +15,8 @@ from sparsetc.data._table import UNNAMED, Table
 from sparsetc.data._typed import is_vector
 from sparsetc.data.columns import _scaling
 from sparsetc.data.columns._choosing import Column
+from sparsetc.data.columns._encoded import EncodedColumn
+from sparsetc.data.columns._image_column import ImageColumn
 from sparsetc.data.columns._joining import join_columns
 from sparsetc.data.columns._kinds import ColumnValues, NumberColumn, VectorColumn
 from sparsetc.data.columns._narrow import narrowed
@@ -66,7 +68,11 @@ def _from_table(steps: Preprocessing, table: Table, settings: Settings, impute: 
         for each in columns
         if each.name not in lacking
     }
-    plain = [names[each.name] for each in columns if each.kind != "text" and each.name in names]
+    plain = [
+        names[each.name]
+        for each in columns
+        if not isinstance(each, EncodedColumn) and each.name in names
+    ]
     reader = NumberReader(table, plain, settings.decimal)
     if reader.mark is None and table.delimiter not in (",", None):
         reader.mark = steps.decimal
@@ -77,7 +83,10 @@ def _from_table(steps: Preprocessing, table: Table, settings: Settings, impute: 
             usual = _usual(steps)[start : start + column.width]
             parts.append(ColumnValues(len(usual), np.tile(usual, (table.n_rows, 1))))
         elif isinstance(column, TextColumn):
-            parts.append(column.encoded(table, names[column.name], settings.cache))
+            own = table, names[column.name], settings.cache
+            parts.append(column.encoded(*own, has_words=steps.has_words))
+        elif isinstance(column, ImageColumn):
+            parts.append(column.encoded(table, names[column.name], settings))
         else:
             fills = impute or (steps.fills_gaps and not isinstance(column, VectorColumn))
             parts.append(column.read(reader, names[column.name], fills))
@@ -120,7 +129,7 @@ def _columns_by_position(steps: Preprocessing, table: Table, id_column: str | No
 
 def _from_vectors(steps: Preprocessing, vectors: Vectors) -> Matrix:
     needed = [each for each in steps.columns or () if not each.is_optional]
-    if any(each.kind in ("category", "text") for each in needed):
+    if any(each.kind in ("category", "text", "image") for each in needed):
         raise InputError(
             f"the model was fitted on a table with text columns, which {vectors.path} lacks; "
             "give it CSV or Parquet with the same columns",

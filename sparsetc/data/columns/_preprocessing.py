@@ -15,6 +15,8 @@ A model file holds it as this tree, which is part of version 1 of the format:
                      {"kind": "vector", "name": ..., "width": ...}            lists, or an obsm
                      {"kind": "text", "name": ..., "width": ..., "encoder": ..., "state": ...}
                                                                   before all others; from version 2
+                     {"kind": "image", ...}                       as a text, and after those; from
+                                                                  version 7, as is "stands_alone"
                    From version 5 there is a "unit", and a text has its encoder's "revision": if
                    absent or null, any is taken. A text's "version" of encoding is 1 if absent.
     "id_column"    null, or the column that is copied to the output if a file has it
@@ -25,13 +27,13 @@ A model file holds it as this tree, which is part of version 1 of the format:
     "fill"         an array of `width` values for missing numbers, or null for zeros
     "offset", "scale"   both null, or arrays of `width`: X is (filled − offset) / scale
     "marked"       from version 5: null, or the columns of X whose gaps are marked by its last ones
-    "table_weight" from version 5: what multiplies all but the texts, at the end
+    "table_weight" from version 5: what multiplies all but texts and pictures, at the end
     "kept", "file_width"   only for sparse data that was mostly empty columns: X is those `kept`
                            of the file's `file_width`, and the length of the rest of the row
 """
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -39,8 +41,9 @@ import scipy.sparse as sp
 
 from sparsetc._runtime.errors import DAMAGE, InputError, shortened
 from sparsetc._runtime.matrix import Array, Matrix, sample_rows
+from sparsetc._runtime.notices import warn
 from sparsetc._runtime.options import option
-from sparsetc._runtime.saved import are_below
+from sparsetc._runtime.saved import are_below, values_of
 from sparsetc.data._batch import Batch
 from sparsetc.data._cells import folded, listed
 from sparsetc.data._place import Place
@@ -48,14 +51,18 @@ from sparsetc.data._settings import Settings
 from sparsetc.data.columns import _scaling
 from sparsetc.data.columns._choosing import Column
 from sparsetc.data.columns._dates import DateColumn
+from sparsetc.data.columns._encoded import EncodedColumn
+from sparsetc.data.columns._image_column import ImageColumn
 from sparsetc.data.columns._kinds import CategoryColumn, VectorColumn
 from sparsetc.data.columns._text_column import TextColumn
 from sparsetc.data.columns._units import TICKS
 from sparsetc.data.columns._views import views_of
+from sparsetc.encoders._function import PREFIX, NamedFunction
 from sparsetc.encoders._names import TFIDF, WORDS
 from sparsetc.model._views import checked_views, view_widths
 
 KINDS = {kind.kind: kind for kind in get_args(Column)}
+ARGUMENTS = {"text": "encoder", "image": "image_encoder"}
 VARIANCE_ROWS = 5000
 SCALED_KINDS = {"auto": ("number",), "standard": ("number", "vector"), "none": ()}
 
@@ -78,7 +85,7 @@ class Preprocessing:
     fills_gaps: bool = False
 
     def to_tree(self) -> dict[str, Any]:
-        columns = [{"kind": each.kind, **asdict(each)} for each in self.columns or ()]
+        columns = [{"kind": each.kind, **_plain_values(each)} for each in self.columns or ()]
         tree = {**vars(self), "columns": columns or None}
         if self.kept is None:  # earlier releases refuse these keys
             del tree["kept"], tree["file_width"]
@@ -127,7 +134,7 @@ class Preprocessing:
             and (self.offset is None) == (self.scale is None)
             and (self.kept is None or self.kept.shape == (width - 1,))
             and all(
-                each.is_sound() for each in columns if isinstance(each, TextColumn | DateColumn)
+                each.is_sound() for each in columns if isinstance(each, EncodedColumn | DateColumn)
             )
             and self.decimal in (None, "point", "comma")
             and self.first_index in (None, 0, 1)
@@ -144,8 +151,16 @@ class Preprocessing:
         return next(iter(self.texts), None)
 
     @property
+    def images(self) -> list[ImageColumn]:
+        return [each for each in self.columns or () if isinstance(each, ImageColumn)]
+
+    @property
+    def has_words(self) -> bool:
+        return any(getattr(each, "encoder", None) == WORDS for each in self.columns or ())
+
+    @property
     def is_text_alone(self) -> bool:
-        return bool(self.texts) and self._text_width == self.width
+        return bool(self.texts) and not self.images and self._encoded_width == self.width
 
     @property
     def views(self) -> dict[str, slice | list[int]] | None:
@@ -184,40 +199,48 @@ class Preprocessing:
             offset, scale = _scaling.standardisation(X)
             self.offset, self.scale = np.where(scaled, offset, 0.0), np.where(scaled, scale, 1.0)
         X = self.rescaled(X)
-        if self.texts and not self.is_text_alone:  # or one column would weigh as much as a text
-            rest = X[sample_rows(len(X), VARIANCE_ROWS), self._text_width :]
+        if 0 < self._encoded_width < self.width:  # or one column would weigh as much as a text
+            rest = X[sample_rows(len(X), VARIANCE_ROWS), self._encoded_width :]
             self.table_weight = float(max(rest.var(axis=0, dtype=float).sum(), 1) ** -0.5)
         return self.weighted(X), int(gaps.sum())
 
-    def with_text_of(self, settings: Settings) -> Self:
-        """For a file that names its texts otherwise, or an encoder that has moved."""
-        if not settings.texts and settings.encoder is None:
+    def with_encoded_of(self, settings: Settings) -> Self:
+        """For a file that names its texts or pictures otherwise, or an encoder that has moved."""
+        steps = self._renamed("text", self.texts, settings.texts, settings.encoder)
+        return steps._renamed("image", self.images, settings.image, settings.image_encoder)  # noqa: SLF001
+
+    def _renamed(
+        self, kind: str, columns: Sequence[EncodedColumn], names: Sequence[str], encoder: str | None
+    ) -> Self:
+        if not names and encoder is None:
             return self
-        if not (own := [text.name for text in self.texts]):
-            raise InputError(f"the model was fitted without {option('text')}, so it takes no text")
-        # A text that kept its name keeps its place, and the others follow in order.
-        named = [
-            part
-            for name in settings.texts
-            for part in ([name] if len(own) == 1 else name.split(","))
-        ]
+        if not (own := [each.name for each in columns]):
+            raise InputError(f"the model was fitted without {option(kind)}, so it takes no {kind}")
+        # A column that kept its name keeps its place, and the others follow in order.
+        named = [part for name in names for part in ([name] if len(own) == 1 else name.split(","))]
         new = [name for name in named if folded(name) not in map(folded, own)]
         old = [name for name in own if folded(name) not in map(folded, named)]
         if new and len(new) != len(old):
             raise InputError(
-                f"the model reads the texts {listed(own)}; name as many, in that order"
+                f"the model reads the {kind}s {listed(own)}; name as many, in that order"
             )
         renamed = dict(zip(old, new, strict=False))
 
         def changed(column: Column) -> Column:
-            if not isinstance(column, TextColumn):
+            if not isinstance(column, TextColumn | ImageColumn) or column.kind != kind:
                 return column
             column = replace(column, name=renamed.get(column.name, column.name))
-            encoder, fitted = settings.encoder or column.encoder, column.encoder
-            if fitted in (WORDS, encoder):
+            fitted, is_function = column.encoder, isinstance(encoder, NamedFunction)
+            if encoder is None or fitted == WORDS or (fitted == encoder and not is_function):
                 return column
-            if (encoder.lower() == TFIDF) != (fitted == TFIDF):
-                raise InputError(f"the model was fitted with {option('encoder', fitted)}")
+            if (encoder.lower() == TFIDF) != (fitted == TFIDF) or is_function != fitted.startswith(
+                PREFIX
+            ):
+                raise InputError(f"the model was fitted with {option(ARGUMENTS[kind], fitted)}")
+            if is_function and fitted != encoder:
+                warn(
+                    f"the model was fitted with {fitted}, and {encoder} must give the same vectors"
+                )
             # Only its vectors can show that it is the same.
             return column if fitted == TFIDF else replace(column, encoder=encoder, revision=None)
 
@@ -232,8 +255,8 @@ class Preprocessing:
         return self.file_width or self.width - self._n_marks
 
     @property
-    def _text_width(self) -> int:
-        return int(self._is_of(("text",)).sum())
+    def _encoded_width(self) -> int:
+        return int(self._is_of(("text", "image")).sum())
 
     def for_each(self, values_of: Callable[[Column], Any]) -> Array:
         """A mask of the columns of X. Data without column names is one vector."""
@@ -255,13 +278,21 @@ class Preprocessing:
 
     def weighted(self, X: Matrix) -> Matrix:
         if self.table_weight != 1:
-            X[:, self._text_width :] *= self.table_weight
+            X[:, self._encoded_width :] *= self.table_weight
         return X
 
     def rescaled(self, X: Matrix) -> Matrix:
         if self.offset is None or self.scale is None:
             return X
         return _scaling.standardised(X, self.offset, self.scale)
+
+
+def _plain_values(column: Column) -> dict[str, Any]:
+    """Of a function, only its name is saved."""
+    values = values_of(column)
+    return values | (
+        {"encoder": "".join(column.encoder)} if isinstance(column, EncodedColumn) else {}
+    )
 
 
 def first_index(X: Matrix) -> int:

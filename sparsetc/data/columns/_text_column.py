@@ -1,8 +1,7 @@
 """A column of free text, which an encoder turns into vectors."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import ClassVar, Self
 
@@ -18,42 +17,32 @@ from sparsetc.data._cells import Cells, as_text, first_true, listed, spellings, 
 from sparsetc.data._place import Place
 from sparsetc.data._settings import Settings
 from sparsetc.data._table import Table
+from sparsetc.data.columns._encoded import EncodedColumn
 from sparsetc.data.columns._kinds import ColumnValues, require_plain
-from sparsetc.encoders._embedding import (
-    VERSION,
-    Encoder,
-    embedded,
-    encoder_named,
-    encoding_bytes,
-    learnt_state,
-)
+from sparsetc.encoders._choosing import text_encoder
+from sparsetc.encoders._embedding import embedded, encoding_bytes, learnt_state
+from sparsetc.encoders._encoder import VERSION, TextEncoder
 from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF, WORDS
 
 RARE = 0.01  # of the rows; a few texts in another script are no reason to change the encoder
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Where the median text is this long, or this share is unreadable, the words do better alone.
+LONG_CHARACTERS, MANY_UNREADABLE = 1000, 0.2
 
 
 @dataclass(frozen=True)
-class TextColumn:
-    """`state` is what the encoder needs to give other texts vectors of the same meaning.
-
-    `revision` is that of the encoder's files, and `version` that of our way to use them. A model
-    `knows_blanks` if it has labels, and other columns, for rows without this text.
-    """
+class TextColumn(EncodedColumn):
+    """A column of words that `stands_alone` is a view without the text's meaning beside it."""
 
     kind: ClassVar[str] = "text"
-    is_optional: ClassVar[bool] = False
-    name: str
-    width: int
-    encoder: str
-    state: dict[str, Array] = field(compare=False)
-    revision: str | None = None
-    version: int = 1
-    knows_blanks: bool = False
+    stands_alone: bool = False
 
-    def encoded(self, table: Table, name: str, cache: str | None) -> ColumnValues:
+    def encoded(
+        self, table: Table, name: str, cache: str | None, *, has_words: bool
+    ) -> ColumnValues:
         texts, positions = _different_texts(table, name, self.loaded, self.knows_blanks)
-        self.report_unreadable(table, name, texts, positions)
-        return UnencodedText(self, texts, positions, cache).encoded()
+        self.report_unreadable(table, name, texts, positions, has_words=has_words)
+        return UnencodedText(self, self.loaded, texts, positions, cache).encoded()
 
     def vectors(self, texts: Sequence[str], cache: str | None) -> Array:
         """For the texts that describe the classes."""
@@ -62,37 +51,43 @@ class TextColumn:
         return embedded(self.loaded, self.state, texts, cache)
 
     def report_unreadable(
-        self, table: Table, name: str, texts: Sequence[str], positions: Array
-    ) -> None:
+        self, table: Table, name: str, texts: Sequence[str], positions: Array, *, has_words: bool
+    ) -> float:
+        """The share of the rows that the encoder cannot read, after any warning of them."""
         rows = self.loaded.is_unreadable(texts, self.state)[positions]
         if rows.mean() >= RARE:
+            fate = "their labels are guesses, whatever their confidence"
+            fate = (
+                "they are known by their words alone, and not by their meaning"
+                if has_words
+                else fate
+            )
             warn(
-                f"{self.encoder} cannot read the script of {rows.sum():,} of {len(rows):,} texts "
-                f"(the first is {table.where(first_true(rows), name)}), so their labels are "
-                f"guesses, whatever their confidence; {self._cure}"
+                f"{self.encoder} cannot read the script of {rows.sum():,} of {len(rows):,} texts, "
+                f"or their language (the first is {table.where(first_true(rows), name)}), so "
+                f"{fate}; {self._cure}"
             )
         elif rows.any():
             _note(table, "texts in a script that the encoder cannot read", rows)
+        return float(rows.mean())
 
     def is_sound(self) -> bool:
+        if self.encoder not in (TFIDF, WORDS):
+            return super().is_sound()
         if self.version not in range(1, VERSION + 1):
             return False
-        if self.encoder not in (TFIDF, WORDS):
-            is_named = isinstance(self.encoder, str) and re.fullmatch(r"\w*", self.revision or "")
-            return bool(is_named) and self.state["probe"].shape == (self.width,)
         pieces, rarities, axes = (self.state[part] for part in ("pieces", "rarities", "axes"))
         is_finite = np.isfinite(rarities).all() and np.isfinite(axes).all()
         fits = pieces.shape == rarities.shape and axes.shape == (len(pieces), self.width - 1)
         return bool(is_finite and fits and pieces.dtype.kind == "i")
 
     @property
-    def loaded(self) -> Encoder:
-        return encoder_named(self.encoder, self.revision, self.version)
+    def loaded(self) -> TextEncoder:
+        return text_encoder(self.encoder, self.revision, self.version)
 
     @property
     def _cure(self) -> str:
-        other = "" if self.encoder == TFIDF else f", or with {option('encoder', TFIDF)}"
-        return f"fit with a multilingual model in {option('encoder')}{other}"
+        return f"fit with a multilingual model, as with {option('encoder', MULTILINGUAL)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +95,7 @@ class UnencodedText:
     """A column whose width is known, while the slow work of encoding its `texts` is still to do."""
 
     column: TextColumn
+    encoder: TextEncoder
     texts: list[str]
     positions: Array
     cache: str | None
@@ -108,7 +104,7 @@ class UnencodedText:
     def of(
         cls, table: Table, name: str, choice: str, cache: str | None, knows_blanks: bool
     ) -> Self:
-        encoder = encoder_named(choice)
+        encoder = text_encoder(choice)
         texts, positions = _different_texts(table, name, encoder, knows_blanks)
         if len(texts) < 2:
             raise Place(table.path).error(f"has the same in every row of column {quoted(name)}")
@@ -122,15 +118,14 @@ class UnencodedText:
             encoder.version,
             knows_blanks,
         )
-        column.report_unreadable(table, name, texts, positions)
-        return cls(column, texts, positions, cache)
+        return cls(column, encoder, texts, positions, cache)
 
     @property
     def n_bytes(self) -> float:
         return encoding_bytes(len(self.texts), self.column.width)
 
     def encoded(self) -> ColumnValues:
-        vectors = embedded(self.column.loaded, self.column.state, self.texts, self.cache)
+        vectors = embedded(self.encoder, self.column.state, self.texts, self.cache)
         return ColumnValues(self.column.width, vectors[self.positions])
 
 
@@ -140,8 +135,15 @@ def unencoded_texts(
     """A text's meaning; and for a model that weighs views, its words, which that can miss."""
     choice = settings.encoder or DEFAULT_ENCODER
     has_words = settings.has_views and choice.lower() != TFIDF
-    choices = [choice, WORDS] if has_words else [choice]
-    return [UnencodedText.of(table, name, each, settings.cache, knows_blanks) for each in choices]
+    meaning = UnencodedText.of(table, name, choice, settings.cache, knows_blanks)
+    own = meaning.texts, meaning.positions
+    unreadable = meaning.column.report_unreadable(table, name, *own, has_words=has_words)
+    if not has_words:
+        return [meaning]
+    words = UnencodedText.of(table, name, WORDS, settings.cache, knows_blanks)
+    is_long = np.median(list(map(len, meaning.texts))) >= LONG_CHARACTERS
+    column = replace(words.column, stands_alone=bool(is_long or unreadable >= MANY_UNREADABLE))
+    return [meaning, replace(words, column=column)]
 
 
 def is_blank(cells: Cells) -> Array:
@@ -149,7 +151,7 @@ def is_blank(cells: Cells) -> Array:
 
 
 def _different_texts(
-    table: Table, name: str, encoder: Encoder, knows_blanks: bool
+    table: Table, name: str, encoder: TextEncoder, knows_blanks: bool
 ) -> tuple[list[str], Array]:
     require_plain(table, name)
     cells = trimmed(as_text(table.columns[name]))

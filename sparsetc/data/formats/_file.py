@@ -41,6 +41,13 @@ class DataFile:
     def asks_for(self, name: str) -> bool:
         return folded(name) in map(folded, [*self.names, self.known_id or ""])
 
+    def pictures(self, names: Sequence[str]) -> set[str]:
+        """Those of the file's columns that are needed only for their pictures."""
+        if self.reads is Reads.ALL or self.settings.source is None:
+            return set()
+        wanted = {folded(part) for name in self.settings.image for part in (name, *name.split(","))}
+        return {name for name in names if folded(name) in wanted}
+
     def unread(self, names: Sequence[str]) -> frozenset[str]:
         """Those of the file's columns that are not needed."""
         table = Table(self.path, "", dict.fromkeys(names), 0)

@@ -1,5 +1,6 @@
 """Frames and arrays in memory, which then read as they would from Parquet or from .npy."""
 
+import io
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -81,6 +82,8 @@ def cells_of(values: Any) -> Cells:
         column = column.sparse.to_dense()
     if column.dtype == object and pd.api.types.infer_dtype(column) == "datetime":
         column = column.infer_objects()  # or Arrow would spell them with another precision
+    if column.dtype == object and any(hasattr(each, "getbands") for each in column[:100]):
+        column = column.map(_as_png, na_action="ignore")
     if column.isna().all():  # pandas has it as floats, whatever it was meant to hold
         return pa.chunked_array([pa.nulls(len(column))])
     with suppress(pa.ArrowException, OverflowError, UnicodeError):
@@ -100,6 +103,13 @@ def cells_of(values: Any) -> Cells:
         raise InputError(
             f"{where} holds text that is not Unicode, {quoted(error.object)}; correct it"
         ) from error
+
+
+def _as_png(image: Any) -> bytes:
+    """One of Pillow's pictures, as a column of Parquet would hold it."""
+    own = image.convert("RGB") if image.mode == "CMYK" else image
+    own.save(stream := io.BytesIO(), "PNG", compress_level=1, exif=image.getexif())
+    return stream.getvalue()
 
 
 def array_vectors(X: Any) -> Vectors:

@@ -51,6 +51,13 @@ class ParquetFile:
             names = _numbered(stored.names)
             tidy = dict(zip(table_names(names), names, strict=True))
             unread = frozenset(tidy[name] for name in wanted.unread(list(tidy)))
+            # Pictures are read later, a few at a time.
+            blobs = {
+                name
+                for name, field in zip(names, stored, strict=True)
+                if "binary" in str(field.type)
+            }
+            unread |= blobs.intersection(map(tidy.get, wanted.pictures(list(tidy))))
             ranges = _ranges(stored, sum(rows), wanted)
             fields = [
                 pa.field(name, pa.null()) if name in unread else field.with_name(name)

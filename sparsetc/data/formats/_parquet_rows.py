@@ -58,6 +58,11 @@ class ParquetRows(RowSource):
         for start, content in self._contents(block, size, self.parts.schema):
             yield self._table(content, np.arange(start, start + content.num_rows))
 
+    def column(self, name: str, block: range, size: int) -> Iterator[tuple[int, Cells]]:
+        """The cells of one column as they are stored, `size` at a time, after their first row."""
+        schema = pa.schema(each for each in self.parts.schema if self.names[each.name] == name)
+        return ((start, own.column(0)) for start, own in self._contents(block, size, schema))
+
     def taken(self, rows: Array, size: int) -> Batch:
         chosen = []
         for start, content in self._contents(range(self.n_rows), size, self.parts.schema):

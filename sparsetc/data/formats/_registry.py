@@ -25,6 +25,7 @@ from sparsetc.data.formats._json_lines import is_json, read_json_lines
 from sparsetc.data.formats._libsvm import is_libsvm, read_libsvm
 from sparsetc.data.formats._parquet import parquet_reading
 from sparsetc.data.formats._parquet_rows import ParquetRows
+from sparsetc.data.formats._picture_folder import is_picture_folder, read_picture_folder
 from sparsetc.data.formats._spool import spooled_csv, spooled_json_lines, text_pieces
 from sparsetc.data.formats._workbook import is_workbook
 
@@ -60,6 +61,7 @@ FORMATS = (
     Format("npz", _at_once(lambda file, _: read_npz(file.path)), b"PK\x03\x04"),
     Format("h5ad", _at_once(lambda file, _: read_anndata(file)), b"\x89HDF\r\n"),
     Format("zarr", _at_once(lambda file, _: read_anndata(file))),
+    Format("pictures", _at_once(lambda file, _: read_picture_folder(file.path))),
     Format(
         "parquet",
         lambda file, _: parquet_reading(file),
@@ -126,7 +128,7 @@ def read_table(
 def binary_format(path: str) -> str | None:
     """The format's name. None for whatever is read as text, which includes a workbook."""
     if os.path.isdir(path):
-        return "zarr" if is_zarr(path) else "parquet"
+        return "zarr" if is_zarr(path) else "pictures" if is_picture_folder(path) else "parquet"
     if not os.path.isfile(path):  # a pipe can be read only once
         return None
     with open(path, "rb") as stream:

@@ -1,7 +1,7 @@
 // A row of the data: in full, or as a tile among others.
 
 function pictures(card, size) {
-  const image = (column) => h("img", { src: address("picture", { row: card.row, column, size }), alt: `The picture in ${column}, which cannot be read` });
+  const image = (column) => h("img", { src: address("picture", { row: card.row, column, size }), alt: `The picture in ${column}` });
   return card.pictures.length > 0 && h(".pictures", null, card.pictures.map(image));
 }
 
@@ -17,12 +17,12 @@ function fullCard(card, ...badges) {
   ];
   return h("article.card", { "data-row": card.row },
     h("header", null, h("span.key", null, own(card.key)), badges),
-    h(".content", { tabindex: 0, role: "group", "aria-label": "The row" }, pictures(card, 768), card.texts.map(text), fields(card)));
+    h(".content", { tabindex: 0, role: "group", "aria-label": "The row" }, pictures(card, "large"), card.texts.map(text), fields(card)));
 }
 
 function summary(card) {
   const texts = card.texts.map(([, text]) => text).filter(Boolean);
-  return [pictures(card, 256), texts.length ? h("p.excerpt", { dir: "auto" }, texts.join(" · ")) : !card.pictures.length && fields(card)];
+  return [pictures(card, "small"), texts.length ? h("p.excerpt", { dir: "auto" }, texts.join(" · ")) : !card.pictures.length && fields(card)];
 }
 
 function standingOf(card) {

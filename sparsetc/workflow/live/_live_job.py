@@ -54,6 +54,7 @@ class LiveJob:
         self.reading_notes: list[str] = []
         self._random = random_order(np.arange(self.rows.n_rows), self.options.random_state)
         self._check: Check | None = None
+        self._unreadable: dict[int, str] = {}
         self._refreshed_at = -1
         self._fitted_to: object = None
         self.worker = Worker(job, self._refresh)
@@ -71,7 +72,11 @@ class LiveJob:
         return next(chain(struck, self.open_among(chosen), self.open_among(self._random)), None)
 
     def open_among(self, rows: Iterable[int]) -> Iterator[int]:
-        return filter(self.ledger.is_open, map(int, rows))
+        return (
+            row
+            for row in map(int, rows)
+            if self.ledger.is_open(row) and row not in self._unreadable
+        )
 
     def rows_given(self, name: str) -> Iterator[int]:
         """Open rows that the model gives this class, in random order."""
@@ -184,7 +189,7 @@ class LiveJob:
         if self._refreshed_at < 0:
             with collecting_warnings() as notices:
                 job.relabel(self.ledger.known_labels(labels))
-                job.dataset(needs_labels=False)
+                self._unreadable = job.dataset(needs_labels=False).unreadable or {}
             self.reading_notes += map(str, notices)
             job.require_refits(WORK)
         is_rough = check is not None and job.current is not None and job.current.is_rough
@@ -208,7 +213,7 @@ class LiveJob:
     def _new_snapshot(self, answered: Array, *, roughly: bool) -> Snapshot:
         job = self._job
         data = job.dataset(needs_labels=False)
-        has_open = len(np.union1d(data.labels.rows, answered)) < self.rows.n_rows
+        has_open = len({*data.labels.rows, *answered, *self._unreadable}) < self.rows.n_rows
         if not (data.labels.can_be_fitted or job.options.has_hints):
             if self.snapshot.fit is None and any(
                 True for _ in self.open_among(self.snapshot.queue)

@@ -1,0 +1,1 @@
+"""Pictures, long texts and other languages, from the files themselves."""
