@@ -11,10 +11,13 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guide:
+      - Labelling in the browser: page.md
       - Labeler: labeler.md
       - The command line: command-line.md
       - Estimators: python.md
       - Text, and no labels: text.md
+      - Pictures and encoders: encoders.md
+      - A costly labeller: asking.md
       - Numbers and tags: numbers-and-tags.md
       - Graphs: graphs.md
       - Single cells: single-cells.md

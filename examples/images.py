@@ -3,8 +3,8 @@
     python examples/images.py [--rows N]
 
 The images are the 8 × 8 handwritten digits of Alpaydin and Kaynak (UCI), which come with
-scikit-learn. Pixels share one unit, so they are not standardised. For photographs, use the
-embeddings of an image encoder in place of the pixels, with metric="cosine".
+scikit-learn. Pixels share one unit, so they are not standardised. For photographs, give
+their folder to Labeler, which runs an image encoder.
 """
 
 import argparse

@@ -97,6 +97,10 @@ def check_solver(solution, truth, **_):
     assert solution.converged and np.abs(solution.values - truth).mean() < 0.1
 
 
+def check_asking(results, truth, outcome, **_):
+    assert outcome.reached and outcome.n_asked < 700 and (results["label"] == truth).mean() >= 0.95
+
+
 def check_verdict(check, **_):
     assert check.verdict == "kernel"
 
@@ -105,6 +109,8 @@ def check_verdict(check, **_):
 CHECKS = {
     "README.md": check_readme,
     "docs/algorithm.md": check_algorithm,
+    "docs/asking.md": check_asking,
+    "docs/encoders.md": check_results,
     "docs/graphs.md": check_model,
     "docs/labeler.md": check_labeler,
     "docs/labeling.md": check_labeling,

@@ -190,7 +190,7 @@ def stamps_of(paths: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The size and time of each file, and of each part of a folder that is not hidden."""
     files = []
     for path in (Path(path).absolute() for path in paths):
-        if is_picture_folder(str(path)):  # answers and results may lie among them
+        if path.is_dir() and is_picture_folder(str(path)):  # answers and results may lie among them
             files += [path / name for name in picture_files(str(path))]
             continue
         steps = {

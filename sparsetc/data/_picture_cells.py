@@ -82,6 +82,6 @@ class PictureCells:
         if "://" in text:
             return Picture(b"", "is an address, and sparsetc downloads no pictures")
         root = Path(self.source or ".")
-        root = root if self.table.format == PICTURES else root.parent
+        root = root if self.table.format == PICTURES and root.is_dir() else root.parent
         spellings = (root / os.path.expanduser(own) for own in (value, text.replace("\\", "/")))
         return Picture(next(filter(os.path.isfile, spellings), root / text))

@@ -56,6 +56,8 @@ def encoder_named(name: str, revision: str | None = None, version: int = VERSION
     try:
         _ = is_theirs and network.probe
     except UnsupportedEncoderError:
+        if not files.find("config.json"):
+            raise
         return SentenceModel(files, version)
     return network
 

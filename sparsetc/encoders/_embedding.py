@@ -61,7 +61,7 @@ def embedded(
     store, is_verified = _store(cache, encoder, *parts), not encoder.may_change
     for block in _blocks(items, encoder):
         progress.report(f"encoding the {noun}", f"{start:,} of {n_items:,}{clock.time_left()}")
-        keys = list(map(_key, block)) if store.path else list(range(len(block)))
+        keys: list[Any] = list(map(_key, block)) if store.path else list(range(len(block)))
         known: dict[Any, Array] = {
             key: np.frombuffer(own, np.float32) for key, own in store.get(keys).items()
         }

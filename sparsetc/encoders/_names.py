@@ -1,6 +1,6 @@
 """The encoders' names, which `--help` needs before NumPy is loaded."""
 
-# Sentence Transformers' all-MiniLM-L6-v2, as ONNX. docs/text.md says why this one.
+# Sentence Transformers' all-MiniLM-L6-v2, as ONNX. docs/encoders.md says why this one.
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_IMAGE_ENCODER = "facebook/dinov2-small"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Picture:
     def digest(self) -> bytes:
         """Of its content, so that a picture that has changed is another, and a moved one is not."""
         with self._reading(), self._stream() as stream:
-            return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").digest()
         return b""
 
     def opened(self, longest: int = LONGEST_SIDE) -> Any:
@@ -59,7 +59,7 @@ class Picture:
         image.save(stream := io.BytesIO(), "JPEG", quality=85)
         return stream.getvalue()
 
-    def _stream(self) -> BinaryIO:
+    def _stream(self) -> io.BufferedIOBase:
         if not isinstance(self.source, Path):
             return io.BytesIO(self.source or b"")
         if not self.source.is_file():  # reading a pipe or a device might never end

@@ -16,6 +16,7 @@ LETTERS_PER_SYLLABLE = 2
 JAPANESE = ("CJK", "HIRAGANA", "KATAKANA")  # they share words
 TEXTS_TRIED, CHARACTERS_TRIED = 200, 200
 WORD, FEWEST_WORDS = re.compile(r"\b[^\W\d_]{2,}\b"), 4
+STOP_WORDS = {each for each in ENGLISH_STOP_WORDS if len(each) > 2}  # shorter ones are shared
 # English had about 1.1 tokens to a word, and German, Spanish and Turkish over 1.7.
 MOST_TOKENS_PER_WORD, FEWEST_STOP_WORDS, FOREIGN_SHARE = 1.5, 0.15, 0.25
 
@@ -44,7 +45,7 @@ def not_english(texts: Sequence[str], n_tokens: Callable[[list[str]], list[int]]
     def are_foreign(some: Sequence[str]) -> Array:
         words = [WORD.findall(text[:CHARACTERS_TRIED].lower()) for text in some]
         counts, usual = np.array(
-            [(len(own), sum(map(ENGLISH_STOP_WORDS.__contains__, own))) for own in words]
+            [(len(own), sum(map(STOP_WORDS.__contains__, own))) for own in words]
         ).T
         is_split = (
             np.array(n_tokens([" ".join(own) for own in words])) > MOST_TOKENS_PER_WORD * counts
@@ -60,6 +61,10 @@ def not_english(texts: Sequence[str], n_tokens: Callable[[list[str]], list[int]]
         return np.zeros(len(texts), bool)
     starts = range(0, len(texts), 10_000)
     return np.concatenate([are_foreign(texts[start : start + 10_000]) for start in starts])
+
+
+def is_latin(text: str) -> bool:
+    return _main_script(text[:CHARACTERS_TRIED]) == "LATIN"
 
 
 def _main_script(text: str) -> str:

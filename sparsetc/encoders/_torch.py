@@ -40,17 +40,11 @@ class SentenceModel(PretrainedForText):
 
     def chunks(self, texts: Sequence[str]) -> list[list[tuple[Any, int]]]:
         """Only a text of more bytes than a chunk has tokens can be too long."""
-        tokenizer, most = (
-            self._model.tokenizer,
-            min(self._model.max_seq_length or np.inf, MOST_TOKENS),
-        )
+        tokenizer, limit = self._model.tokenizer, self._model.max_seq_length or np.inf
+        most = int(min(limit, MOST_TOKENS))
         found: list[list[tuple[Any, int]]] = [[(text, 1)] for text in texts]
         if not getattr(tokenizer, "is_fast", False):
-            return (
-                found
-                if np.isinf(self._model.max_seq_length or np.inf)
-                else [_by_length(each, most) for each in texts]
-            )
+            return found if np.isinf(limit) else [_by_length(each, most) for each in texts]
         size = most - tokenizer.num_special_tokens_to_add()
         if rows := [row for row, text in enumerate(texts) if len(text.encode()) > size]:
             options = {

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from sparsetc._runtime.atomic import atomic_path, check_writable, writing
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.notices import warn
+from sparsetc._runtime.options import option
 from sparsetc.data._cells import as_text, folded, taken, tidy
 from sparsetc.data._output import unguarded, write_table
 from sparsetc.data._place import Place
@@ -25,6 +26,7 @@ from sparsetc.data.side_files._key_column import OWN_COLUMNS, ROW
 from sparsetc.data.side_files._label_file import read_label_file
 from sparsetc.data.side_files._shown_columns import SUFFIX, Answered
 from sparsetc.workflow._held_rows import HeldRows
+from sparsetc.workflow._outputs import refuse_within
 from sparsetc.workflow._reader import Reader
 
 LABEL, HASH = "label", "row_hash"
@@ -46,6 +48,7 @@ def claimed(path: str, data: str | None) -> Iterator[None]:
         raise InputError(
             f"the answers would overwrite the data, {path}; name another file", path=path
         )
+    refuse_within(data or "", option("answers").removesuffix("="), path)
     check_writable(path)
     lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
     try:

@@ -32,6 +32,8 @@ class HeldRows:
     def __init__(self, reader: Reader) -> None:
         batch, options = reader.every_row(), reader.options
         self.n_rows, self._X = batch.n_rows, batch.X if isinstance(batch, Vectors) else None
+        if self._X is not None and (options.scale == "standard" or options.impute):
+            self._X = self._X.copy()  # the job changes its own in place
         self.id_column, self.ids = identifiers(batch, options.id_column)
         # A frame's nameless index may be numbered afresh when it gains rows.
         frame = reader.input.frame

@@ -30,14 +30,17 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, Sequen
                     f"{name} {path} would overwrite the file given as {other}; name another file",
                     path=path,
                 )
-            if os.path.isdir(other_path) and _would_be_read(path, other_path):
-                raise InputError(
-                    f"{name} {path} would become a part of {other_path}; write it elsewhere",
-                    path=path,
-                )
+            refuse_within(other_path, name, path)
         check_writable(path)
         refuse_answers(path)
         taken.append((name, path))
+
+
+def refuse_within(data: str, name: str, path: str) -> None:
+    if os.path.isdir(data) and _would_be_read(path, data):
+        raise InputError(
+            f"{name} {path} would become a part of {data}; write it elsewhere", path=path
+        )
 
 
 def check_table_name(path: str) -> None:

@@ -82,12 +82,13 @@ def rows_to_label(
         if fit:
             return likeliest_rows(fit, column, free)[:n]
         return rows_like(_unsearched(data, options.metric), labels.rows, free)[:n]
-    if n == len(free) and len(answered):
-        return free
     if fit:
-        return queries(fit, n, barred)
-    space, seed = _unsearched(data, options.metric), draw_seed(options.random_state)
-    return first_rows(space, n, labels.rows, barred, seed)
+        rows = queries(fit, n, barred)
+    else:
+        space, seed = _unsearched(data, options.metric), draw_seed(options.random_state)
+        rows = first_rows(space, n, labels.rows, barred, seed)
+    rows = rows[~np.isin(rows, answered)]  # they tie with copies, once only those are left
+    return np.append(rows, np.setdiff1d(free, rows)[: n - len(rows)])
 
 
 def _unsearched(data: Dataset, metric: str) -> Space:

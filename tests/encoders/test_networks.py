@@ -87,7 +87,8 @@ def test_other_layouts(tmp_path, settings, options, expected):
 
 def test_an_encoder_has_its_own_length_and_case(tmp_path):
     own = {"sentence_bert_config.json": {"max_seq_length": 10, "do_lower_case": True}}
-    expected = states_of(f"{TEXT} {TEXT}").mean(axis=0)
+    first, rest = (states_of(each).mean(axis=0) for each in (f"{TEXT} {TEXT}", "rain"))
+    expected = 8 * first / np.linalg.norm(first) + rest / np.linalg.norm(rest)
     assert_encodes(folder_of(tmp_path, own), expected, f"{TEXT} {TEXT.upper()} rain")
 
 
@@ -181,7 +182,7 @@ def test_telemetry_is_off_before_onnxruntime_is_imported(tmp_path):
     code = f"""
 import os, sys
 def check(event, arguments):
-    if event == "import" and arguments[0] == "onnxruntime":
+    if event == "import" and arguments[0].startswith("onnxruntime"):
         print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
         os._exit(0)
 sys.addaudithook(check)

@@ -87,11 +87,10 @@ def test_so_are_the_names_of_classes(run):
     assert "the classes 'บัตรหาย';" in unread(run(line).summary["warnings"])[0]
 
 
-def test_the_note_on_cut_texts_counts_tokens_and_rows(run):
-    fits, cut, long = "a " * 254, "a " * 255, "international " * 120
-    table_of([*TICKETS, fits, cut, cut, long]).to_csv("texts.csv", index=False)
-    note = "texts of over 256 tokens or 1,500 characters, whose start counts: 3"
-    assert note in run(FIT).summary["notes"]
+def test_the_note_on_cut_texts_counts_rows(run):
+    fits, cut = "international " * 3500, "international " * 3600
+    table_of([*TICKETS, fits, cut, cut]).to_csv("texts.csv", index=False)
+    assert "texts of over 50,000 characters, whose start counts: 2" in run(FIT).summary["notes"]
 
 
 @pytest.mark.parametrize("words", [("पानी", "पीना"), ("กิน", "กัน"), ("கடை", "கொடை"), ("كَتَبَ", "كُتُب")])

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.encoders.tiny import needs_torch
+
 pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -18,6 +20,9 @@ ENCODER_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
         ("images", 600, 80),
         ("text_tfidf", 200, 60),
         ("table", None, 85),
+        pytest.param(
+            "ask_a_language_model", 400, 95, marks=[needs_torch, pytest.mark.xdist_group("torch")]
+        ),
         ("own_regularizer", 1000, 95),
         pytest.param(
             "text_encoder",

@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from sparsetc import Labeler
 from sparsetc.cli._main import main
 from sparsetc.workflow._job import Job
+from tests.encoders.tiny import mean_colours, photos
 from tests.page.conftest import TEXT, TICKETS, TRUTH, Client, kept
 
 FIRST = dict(enumerate(TRUTH[:30]))
@@ -249,3 +251,24 @@ def test_a_second_server_is_refused_and_a_killed_one_loses_nothing(serve):
         finally:
             server.kill()
     assert given() == FIRST and serve().settled()["labels"] == 30
+
+
+def test_only_the_rows_own_pictures_are_served(serve):
+    photos("photos")
+    Path("photos/broken.png").write_text("a secret")
+    client = serve("photos", **dict.fromkeys(TEXT), image_encoder=mean_colours)
+    assert client.settled()["labels"] == 9
+    card = client.call("card")["card"]
+    content = client.call("picture", row=card["row"], column=card["pictures"][0])
+    assert Image.open(io.BytesIO(content)).size == (30, 24)
+    client.call(
+        "picture", expect=404, row=client.live.rows.keys.get_loc("broken.png"), column="file"
+    )
+    client.call("picture", expect=404, row=0, column="../tickets.csv")
+    client.call("picture", expect=400, row="../tickets.csv", column="file")
+    client.answer({card["row"]: "red"})
+    client.call("begin-check", {"precision": 0.8, "perClass": False})
+    assert client.call("check")["unlabelled"] == 50
+    assert kept(io.BytesIO(client.call("download", name="labelled.csv")))["label"].eq("").sum() == 1
+    job = Labeler("photos", labels="answers.csv", image_encoder=mean_colours)
+    assert "10 labels" in repr(job)

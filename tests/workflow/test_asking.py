@@ -188,6 +188,13 @@ def test_rows_without_identifiers_are_found_again_after_others_are_added():
         ask(oracle, Labeler("data.csv"))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_no_row_is_asked_twice_in_a_table_of_copies():
+    frame = FRAME[:200].round(-1)
+    _, outcome = ask(oracle := Oracle(), Labeler(frame), accuracy=0.99)
+    assert outcome.reached and len(set(oracle.asked)) == len(oracle.asked) > 150
+
+
 def test_it_shows_its_progress(capsys):
     ask(Oracle(), Labeler(FRAME, verbose=True), budget=40)
     assert "asking: 0 of 40 calls" in capsys.readouterr().err

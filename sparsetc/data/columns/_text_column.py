@@ -23,6 +23,7 @@ from sparsetc.encoders._choosing import text_encoder
 from sparsetc.encoders._embedding import embedded, encoding_bytes, learnt_state
 from sparsetc.encoders._encoder import VERSION, TextEncoder
 from sparsetc.encoders._names import DEFAULT_ENCODER, TFIDF, WORDS
+from sparsetc.encoders._scripts import is_latin
 
 RARE = 0.01  # of the rows; a few texts in another script are no reason to change the encoder
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -56,6 +57,7 @@ class TextColumn(EncodedColumn):
         """The share of the rows that the encoder cannot read, after any warning of them."""
         rows = self.loaded.is_unreadable(texts, self.state)[positions]
         if rows.mean() >= RARE:
+            what = "language" if is_latin(texts[positions[first_true(rows)]]) else "script"
             fate = "their labels are guesses, whatever their confidence"
             fate = (
                 "they are known by their words alone, and not by their meaning"
@@ -63,9 +65,8 @@ class TextColumn(EncodedColumn):
                 else fate
             )
             warn(
-                f"{self.encoder} cannot read the script of {rows.sum():,} of {len(rows):,} texts, "
-                f"or their language (the first is {table.where(first_true(rows), name)}), so "
-                f"{fate}; {self._cure}"
+                f"{self.encoder} cannot read the {what} of {rows.sum():,} of {len(rows):,} texts "
+                f"(the first is {table.where(first_true(rows), name)}), so {fate}; {self._cure}"
             )
         elif rows.any():
             _note(table, "texts in a script that the encoder cannot read", rows)
@@ -87,7 +88,8 @@ class TextColumn(EncodedColumn):
 
     @property
     def _cure(self) -> str:
-        return f"fit with a multilingual model, as with {option('encoder', MULTILINGUAL)}"
+        other = "" if self.encoder == TFIDF else f", or with {option('encoder', TFIDF)}"
+        return f"fit with a multilingual model, as with {option('encoder', MULTILINGUAL)}{other}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,9 @@ OF_THE_SYSTEM = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def is_picture_folder(path: str) -> bool:
+    """One picture's own path stands for a folder with it alone."""
     if not os.path.isdir(path):
-        return False
+        return is_picture(path) and os.path.isfile(path)
     first = (name for name in _files(path) if is_picture(name) or name.endswith(".parquet"))
     return is_picture(next(first, ""))
 
@@ -71,6 +72,8 @@ def read_picture_folder(path: str) -> Table:
 
 def _files(folder: str) -> Iterator[str]:
     """Relative to it, and with forward slashes. A folder that links lead to again is read once."""
+    if os.path.isfile(folder):
+        yield os.path.basename(folder)
     seen = set()
     for root, folders, files in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(root)) in seen:

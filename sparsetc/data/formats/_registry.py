@@ -127,7 +127,7 @@ def read_table(
 
 def binary_format(path: str) -> str | None:
     """The format's name. None for whatever is read as text, which includes a workbook."""
-    if os.path.isdir(path):
+    if os.path.isdir(path) or is_picture_folder(path):
         return "zarr" if is_zarr(path) else "pictures" if is_picture_folder(path) else "parquet"
     if not os.path.isfile(path):  # a pipe can be read only once
         return None

@@ -108,7 +108,9 @@ class LiveJob:
         if not begun or begun[-1]["model"] != self._model_name():
             return None
         if self._check is None or self._check.terms is not begun[-1]:
-            unlabeled = np.delete(np.arange(self.rows.n_rows), list(self.ledger.labels()))
+            unlabeled = np.delete(
+                np.arange(self.rows.n_rows), [*self.ledger.labels(), *self._unreadable]
+            )
             self._check = Check.of(begun[-1], len(begun) - 1, unlabeled, self.options.random_state)
         return self._check
 
@@ -190,6 +192,9 @@ class LiveJob:
             with collecting_warnings() as notices:
                 job.relabel(self.ledger.known_labels(labels))
                 self._unreadable = job.dataset(needs_labels=False).unreadable or {}
+            with self.lock:  # its rows may have included those
+                self._check = None
+                check = self.check()
             self.reading_notes += map(str, notices)
             job.require_refits(WORK)
         is_rough = check is not None and job.current is not None and job.current.is_rough
