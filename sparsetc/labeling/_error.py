@@ -14,7 +14,7 @@ from sparsetc._runtime.options import command, option
 from sparsetc.estimators._base import AnyFit, using_any_fit
 from sparsetc.labeling._estimate import ErrorEstimate
 from sparsetc.labeling._real_error import number_error, tag_error
-from sparsetc.labeling._resemblance import TOLERATED, Shift, labels_to_mend
+from sparsetc.labeling._resemblance import TOLERATED, Shift, are_typical, labels_to_mend
 from sparsetc.model._fit import Fit
 from sparsetc.model._groups import NO_GROUP
 from sparsetc.model.numbers._fit import NumberFit
@@ -98,7 +98,7 @@ def checked_estimate(fit: AnyFit, label_error: float = 0.0) -> ErrorEstimate:
     # A row whose group has labels may do better than any withheld one.
     low = estimate.low * (1 - unknown) * (1 - _share_in_labelled_groups(fit))
     high = estimate.high + unknown * max(worst - estimate.high, 0)
-    if shift.of_all > TOLERATED:
+    if shift.of_all > TOLERATED and not are_typical(fit):
         problem = (
             "the labelled rows do not resemble the others, as happens when they come from a search "
             "or from the top of a file, so the error may be far above the estimate"
@@ -124,9 +124,8 @@ def _among_like_rows(fit: AnyFit, label_error: float) -> tuple[ErrorEstimate, fl
     decisions = fit.decisions(rows) if len(rows) else fit.withheld() + fit.decided.offsets
     at_random = min(label_error, _most_random_mistakes(fit)) if label_error else 0.0
     calibration = fit.calibration.allowing_for(at_random)
-    error, low, high = calibration.error_on(
-        decisions, len(fit.targets.rows) / fit.space.n_rows * bool(len(rows))
-    )
+    share = len(fit.targets.rows) / fit.space.n_rows * bool(len(rows))
+    error, low, high = calibration.error_on(decisions, share, _groups_of(fit, rows))
     if learnable := label_error - at_random:
         warn(
             f"at most {at_random:.1%} of the labels are wrong where the model is sure, against the "
@@ -146,6 +145,13 @@ def _most_random_mistakes(fit: Fit) -> float:
     is_sure = sureness >= np.quantile(sureness, 1 - SUREST)
     k, n = np.count_nonzero((decisions.argmax(axis=1) != labels.codes)[is_sure]), is_sure.sum()
     return float(betaincinv(k + 1, n - k, 1 - BY_CHANCE)) if k < n else 1.0
+
+
+def _groups_of(fit: Fit, rows: Array) -> Array | None:
+    if fit.space.groups is None or len(rows) == 0:
+        return None
+    own = fit.space.groups[rows]
+    return np.where(own == NO_GROUP, NO_GROUP - rows, own)
 
 
 def _share_in_labelled_groups(fit: AnyFit) -> float:

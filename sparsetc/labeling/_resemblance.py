@@ -22,6 +22,7 @@ PAIRING = 1.5  # on the variance, since two labels are often each other's neares
 SIGNIFICANT = 2.0  # standard errors
 # Shifts of up to the first came from keywords, and widening the interval was enough for them.
 TOLERATED, MENDED = 0.16, 0.12
+TYPICAL = 0.1
 FEWEST_ADVISED, GROWTH = 50, 1.5
 
 
@@ -47,6 +48,22 @@ class Shift:
         own, theirs = _distances(_view(fit), labels.rows[some], units, _others(fit, MOST_OTHERS))
         usable = labels.usable[some]
         return cls(_shift(own, units, theirs), _shift(own[usable], units[usable], theirs))
+
+
+def are_typical(fit: BaseFit) -> bool:
+    """Whether the other rows lie nearer to the labels than to as many random rows.
+
+    First suggestions do: they are central, and so near each other, though they leave nothing out.
+    """
+    rows, space = fit.targets.rows, _view(fit)
+    drawn, others = np.split(_others(fit, len(rows) + MOST_OTHERS), [len(rows)])
+    if len(others) < FEWEST_ROWS:
+        return False
+    queries = rows_as_stored(space.X, others)
+    to_labels, to_drawn = (
+        space.nearest(queries, 1, np.sort(each)).distances[:, 0] for each in (rows, drawn)
+    )
+    return _excess(to_labels, to_drawn) > TYPICAL
 
 
 def labels_to_mend(fit: BaseFit) -> int:

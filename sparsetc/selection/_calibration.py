@@ -60,11 +60,20 @@ def worth_of_labels(values: Array, groups: Array | None) -> Array:
     """What each is worth in independent ones, by how alike the values of a group are."""
     if groups is None or len(values) == 0:
         return np.ones(len(values))
+    return worth_in_groups(groups, likeness_in_groups(values, groups))
+
+
+def likeness_in_groups(values: Array, groups: Array) -> float:
+    """The correlation of two values of one group. It is taken as 1 if no group has two."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    centred = values - np.mean(values)
+    centred = values - np.sum(values) / max(len(values), 1)
     products = np.square(np.bincount(groups, centred)).sum() - centred @ centred
     most = (sizes[groups] - 1) @ np.square(centred)
-    likeness = np.clip(products / most, LEAST_LIKENESS, 1) if most else 1.0
+    return float(np.clip(products / most, LEAST_LIKENESS, 1)) if most else 1.0
+
+
+def worth_in_groups(groups: Array, likeness: float) -> Array:
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return np.asarray(1 / (1 + likeness * (sizes[groups] - 1)))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from sparsetc._runtime.matrix import Array
 from sparsetc.selection._calibration import as_labelled, worth_of_labels
@@ -82,19 +82,24 @@ class Confidence:
         others[np.arange(len(best)), best] = chances
         return others
 
-    def error_on(self, logits: Array, labelled_share: float = 0.0) -> tuple[float, float, float]:
-        """The expected error on these rows, and a 90% interval. That share of all has labels."""
+    def error_on(
+        self, logits: Array, labelled_share: float, n_independent: float, n_groups: int = 0
+    ) -> tuple[float, float, float]:
+        """The expected error on these rows, and a 90% interval.
+
+        That share of all rows has labels, and these rows are worth so many independent ones.
+        `n_groups` counts those of the labels, if any are withheld together.
+        """
         chances = self.probabilities(logits).max(axis=1)
         error = max(1 - chances.mean(), UNSEEN_MISTAKES / (self.n_labels + 2))
         slope = (chances * (1 - chances)) @ _evidence(logits)[0] / len(chances)
         variance = slope @ self.covariance @ slope / (error * (1 - error)) ** 2 + MODEL_ERROR**2
         variance += (SHIFT_ERROR * (logit(self.labelled_error) - logit(error))) ** 2
-        variance += SCARCITY_ERROR**2 / (self.n_labels / logits.shape[1] + 0.25)
-        variance += 1 / (len(chances) * error * (1 - error) + 1)  # the rows' own luck
-        reach, harder = (
-            NORMAL_QUANTILE * np.sqrt(variance),
-            logit(self.labelled_error) - logit(error),
-        )
+        variance += SCARCITY_ERROR**2 / ((n_groups or self.n_labels) / logits.shape[1] + 0.25)
+        variance += 1 / (n_independent * error * (1 - error) + 1)  # the rows' own luck
+        # How alike a group's labels are is itself learnt, from no more cases than there are groups.
+        quantile = stdtrit(max(n_groups - 2, 1), 0.95) if n_groups else NORMAL_QUANTILE
+        reach, harder = quantile * np.sqrt(variance), logit(self.labelled_error) - logit(error)
         sifted = SIFTING * max(harder, 0) * np.interp(labelled_share, SIFTED_SHARES, (0, 1))
         low, error, high = expit(logit(error) + np.array([-reach - sifted, -sifted, reach]))
         unseen = MOST_UNSEEN_MISTAKES / (self.n_labels + 2)

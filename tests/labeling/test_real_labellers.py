@@ -9,6 +9,7 @@ import sparsetc
 from sparsetc import AutoClassifier, AutoRegressor, TransductiveClassifier, estimate_error
 from sparsetc.estimators._base import fit_of
 from sparsetc.exceptions import InputError, UnrepresentativeLabelsWarning
+from sparsetc.labeling._resemblance import TOLERATED, Shift
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._kernel_ridge import _exact
 from sparsetc.regularizers import Laplacian
@@ -54,24 +55,47 @@ def test_copies_that_the_other_rows_have_too_are_fair_evidence():
     assert fit_of(model).targets.groups is None and estimate_error(model).error < 0.05
 
 
-def patients(n_labelled=12, each=25, n_patients=80):
+def patients(n_labelled=12, each=25, n_patients=80, seed=0):
     """A patient's own offset tells nothing of a new patient's class."""
-    generator = np.random.default_rng(0)
-    X, truth = mingled(n_patients, gap=1.0)
+    generator = np.random.default_rng(seed * 100)
+    X, truth = mingled(n_patients, seed, gap=1.0)
     groups = np.repeat(np.arange(n_patients), each)
     X = X[groups] + 0.8 * generator.normal(size=(len(groups), 12))
     return X, truth[groups], labelled(truth, range(n_labelled))[groups], groups
+
+
+def error_by_refits(X, y, groups, n_folds=6):
+    found = y.copy()
+    for fold in range(n_folds):
+        own = (y >= 0) & (groups % n_folds == fold)
+        model = AutoClassifier(random_state=0).fit(X, np.where(own, -1, y), groups=groups)
+        found[own] = model.transduction_[own]
+    return np.mean((found != y)[y >= 0])
+
+
+@quietly
+@pytest.mark.filterwarnings("ignore:.*not reached")
+def test_the_interval_of_grouped_labels_holds_in_most_draws():
+    held = []
+    for seed in range(12):
+        X, truth, y, groups = patients(45, 10, 100, seed)
+        model = AutoClassifier(random_state=0).fit(X, y, groups=groups)
+        estimate = estimate_error(model)
+        held.append(estimate.low < true_error(model, truth, y) < estimate.high)
+        assert estimate.high - estimate.low < 0.35
+    assert sum(held) >= 9  # a 90% interval falls short of this once in 40 times
 
 
 @quietly
 @pytest.mark.filterwarnings("ignore:.*not reached")
 @pytest.mark.parametrize("sizes", [(12, 25, 80), (45, 40, 100)], ids=["few labels", "many"])
 def test_groups_are_withheld_together_and_outlast_saving(sizes, tmp_path):
-    X, truth, y, groups = patients(*sizes)
+    X, _, y, groups = patients(*sizes)
     assert AutoClassifier(random_state=0).fit(X, y).loo_error_ < 0.15
     model = AutoClassifier(random_state=0).fit(X, y, groups=[f"p{each}" for each in groups])
     estimate = estimate_error(model)
-    assert model.loo_error_ > 0.3 and estimate.low < true_error(model, truth, y) < estimate.high
+    assert model.loo_error_ > 0.3
+    assert abs(model.loo_error_ - error_by_refits(X, y, groups)) < 0.1
     sparsetc.save(model, tmp_path / "model")
     again = sparsetc.load(tmp_path / "model")
     assert estimate_error(again) == estimate
@@ -191,3 +215,23 @@ def test_rows_whose_scores_overshoot_are_not_the_surest():
     sizes, confidence = np.abs(model.scores_).max(axis=1), model.label_distributions_.max(axis=1)
     assert np.sum(sizes > 1.4) > 10
     assert sizes[np.argsort(-confidence)[:30]].max() < 1.2
+
+
+@quietly
+def test_the_interval_allows_for_the_luck_of_a_few_unlabelled_groups():
+    X, _, y, groups = patients(60, 10, 66)
+    alone = np.where(y < 0, 1000 + np.arange(len(y)), groups)
+    few, many = (
+        estimate_error(AutoClassifier(random_state=0).fit(X, y, groups=each))
+        for each in (groups, alone)
+    )
+    assert few.error == many.error and few.high - few.low > 1.2 * (many.high - many.low)
+
+
+@pytest.mark.parametrize("n_labels", [20, 60])
+def test_first_suggestions_are_not_taken_for_a_search(n_labels):
+    X, truth = mingled(gap=3)
+    y = labelled(truth, sparsetc.first_queries(X, n_labels, random_state=0))
+    model = AutoClassifier(random_state=0).fit(X, y)
+    assert Shift.of(fit_of(model)).of_all > TOLERATED
+    assert true_error(model, truth, y) < estimate_error(model).high  # and no warning comes

@@ -9,7 +9,12 @@ from sparsetc._runtime.matrix import Array, row_blocks, sample_rows
 from sparsetc.model.classes._decisions import is_informed
 from sparsetc.model.classes._targets import Classes
 from sparsetc.model.predictors._base import Predictor
-from sparsetc.selection._calibration import fit_temperature, probabilities
+from sparsetc.selection._calibration import (
+    fit_temperature,
+    likeness_in_groups,
+    probabilities,
+    worth_in_groups,
+)
 from sparsetc.selection._confidence import Confidence
 
 OVERSHOOT_POWER = 1.5  # 1 and 2 ranked the rows as well; 1 ties all that overshoot
@@ -56,9 +61,18 @@ class Calibration:
             chances[rows] = confidence.probabilities(self._logits(decisions[rows]))
         return chances
 
-    def error_on(self, decisions: Array, labelled_share: float) -> tuple[float, float, float]:
-        """The expected error on rows with these decision values, and a 90% interval."""
-        return self.fitted_confidence().error_on(self._logits(decisions), labelled_share)
+    def error_on(
+        self, decisions: Array, labelled_share: float, groups: Array | None
+    ) -> tuple[float, float, float]:
+        """The expected error on rows with these decision values and groups, and a 90% interval."""
+        worth = float(len(decisions))
+        if groups is not None:  # the rows of a group are right or wrong together
+            withheld, labels = self.training_sample()
+            likeness = likeness_in_groups(withheld.argmax(axis=1) == labels.codes, labels.units)
+            worth = worth_in_groups(groups, likeness).sum()
+        n_groups = 0 if self.targets.groups is None else int(self.targets.units.max()) + 1
+        logits = self._logits(decisions)
+        return self.fitted_confidence().error_on(logits, labelled_share, worth, n_groups)
 
     def fitted_temperature(self) -> float:
         if self.temperature is None:
