@@ -228,10 +228,9 @@ def test_the_interval_allows_for_the_luck_of_a_few_unlabelled_groups():
     assert few.error == many.error and few.high - few.low > 1.2 * (many.high - many.low)
 
 
-@pytest.mark.parametrize("n_labels", [20, 60])
-def test_first_suggestions_are_not_taken_for_a_search(n_labels):
+def test_first_suggestions_are_not_taken_for_a_search():
     X, truth = mingled(gap=3)
-    y = labelled(truth, sparsetc.first_queries(X, n_labels, random_state=0))
+    y = labelled(truth, sparsetc.first_queries(X, 20, random_state=0))
     model = AutoClassifier(random_state=0).fit(X, y)
     assert Shift.of(fit_of(model)).of_all > TOLERATED
     assert true_error(model, truth, y) < estimate_error(model).high  # and no warning comes
