@@ -34,6 +34,8 @@ def read_groups(groups: Any, n_rows: int) -> Array:
         )
     codes, names = pd.factorize(values if values.ndim == 1 else values[:, 0])
     is_blank = np.append(np.asarray(names, object) == "", True)
+    if is_blank[codes].all():
+        raise InputError("every row's group is blank; fill them in, or name none", option="groups")
     return np.where(is_blank[codes], NO_GROUP, codes).astype(np.int32)
 
 

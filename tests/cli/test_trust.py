@@ -40,6 +40,12 @@ def test_a_group_column_is_no_feature_and_wrong_labels_lower_the_estimate(run, t
         Labeler("papers.csv", task="number", label_error=0.1)
 
 
+def test_a_group_column_with_no_values_is_refused(run, truth):
+    table = pd.read_csv("authors.csv").assign(author="")
+    with pytest.raises(InputError, match="every row's group is blank"):
+        Labeler(table, label_column="kind", id_column="doi", group_column="author").results()
+
+
 def test_find_gives_rows_of_the_class_even_from_its_labels_alone(run, truth):
     run(f"suggest {DATA} --find relevant -n 30 -o found.csv")
     assert (pd.read_csv("found.csv")["doi"].map(truth) == "relevant").mean() > 0.9
