@@ -146,6 +146,12 @@ WAITING: dict[str, Handler] = {
 }
 
 
+def _status_code(error: Exception) -> int:
+    if isinstance(error, ChangedElsewhereError):
+        return 409
+    return 400 if isinstance(error, InputError) else 507
+
+
 def routes(live: LiveJob) -> list[Route]:
     def route(name: str, handler: Handler) -> Route:
         def respond(given: Given) -> Response:
@@ -164,14 +170,8 @@ def routes(live: LiveJob) -> list[Route]:
             try:
                 return await run_in_threadpool(respond, given)
             except EXPECTED as error:
-                code = (
-                    409
-                    if isinstance(error, ChangedElsewhereError)
-                    else 400
-                    if isinstance(error, InputError)
-                    else 507
-                )
-                return JSONResponse({"error": str(error).encode(errors="replace").decode()}, code)
+                text = str(error).encode(errors="replace").decode()
+                return JSONResponse({"error": text}, _status_code(error))
 
         return Route(f"/api/{name}", endpoint, methods=["POST" if name in CHANGING else "GET"])
 

@@ -183,9 +183,8 @@ class Asking:
         fit, rounds = self._fit(roughly=False), self._rounds()
         number = len(rounds) - (not is_new)
         pool, n_allowed = self._pool(None if is_new else rounds[-1])
-        guesses = np.array(list(map(class_name, fit.targets.classes.tolist())), object)[
-            fit.decided.codes
-        ]
+        names = np.array(list(map(class_name, fit.targets.classes.tolist())), object)
+        guesses = names[fit.decided.codes]
         digest = hashlib.sha256(repr((pool.tobytes(), guesses[pool].tolist())).encode())
         name = f"{number + 1} of {digest.hexdigest()[:12]}"
         if (not is_new and name != rounds[-1]) or n_allowed < 0 or len(pool) == 0:
@@ -265,9 +264,9 @@ class Asking:
         for file in (self.taught, self.checks):
             changes = {}
             for row, own in file.answers.items():
-                if (text := own[LABEL] or own.get(RAW)) and (now := self.classes.answer(text))[
-                    LABEL
-                ] != own[LABEL]:
+                if not (text := own[LABEL] or own.get(RAW)):
+                    continue
+                if (now := self.classes.answer(text))[LABEL] != own[LABEL]:
                     changes[row] = {name: own[name] for name in own if name != RAW} | now
             if changes:
                 file.change(changes)

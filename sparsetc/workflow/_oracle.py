@@ -30,10 +30,9 @@ class ClassList:
         self.added: list[str] = []
 
     def answer(self, value: Any) -> Answer:
-        if (
-            isinstance(value, COLLECTIONS)
-            and (value.size if isinstance(value, np.ndarray) else len(value)) <= 1
-        ):
+        items = value.ravel() if isinstance(value, np.ndarray) else value
+        if isinstance(items, COLLECTIONS) and len(items) <= 1:
+            value = next(iter(items), None)
             value = next(iter(value.flat if isinstance(value, np.ndarray) else value), None)
         value = value.item() if isinstance(value, np.generic) else value
         if pd.isna(value) is True:

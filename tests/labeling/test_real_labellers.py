@@ -163,6 +163,9 @@ def test_groups_of_the_wrong_length_are_refused_and_blanks_are_alone():
     with pytest.raises(InputError, match="one value for each of the 100 rows"):
         AutoClassifier().fit(X, truth, groups=[1, 2])
     blanks = pd.Series([None, "", np.nan, pd.NA] * 25)
+    with pytest.raises(InputError, match="every row's group is blank"):
+        AutoClassifier().fit(X, truth, groups=blanks)
+    blanks[0] = "one"
     assert fit_of(TransductiveClassifier().fit(X, truth, groups=blanks)).targets.groups is None
 
 

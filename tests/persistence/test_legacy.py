@@ -37,7 +37,7 @@ def test_no_sample_is_missed():
     assert len(SAMPLES) == 31
 
 
-@pytest.mark.filterwarnings("ignore:new rows have no edges")
+@pytest.mark.filterwarnings("ignore:new rows have no edges", "ignore:.* of 20 new rows .* are far")
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_an_old_file_is_saved_anew_and_answers_the_same(path, tmp_path):
     model, preprocessing = read_model(path)

@@ -220,15 +220,11 @@ class LiveJob:
         data = job.dataset(needs_labels=False)
         has_open = len({*data.labels.rows, *answered, *self._unreadable}) < self.rows.n_rows
         if not (data.labels.can_be_fitted or job.options.has_hints):
-            if self.snapshot.fit is None and any(
-                True for _ in self.open_among(self.snapshot.queue)
-            ):
+            if self.snapshot.fit is None and list(self.open_among(self.snapshot.queue)):
                 return self.snapshot
-            return (
-                Snapshot(rows_to_label(job, None, FIRST_QUEUE, None, answered))
-                if has_open
-                else Snapshot()
-            )
+            if not has_open:
+                return Snapshot()
+            return Snapshot(rows_to_label(job, None, FIRST_QUEUE, None, answered))
         fit = job.fitted(roughly=roughly).fit
         estimate = checked_estimate(fit, job.options.label_error)
         queue = rows_to_label(job, fit, QUEUE, None, answered) if has_open else answered[:0]
