@@ -16,7 +16,7 @@ MOST_LINEAR = 2000  # labels of the class, and as many of the others
 
 
 def likeliest_rows(fit: BaseFit, column: int, among: Array) -> Array:
-    """The rows `among`, likeliest first, by the reciprocals of their ranks under two models.
+    """The rows `among`, likeliest first, by the product of their ranks under two models.
 
     The fit follows the clusters that it has found, and may stay in a wrong one for many rounds.
     A linear model does not, and the two together found more than either.
@@ -26,8 +26,8 @@ def likeliest_rows(fit: BaseFit, column: int, among: Array) -> Array:
     sides = [fit.targets.rows[own] for own in (columns < 0, columns > 0)]
     if fit.space.X is not None and all(map(len, sides)):
         opinions.append(_linear_scores(fit.space, sides)[among])
-    merits = sum(1 / (RANK_OFFSET + rankdata(-own)) for own in opinions)
-    return among[np.argsort(-np.asarray(merits), kind="stable")]
+    products = np.prod([RANK_OFFSET + rankdata(-own) for own in opinions], axis=0)
+    return among[np.argsort(products, kind="stable")]
 
 
 def _chances(fit: BaseFit, column: int) -> Array:

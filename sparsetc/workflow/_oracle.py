@@ -33,7 +33,6 @@ class ClassList:
         items = value.ravel() if isinstance(value, np.ndarray) else value
         if isinstance(items, COLLECTIONS) and len(items) <= 1:
             value = next(iter(items), None)
-            value = next(iter(value.flat if isinstance(value, np.ndarray) else value), None)
         value = value.item() if isinstance(value, np.generic) else value
         if pd.isna(value) is True:
             return {LABEL: ""}
