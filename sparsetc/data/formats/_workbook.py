@@ -56,7 +56,7 @@ def sheet_as_csv(
                 outline = xml.outline(name := _chosen(xml, sheets, wanted, names, path))
                 work = f"reading {path}, whose sheet {quoted(name)} reaches {outline.corner},"
                 require_memory(outline.n_bytes, work, "clear any stray cell, or save it as CSV")
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except InputError:
         raise
     except (calamine.CalamineError, *DAMAGE) as error:
