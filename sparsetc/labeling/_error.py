@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array, sample_rows
-from sparsetc._runtime.notices import UnrepresentativeLabelsWarning, collecting_warnings, warn
+from sparsetc._runtime.notices import UnrepresentativeLabelsWarning, warn
 from sparsetc._runtime.options import command, option
 from sparsetc.estimators._base import AnyFit, using_any_fit
 from sparsetc.labeling._estimate import ErrorEstimate
@@ -78,26 +78,11 @@ def checked_label_error(share: Any, task: str) -> float:
 
 def error_estimate(fit: AnyFit, label_error: float = 0.0) -> ErrorEstimate:
     """As `checked_estimate`, with no warning of what has widened it."""
-    with collecting_warnings() as notices:
-        estimate = checked_estimate(fit, label_error)
-    for notice in notices:
-        if not isinstance(notice, UnrepresentativeLabelsWarning):
-            warn(notice)
-    return estimate
+    return _widened(fit, label_error)[0]
 
 
 def checked_estimate(fit: AnyFit, label_error: float = 0.0) -> ErrorEstimate:
-    """The estimate, with an interval that allows for rows of which the labels say nothing."""
-    estimate, on_labels, worst = _among_like_rows(fit, label_error)
-    if np.isnan(estimate.error):
-        return estimate
-    shift = Shift.of(fit)
-    if on_labels > estimate.high and shift.of_all < SHIFT_OF_HARD_ROWS:
-        shift = Shift()
-    unknown = max(shift.of_all, shift.of_usable)
-    # A row whose group has labels may do better than any withheld one.
-    low = estimate.low * (1 - unknown) * (1 - _share_in_labelled_groups(fit))
-    high = estimate.high + unknown * max(worst - estimate.high, 0)
+    estimate, shift = _widened(fit, label_error)
     if shift.of_all > TOLERATED and not are_typical(fit):
         problem = (
             "the labelled rows do not resemble the others, as happens when they come from a search "
@@ -106,7 +91,22 @@ def checked_estimate(fit: AnyFit, label_error: float = 0.0) -> ErrorEstimate:
         n_more, how = labels_to_mend(fit), command("suggest", "random")
         cure = f"about {n_more:,} random labels would mend that, from {how}"
         warn(UnrepresentativeLabelsWarning(problem, cure, n_rows=n_more))
-    return replace(estimate, low=low, high=high)
+    return estimate
+
+
+def _widened(fit: AnyFit, label_error: float) -> tuple[ErrorEstimate, Shift]:
+    """The estimate, with an interval that allows for rows of which the labels say nothing."""
+    estimate, on_labels, worst = _among_like_rows(fit, label_error)
+    if np.isnan(estimate.error):
+        return estimate, Shift()
+    shift = Shift.of(fit)
+    if on_labels > estimate.high and shift.of_all < SHIFT_OF_HARD_ROWS:
+        shift = Shift()
+    unknown = max(shift.of_all, shift.of_usable)
+    # A row whose group has labels may do better than any withheld one.
+    low = estimate.low * (1 - unknown) * (1 - _share_in_labelled_groups(fit))
+    high = estimate.high + unknown * max(worst - estimate.high, 0)
+    return replace(estimate, low=low, high=high), shift
 
 
 def _among_like_rows(fit: AnyFit, label_error: float) -> tuple[ErrorEstimate, float, float]:

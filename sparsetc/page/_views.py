@@ -16,6 +16,7 @@ from sparsetc.workflow.live._live_job import STRUCK, LiveJob
 
 Json = dict[str, Any]
 
+HAS_EXCEL = find_spec("xlsxwriter") is not None
 SCREENFUL, LISTED = 36, 48
 LONGEST_TEXT, LONGEST_IN_LIST, MOST_COLUMNS, MOST_COLUMNS_IN_LIST = 200_000, 320, 300, 6
 
@@ -37,7 +38,7 @@ def status(live: LiveJob) -> Json:
         "failure": live.worker.failure,
         "estimate": estimate and asdict(estimate),
         "isChecking": check is not None,
-        "hasExcel": find_spec("xlsxwriter") is not None,
+        "hasExcel": HAS_EXCEL,
     }
 
 

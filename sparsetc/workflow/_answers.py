@@ -179,7 +179,7 @@ def renamed_keys(
 
 def _classes_in(values: Any, argument: str) -> GivenLabels:
     if any(isinstance(each, COLLECTIONS) for each in values):
-        values = list(map(_sole_item, values))
+        values = list(map(sole_item, values))
     if any(isinstance(each, COLLECTIONS | dict) for each in values):
         raise InputError(
             f"{argument} holds collections of labels, but each row can have only one; for "
@@ -193,7 +193,7 @@ def _classes_in(values: Any, argument: str) -> GivenLabels:
     return GivenLabels(cells, lambda row: Place(argument, row=row), Origin.PARQUET)
 
 
-def _sole_item(label: Any) -> Any:
+def sole_item(label: Any) -> Any:
     """Annotation tools give each row's labels as a list, even where it can have only one."""
     items = label.tolist() if isinstance(label, np.ndarray) else label
     return next(iter(items), None) if isinstance(items, COLLECTIONS) and len(items) < 2 else items

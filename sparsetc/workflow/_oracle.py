@@ -14,8 +14,8 @@ from sparsetc._runtime.errors import InputError
 from sparsetc._runtime.matrix import Array
 from sparsetc.data._cells import folded, tidy
 from sparsetc.data.side_files._label_values import NO_LABEL, class_name, spelt_value
-from sparsetc.data.side_files._real_values import COLLECTIONS
 from sparsetc.workflow._answer_file import LABEL, Answer, AnswerFile
+from sparsetc.workflow._answers import sole_item
 
 RAW = "raw_answer"  # the column for an answer that is no class
 
@@ -30,9 +30,7 @@ class ClassList:
         self.added: list[str] = []
 
     def answer(self, value: Any) -> Answer:
-        items = value.ravel() if isinstance(value, np.ndarray) else value
-        if isinstance(items, COLLECTIONS) and len(items) <= 1:
-            value = next(iter(items), None)
+        value = sole_item(value.ravel() if isinstance(value, np.ndarray) else value)
         value = value.item() if isinstance(value, np.generic) else value
         if pd.isna(value) is True:
             return {LABEL: ""}

@@ -11,6 +11,7 @@ import numpy as np
 from sparsetc._runtime.jit import inner_kernel
 from sparsetc._runtime.matrix import Array
 from sparsetc.model.predictors._descending import descend
+from sparsetc.model.predictors._partition import partition
 from sparsetc.regularizers._ranks import QUANTILES
 
 RANKS_PER_BIN = 4
@@ -127,14 +128,16 @@ def _grow(bins: Array, luck: Array, growth: Growth, room: Room, nodes: Any, root
                 if gain > best * (1 + 1e-9):
                     best, columns[node], cuts[node] = gain, column, cut
         if columns[node] >= 0:
-            middle = start
-            for place in range(start, stop):
-                if bins[columns[node], rows[place]] * RANKS_PER_BIN <= cuts[node]:
-                    rows[middle], rows[place] = rows[place], rows[middle]
-                    middle += 1
-            children[node], left = free, free - root
-            spans[left, 0], spans[left, 1], spans[left, 2] = start, middle, depth + 1
-            spans[left + 1, 0], spans[left + 1, 1], spans[left + 1, 2] = middle, stop, depth + 1
+            partition(
+                bins[columns[node]],
+                RANKS_PER_BIN,
+                cuts[node],
+                rows,
+                spans,
+                node - root,
+                free - root,
+            )
+            children[node] = free
             free += 2
         node += 1
     return free

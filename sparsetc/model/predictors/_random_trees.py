@@ -12,6 +12,7 @@ from sparsetc._runtime.jit import inlined_kernel, inner_kernel
 from sparsetc._runtime.matrix import Array
 from sparsetc._runtime.saved import State, are_below, require
 from sparsetc.model.predictors._descending import leaves_of
+from sparsetc.model.predictors._partition import partition
 
 NODE_TYPES = {"columns": np.int32, "cuts": np.float64, "children": np.int32, "values": np.float64}
 DRAWS_PER_TRIAL = 4  # a column that is constant in a node is drawn again, this often at most
@@ -144,14 +145,10 @@ def _grow(
                 break
         if columns[node] >= 0:
             gains[columns[node]] += best
-            middle = start
-            for place in range(start, stop):
-                if by_column[columns[node], rows[place]] <= cuts[node]:
-                    rows[middle], rows[place] = rows[place], rows[middle]
-                    middle += 1
-            children[node], left = free, free - root
-            spans[left, 0], spans[left, 1], spans[left, 2] = start, middle, depth + 1
-            spans[left + 1, 0], spans[left + 1, 1], spans[left + 1, 2] = middle, stop, depth + 1
+            partition(
+                by_column[columns[node]], 1, cuts[node], rows, spans, node - root, free - root
+            )
+            children[node] = free
             free += 2
         node += 1
     return free
